@@ -1,0 +1,28 @@
+//! How pi-bridge processes find and trust each other.
+//!
+//! A launcher that only starts other agents needs one call. Inside a bridge it hands the child the
+//! way to the root and a name; outside one it adds nothing.
+//!
+//! ```no_run
+//! use pi_bridge_core::build_ui_bridge_env;
+//!
+//! std::process::Command::new("pi")
+//!     .args(["-p", "review the diff"])
+//!     .envs(build_ui_bridge_env("reviewer"))
+//!     .status()?;
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+#[doc(hidden)]
+pub mod frame;
+#[doc(hidden)]
+pub mod handshake;
+#[doc(hidden)]
+pub mod transport;
+
+mod discovery;
+mod token;
+
+pub use discovery::{Bridge, BridgeEnv, Role, build_ui_bridge_env, var};
+pub use handshake::ConnectError;
+pub use token::Token;

@@ -1,0 +1,47 @@
+//! A private local byte stream: a Unix socket, or a Windows named pipe.
+//!
+//! Flushing a [`WriteHalf`] returns once the bytes would survive this process's exit.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+pub use self::platform::{Listener, ReadHalf, WriteHalf, private_dir};
+#[cfg(unix)]
+use self::unix as platform;
+#[cfg(windows)]
+use self::windows as platform;
+
+const BUSY_PAUSE: Duration = Duration::from_millis(5);
+
+/// Connects, waiting for as long as the listener is busy. Cancel safe, so the caller sets the bound.
+pub async fn connect(endpoint: &Path) -> io::Result<(ReadHalf, WriteHalf)> {
+    loop {
+        match platform::try_connect(endpoint).await {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => tokio::time::sleep(BUSY_PAUSE).await,
+            result => return result,
+        }
+    }
+}
+
+/// Pi's own folder, where its settings and the bridge's sockets live.
+pub fn agent_dir() -> Option<std::path::PathBuf> {
+    let home = std::env::home_dir();
+    let Some(dir) = std::env::var_os("PI_CODING_AGENT_DIR").filter(|dir| !dir.is_empty()) else {
+        return Some(home?.join(".pi").join("agent"));
+    };
+    // Pi expands a leading `~` itself, so people write one.
+    match Path::new(&dir).strip_prefix("~") {
+        Ok(rest) => Some(home?.join(rest)),
+        Err(_) => std::path::absolute(dir).ok(),
+    }
+}
+
+fn in_use() -> io::Error {
+    io::Error::new(io::ErrorKind::AddrInUse, "another process is listening there")
+}

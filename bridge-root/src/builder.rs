@@ -1,0 +1,132 @@
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use pi_bridge_core::Bridge;
+use pi_bridge_core::transport::Listener;
+use tokio::task::JoinSet;
+
+use crate::handler::{self, Dispatch};
+use crate::hub::{Hub, Warn};
+use crate::inbox::{Decider, Inbox, Interest, Policy, Route};
+use crate::log::Log;
+use crate::{Answerer, Handler, Hold, Request, Root, Rules, relay};
+
+/// How many events the handlers may work on at once.
+const EVENTS_AT_ONCE: usize = 16;
+
+/// Why a root could not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// The log could not be opened.
+    #[error("can't open the log {}", .0.display())]
+    Log(PathBuf, #[source] io::Error),
+    /// The chosen socket or pipe could not be opened.
+    #[error("can't listen at {}", .0.display())]
+    Socket(PathBuf, #[source] io::Error),
+    /// No private place for a socket or pipe was found.
+    #[error("can't open a socket")]
+    Listen(#[source] io::Error),
+}
+
+/// The options of a [`Root`].
+#[derive(Default)]
+#[must_use]
+pub struct Builder {
+    handlers: HashMap<String, Handler>,
+    rules: Rules,
+    hold: Hold,
+    parent: Option<Bridge>,
+    socket: Option<PathBuf>,
+    log: Option<PathBuf>,
+    warn: Option<Warn>,
+}
+
+impl Builder {
+    /// Gives `content_type` to `handler`, in place of any earlier one.
+    pub fn handle(mut self, content_type: impl Into<String>, handler: Handler) -> Self {
+        self.handlers.insert(content_type.into(), handler);
+        self
+    }
+
+    /// Answers by `rules` before anything else.
+    pub fn rules(self, rules: Rules) -> Self {
+        Self { rules, ..self }
+    }
+
+    /// Keeps requests waiting for an [`Answerer`], rather than refusing them.
+    pub fn hold(self, hold: Hold) -> Self {
+        Self { hold, ..self }
+    }
+
+    /// Sends whatever the rules and handlers leave to the root above, behind `parent`'s agent path.
+    pub fn pass_up(self, parent: Bridge) -> Self {
+        Self { parent: Some(parent), ..self }
+    }
+
+    /// Listens at `path` rather than at a new private one. Only a dead socket there is replaced.
+    pub fn socket(self, path: impl Into<PathBuf>) -> Self {
+        Self { socket: Some(path.into()), ..self }
+    }
+
+    /// Appends a JSON line to `path` for each request as it ends, before its reply is sent.
+    pub fn log(self, path: impl Into<PathBuf>) -> Self {
+        Self { log: Some(path.into()), ..self }
+    }
+
+    /// Hears of failed handlers, skipped rules and dropped children. Each line is safe to print.
+    pub fn on_warning(self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { warn: Some(Box::new(warn)), ..self }
+    }
+
+    /// Opens the socket and starts serving, on the current Tokio runtime.
+    pub async fn start(self) -> Result<Root, StartError> {
+        let log = self
+            .log
+            .map(|path| Log::open(&path).map_err(|error| StartError::Log(path, error)))
+            .transpose()?;
+        let listener = match self.socket {
+            Some(path) => Listener::bind_at(&path).await.map_err(|error| StartError::Socket(path, error))?,
+            None => Listener::bind_fresh().await.map_err(StartError::Listen)?,
+        };
+        let routes = self.handlers.iter().map(|(name, handler)| (name.clone(), handler.route)).collect();
+        let inbox = Inbox::new(Policy::new(self.hold, self.rules, routes, self.parent.is_some()));
+        let hub = Hub::new(inbox, log, self.warn.unwrap_or_else(|| Box::new(|_| {})));
+
+        let mut workers = JoinSet::new();
+        if !self.handlers.is_empty() {
+            let join = |interest| Answerer::join(&hub, interest, Decider::Handler);
+            let handlers = self.handlers;
+            // The inbox routes here only the types that have a handler.
+            let dispatch: Dispatch =
+                Arc::new(move |request: Request| (handlers[request.content_type()].start)(request));
+            workers.spawn(handler::take_turns(join(Interest::Requests(Route::Turn)), Arc::clone(&dispatch)));
+            workers
+                .spawn(handler::run_all(join(Interest::Requests(Route::Concurrent)), Arc::clone(&dispatch)));
+            workers.spawn(handler::run_events(
+                join(Interest::Events(Route::Concurrent)),
+                dispatch,
+                EVENTS_AT_ONCE,
+            ));
+        }
+        if let Some(parent) = self.parent {
+            let join = |interest| Answerer::join(&hub, interest, Decider::Parent);
+            let dispatch = relay::dispatch(parent);
+            workers.spawn(handler::run_all(join(Interest::Requests(Route::Parent)), Arc::clone(&dispatch)));
+            // One at a time keeps notifications in order.
+            workers.spawn(handler::run_events(join(Interest::Events(Route::Parent)), dispatch, 1));
+        }
+        Ok(Root::serve(listener, hub, workers))
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("handlers", &self.handlers)
+            .field("hold", &self.hold)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,104 @@
+//! An answerer's connection. It writes as it goes, so a stalled peer stalls only itself.
+
+use std::io;
+use std::sync::Arc;
+
+use pi_bridge_core::frame::Frame;
+use pi_bridge_core::handshake::Connection;
+use pi_bridge_protocol::answering::{
+    ANSWER, ARRIVED, Arrived, LEFT, Left, Offer, OfferedAnswer, WATCH, Watch,
+};
+use pi_bridge_protocol::wire::{Kind, Message};
+use pi_bridge_protocol::{ErrorCode, Failure, Payload};
+use tokio::io::AsyncWriteExt;
+use tokio_util::sync::CancellationToken;
+
+use crate::hub::Hub;
+use crate::inbox::{Decider, Interest};
+use crate::{Answer, AnswerError, Answerer, RequestId, Takes, Update, millis};
+
+pub(super) async fn serve(
+    Connection { mut reader, mut writer }: Connection,
+    hub: &Arc<Hub>,
+    stop: &CancellationToken,
+) -> io::Result<()> {
+    let join = |takes| Answerer::join(hub, Interest::Declared(takes), Decider::Answerer("attach"));
+    let mut answerer = join(Takes::Types(Vec::new()));
+    loop {
+        let request = tokio::select! {
+            frame = reader.next() => match frame {
+                Ok((message, _)) if message.kind == Kind::Request => message,
+                Ok(_) => continue,
+                Err(_) => return Ok(()),
+            },
+            Some(update) = answerer.next() => {
+                announce(update).write_to(&mut writer).await?;
+                continue;
+            }
+            () = stop.cancelled() => return AsyncWriteExt::flush(&mut writer).await,
+        };
+        let result = match request.content_type.as_str() {
+            WATCH => match request.payload.read::<Option<Watch>>() {
+                Ok(watch) => {
+                    answerer = join(watch.unwrap_or_default().types.map_or(Takes::Everything, Takes::Types));
+                    while let Some(update) = answerer.try_next() {
+                        announce(update).write_to(&mut writer).await?;
+                    }
+                    Ok(())
+                }
+                Err(error) => Err(Failure::invalid(error)),
+            },
+            ANSWER => {
+                request.payload.read().map_err(Failure::invalid).and_then(|offer| take(offer, &answerer))
+            }
+            _ => Err(Failure::invalid("an answering token can't ask")),
+        };
+        let response =
+            Message::response(request.id, request.content_type, result.map(|()| Payload::default()));
+        Frame::new(&response).write_to(&mut writer).await?;
+    }
+}
+
+fn announce(update: Update) -> Frame {
+    Frame::new(&match update {
+        Update::Arrived(request) => Message::event(
+            ARRIVED,
+            Payload::of(&Arrived {
+                id: request.id().0,
+                content_type: request.content_type().to_owned(),
+                payload: request.payload().clone(),
+                meta: request.meta().clone(),
+                waiting_ms: millis(request.waited()),
+                remaining_ms: request.time_left().map(millis),
+            }),
+        ),
+        Update::Left { id, outcome } => Message::event(LEFT, Payload::of(&Left { id: id.0, outcome })),
+        Update::Event(event) => {
+            let mut message = Message::event(event.content_type(), event.payload().clone());
+            message.meta = Some(event.meta().clone().into());
+            message
+        }
+    })
+}
+
+fn take(Offer { id, answer, always }: Offer, answerer: &Answerer) -> Result<(), Failure> {
+    let id = RequestId(id);
+    let result = match answer {
+        OfferedAnswer::Text(text) => answerer.offer(id, &Answer::Text(text), always),
+        OfferedAnswer::Reply(reply) => answerer.offer(id, &Answer::Reply(reply), always),
+        OfferedAnswer::Dismiss => answerer.offer(id, &Answer::Dismiss, always),
+        OfferedAnswer::Fail(reason) if answerer.fail(id, Failure::handler_failed()) => {
+            answerer.hub().warn(&format!("a handler failed: {reason}"));
+            Ok(())
+        }
+        OfferedAnswer::Fail(_) => Err(AnswerError::Ended),
+    };
+    result.map_err(|error| {
+        let code = match error {
+            AnswerError::Ended => ErrorCode::Ended,
+            AnswerError::TooLarge => ErrorCode::TooLarge,
+            AnswerError::Unknown | AnswerError::Misfit(_) => ErrorCode::InvalidRequest,
+        };
+        Failure::new(code, error.to_string())
+    })
+}

@@ -1,0 +1,119 @@
+//! A child's connection.
+
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::FusedFuture;
+use pi_bridge_core::frame::{Frame, FrameReader, ReadError};
+use pi_bridge_core::handshake::Connection;
+use pi_bridge_core::transport::{ReadHalf, WriteHalf};
+use pi_bridge_protocol::limits::UNREAD_REPLY_BYTES;
+use pi_bridge_protocol::wire::{AUTH, CANCEL, Cancel, Kind, Message};
+use tokio::io::AsyncWriteExt;
+use tokio::task::{coop, yield_now};
+use tokio::time::timeout;
+
+use super::{FAREWELL_TIME, Outbox};
+use crate::grant::Holder;
+use crate::hub::Hub;
+use crate::inbox::AskerId;
+use crate::request::vouch;
+
+/// Ends the asker's requests however its connection ends, an aborted task included.
+struct Presence<'a> {
+    hub: &'a Hub,
+    asker: AskerId,
+}
+
+impl Drop for Presence<'_> {
+    fn drop(&mut self) {
+        self.hub.dismiss(self.asker);
+    }
+}
+
+pub(super) async fn serve(Connection { mut reader, mut writer }: Connection, hub: &Hub, holder: Arc<Holder>) {
+    let outbox = Arc::new(Outbox::default());
+    let presence = Presence { hub, asker: hub.admit(Arc::clone(&outbox), Arc::clone(&holder)) };
+    let mut writing = pin!(write(&mut writer, &outbox).fuse());
+    {
+        let mut reading = pin!(read(&mut reader, &presence, &holder));
+        loop {
+            tokio::select! {
+                biased;
+                () = outbox.overflowed() => {
+                    let limit = UNREAD_REPLY_BYTES >> 20;
+                    return hub.warn(&format!("dropped a child that left its replies unread, past the limit of {limit} MiB"));
+                }
+                () = &mut reading => break,
+                // A write fails when the peer has gone. Its last events may still be unread.
+                _ = &mut writing, if !writing.is_terminated() => {}
+            }
+        }
+    }
+    drop(presence);
+    outbox.close();
+    if !writing.is_terminated() {
+        _ = Box::pin(timeout(FAREWELL_TIME, writing)).await;
+    }
+}
+
+async fn write(writer: &mut WriteHalf, outbox: &Outbox) -> io::Result<()> {
+    loop {
+        let Some(frame) = outbox.pop().await.as_ref().map(Frame::new) else { break };
+        frame.write_to(writer).await?;
+    }
+    AsyncWriteExt::flush(writer).await
+}
+
+async fn read(reader: &mut FrameReader<ReadHalf>, presence: &Presence<'_>, holder: &Holder) {
+    let mut stopped = pin!(holder.stop.cancelled());
+    loop {
+        // What was sent before the stop is still read: a notification just before exit, say.
+        let is_event = tokio::select! {
+            biased;
+            frame = reader.next() => match frame {
+                Ok((message, bytes)) => deliver(message, bytes, presence, holder),
+                Err(ReadError::Closed | ReadError::Io(_)) => return,
+                Err(error) => return presence.hub.warn(&format!("closed a child's connection: {error}")),
+            },
+            () = &mut stopped => return,
+        };
+        // One read may hold many frames, and a flood must not starve other tasks.
+        if is_event {
+            yield_now().await;
+        } else {
+            coop::consume_budget().await;
+        }
+    }
+}
+
+/// Hands a message to the inbox. True if it was an event for others to see.
+fn deliver(mut message: Message, frame_bytes: usize, presence: &Presence<'_>, holder: &Holder) -> bool {
+    let Presence { hub, asker } = *presence;
+    let meta = message.meta.get_or_insert_default();
+    vouch(meta, holder.name.as_deref());
+    meta.cut_last_message();
+    // The text, and the bookkeeping around the message and each of its names.
+    let bytes = frame_bytes + 512 + 64 * meta.agent_path.names().len();
+    match (message.kind, message.content_type.as_str()) {
+        // Revoked: a holder that never pauses must not get to ask again.
+        (Kind::Request, _) if holder.stop.is_cancelled() => {
+            hub.with_inbox(|inbox, now| inbox.refuse(asker, message, now))
+        }
+        (Kind::Request, _) => hub.with_inbox(|inbox, now| inbox.arrive(asker, message, bytes, now)),
+        (Kind::Event, CANCEL) => {
+            if let Ok(Cancel { cancelled_id }) = message.payload.read() {
+                hub.with_inbox(|inbox, _| inbox.cancel(asker, &cancelled_id));
+            }
+        }
+        // A second `auth` holds a token, so it goes nowhere.
+        (Kind::Event, AUTH) | (Kind::Response | Kind::Unknown, _) => {}
+        (Kind::Event, _) => {
+            hub.with_inbox(|inbox, now| inbox.event(message, bytes, now));
+            return true;
+        }
+    }
+    false
+}

@@ -1,0 +1,71 @@
+//! Accepts connections, and serves each according to its token.
+
+mod answering;
+mod asking;
+mod outbox;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pi_bridge_core::handshake;
+use pi_bridge_core::transport::{Listener, ReadHalf, WriteHalf};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::outbox::Outbox;
+use crate::grant::{Keyring, Right};
+use crate::hub::Hub;
+
+/// How long a closing connection's peer gets to read what it is owed.
+const FAREWELL_TIME: Duration = Duration::from_secs(1);
+
+const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
+
+/// Serves until `stop`, then removes the socket and lets the connections say goodbye.
+pub(crate) async fn listen(
+    listener: Listener,
+    hub: Arc<Hub>,
+    keyring: Arc<Keyring>,
+    stop: CancellationToken,
+) {
+    let mut connections = JoinSet::new();
+    let mut has_warned = false;
+    let mut stopped = std::pin::pin!(stop.cancelled());
+    loop {
+        tokio::select! {
+            () = &mut stopped => break,
+            Some(_) = connections.join_next() => {}
+            accepted = listener.accept() => match accepted {
+                Ok(stream) => {
+                    connections.spawn(serve(stream, Arc::clone(&hub), Arc::clone(&keyring), stop.clone()));
+                }
+                // Usually out of descriptors. Those who are connected are still served.
+                Err(error) => {
+                    if !std::mem::replace(&mut has_warned, true) {
+                        hub.warn(&format!("new children can't connect until others leave: {error}"));
+                    }
+                    sleep(ACCEPT_PAUSE).await;
+                }
+            },
+        }
+    }
+    drop(listener);
+    _ = timeout(FAREWELL_TIME, async { while connections.join_next().await.is_some() {} }).await;
+}
+
+async fn serve(stream: (ReadHalf, WriteHalf), hub: Arc<Hub>, keyring: Arc<Keyring>, stop: CancellationToken) {
+    // The rarer states are boxed, to keep an idle child's task small.
+    let admitted = Box::pin(async {
+        tokio::select! {
+            biased;
+            admitted = handshake::accept(stream, |token| keyring.check(token)) => admitted,
+            () = stop.cancelled() => None,
+        }
+    });
+    match admitted.await {
+        Some((connection, Right::Ask(holder))) => asking::serve(connection, &hub, holder).await,
+        Some((connection, Right::Answer)) => _ = Box::pin(answering::serve(connection, &hub, &stop)).await,
+        None => {}
+    }
+}

@@ -1,0 +1,151 @@
+//! Joins the inbox to the world: one lock around it, and its effects carried out.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use pi_bridge_protocol::wire::Message;
+use tokio::sync::Notify;
+
+use crate::connection::Outbox;
+use crate::grant::Holder;
+use crate::inbox::{AskerId, Effect, Inbox, Interest, SeatId};
+use crate::log::Log;
+use crate::{lock, now};
+
+pub(crate) type Warn = Box<dyn Fn(&str) + Send + Sync>;
+
+pub(crate) struct Hub {
+    state: Mutex<State>,
+    /// Tells the timer that a deadline now comes before the one that it sleeps for.
+    earlier_deadline: Notify,
+    is_closed: AtomicBool,
+    warn: Warn,
+}
+
+struct State {
+    inbox: Inbox,
+    askers: HashMap<AskerId, (Arc<Outbox>, Arc<Holder>)>,
+    last_asker: u64,
+    seats: HashMap<SeatId, Arc<Notify>>,
+    log: Option<Log>,
+    timer: Option<Instant>,
+}
+
+impl Hub {
+    pub(crate) fn new(inbox: Inbox, log: Option<Log>, warn: Warn) -> Arc<Self> {
+        let state =
+            State { inbox, askers: HashMap::new(), last_asker: 0, seats: HashMap::new(), log, timer: None };
+        Arc::new(Self {
+            state: Mutex::new(state),
+            earlier_deadline: Notify::new(),
+            is_closed: false.into(),
+            warn,
+        })
+    }
+
+    /// Gives the inbox one input, and carries out what follows from it.
+    pub(crate) fn with_inbox<T>(&self, input: impl FnOnce(&mut Inbox, Instant) -> T) -> T {
+        let mut warnings = Vec::new();
+        let mut state = lock(&self.state);
+        let output = input(&mut state.inbox, now());
+        while let Some(effect) = state.inbox.next_effect() {
+            state.carry_out(effect, &mut warnings);
+        }
+        if let Some(deadline) = state.inbox.next_deadline()
+            && state.timer.is_none_or(|timer| deadline < timer)
+        {
+            state.timer = Some(deadline);
+            self.earlier_deadline.notify_one();
+        }
+        // The owner's code never runs under the lock.
+        drop(state);
+        for warning in &warnings {
+            self.warn(warning);
+        }
+        output
+    }
+
+    /// Agents' words end up in warnings, so each is made safe to print.
+    pub(crate) fn warn(&self, warning: &str) {
+        (self.warn)(&pi_bridge_protocol::text::excerpt(warning, 1000));
+    }
+
+    /// Times requests out. It sleeps for as long as none has a deadline.
+    pub(crate) async fn keep_time(self: Arc<Self>) {
+        loop {
+            let timer = lock(&self.state).timer;
+            let Some(timer) = timer else {
+                self.earlier_deadline.notified().await;
+                continue;
+            };
+            if tokio::time::timeout_at(timer.into(), self.earlier_deadline.notified()).await.is_err() {
+                lock(&self.state).timer = None;
+                self.with_inbox(Inbox::expire);
+            }
+        }
+    }
+
+    pub(crate) fn admit(&self, outbox: Arc<Outbox>, holder: Arc<Holder>) -> AskerId {
+        let mut state = lock(&self.state);
+        state.last_asker += 1;
+        let asker = AskerId(state.last_asker);
+        state.askers.insert(asker, (outbox, holder));
+        asker
+    }
+
+    pub(crate) fn dismiss(&self, asker: AskerId) {
+        self.with_inbox(|inbox, _| inbox.asker_left(asker));
+        lock(&self.state).askers.remove(&asker);
+    }
+
+    pub(crate) fn join(&self, interest: Interest) -> (SeatId, Arc<Notify>) {
+        let mut state = lock(&self.state);
+        let seat = state.inbox.join(interest);
+        (seat, Arc::clone(state.seats.entry(seat).or_default()))
+    }
+
+    pub(crate) fn leave(&self, seat: SeatId) {
+        let mut state = lock(&self.state);
+        state.inbox.leave(seat);
+        state.seats.remove(&seat);
+    }
+
+    /// Tells answerers that no more news will come.
+    pub(crate) fn close(&self) {
+        self.is_closed.store(true, Ordering::Release);
+        lock(&self.state).seats.values().for_each(|news| news.notify_one());
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Acquire)
+    }
+}
+
+impl State {
+    fn carry_out(&mut self, effect: Effect, warnings: &mut Vec<String>) {
+        match effect {
+            Effect::Waits(asker) => {
+                if let Some((_, holder)) = self.askers.get(&asker) {
+                    holder.note_wait();
+                }
+            }
+            Effect::Ended { asker, request, ending, had_waited } => {
+                // The record comes first: no reply is ever sent that the log could have missed.
+                warnings.extend(self.log.as_mut().and_then(|log| log.record(&request, &ending)));
+                if let Some((outbox, holder)) = self.askers.get(&asker) {
+                    holder.note_end(&request, &ending, had_waited);
+                    let (id, content_type) = (request.wire_id().into(), request.content_type().into());
+                    outbox.push(Message::response(id, content_type, ending.result));
+                }
+            }
+            Effect::Wake(seat) => {
+                if let Some(news) = self.seats.get(&seat) {
+                    news.notify_one();
+                }
+            }
+            Effect::Warn(warning) => warnings.push(warning),
+        }
+    }
+}

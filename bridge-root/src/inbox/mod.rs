@@ -1,0 +1,247 @@
+//! Every waiting request, as a state machine with no socket and no clock.
+//!
+//! Inputs are method calls that carry the time. What must happen in the world comes out of
+//! [`Inbox::next_effect`], and answerers pull their news from [`Inbox::next_update`].
+
+mod ending;
+mod policy;
+mod seat;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::time::Instant;
+
+use pi_bridge_protocol::limits::{WAITING_BYTES, WAITING_PER_CONNECTION};
+use pi_bridge_protocol::wire::Message;
+use pi_bridge_protocol::{ErrorCode, Failure};
+
+pub(crate) use self::ending::{Decider, Ending};
+pub use self::policy::Hold;
+use self::policy::{Identity, Verdict};
+pub(crate) use self::policy::{Policy, Route};
+use self::seat::Seat;
+pub(crate) use self::seat::{Interest, SeatId};
+use crate::{Answer, AnswerError, Request, RequestId, Update};
+
+/// One asker's connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct AskerId(pub(crate) u64);
+
+#[derive(Debug)]
+pub(crate) enum Effect {
+    /// A request has started to wait.
+    Waits(AskerId),
+    /// A request has ended, and this is the only time that it will.
+    Ended { asker: AskerId, request: Request, ending: Ending, had_waited: bool },
+    /// A seat has news.
+    Wake(SeatId),
+    /// Something that the root's owner should hear about.
+    Warn(String),
+}
+
+struct Waiting {
+    request: Request,
+    asker: AskerId,
+    route: Route,
+    bytes: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Inbox {
+    policy: Policy,
+    waiting: BTreeMap<RequestId, Waiting>,
+    by_asker: HashMap<AskerId, HashMap<String, RequestId>>,
+    deadlines: BTreeSet<(Instant, RequestId)>,
+    bytes: usize,
+    seats: BTreeMap<SeatId, Seat>,
+    last_request: u64,
+    last_seat: u64,
+    is_shut: bool,
+    effects: VecDeque<Effect>,
+}
+
+impl Inbox {
+    pub(crate) fn new(policy: Policy) -> Self {
+        Self { policy, ..Self::default() }
+    }
+
+    pub(crate) fn next_effect(&mut self) -> Option<Effect> {
+        self.effects.pop_front()
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Instant> {
+        self.deadlines.first().map(|&(deadline, _)| deadline)
+    }
+
+    /// Takes a request that holds `bytes` of memory.
+    pub(crate) fn arrive(&mut self, asker: AskerId, message: Message, bytes: usize, now: Instant) {
+        let request = self.number(message, now);
+        let route = match self.triage(asker, &request, bytes) {
+            Verdict::Wait(route) => route,
+            Verdict::End(ending) => {
+                return self.effects.push_back(Effect::Ended { asker, request, ending, had_waited: false });
+            }
+        };
+        let id = request.id();
+        self.by_asker.entry(asker).or_default().insert(request.wire_id().to_owned(), id);
+        self.deadlines.extend(request.0.deadline.map(|deadline| (deadline, id)));
+        self.bytes += bytes;
+        self.effects.push_back(Effect::Waits(asker));
+        let takers = self.seats.iter().filter(|(_, seat)| seat.takes(&request, route));
+        self.effects.extend(takers.map(|(&seat, _)| Effect::Wake(seat)));
+        self.waiting.insert(id, Waiting { request, asker, route, bytes });
+    }
+
+    /// Turns away a request whose token has stopped working.
+    pub(crate) fn refuse(&mut self, asker: AskerId, message: Message, now: Instant) {
+        let (request, ending) = (self.number(message, now), Ending::failed(Failure::shutting_down()));
+        self.effects.push_back(Effect::Ended { asker, request, ending, had_waited: false });
+    }
+
+    fn number(&mut self, message: Message, now: Instant) -> Request {
+        self.last_request += 1;
+        Request::new(RequestId(self.last_request), message, now)
+    }
+
+    fn triage(&mut self, asker: AskerId, request: &Request, bytes: usize) -> Verdict {
+        let refuse = |failure| Verdict::End(Ending::failed(failure));
+        let overloaded = |limit| refuse(Failure::new(ErrorCode::Overloaded, limit));
+        let own = self.by_asker.get(&asker);
+        if self.is_shut {
+            return refuse(Failure::shutting_down());
+        }
+        if own.is_some_and(|own| own.contains_key(request.wire_id())) {
+            return refuse(Failure::invalid("this id belongs to a request that still waits"));
+        }
+        match self.policy.decide(request, |warning| self.effects.push_back(Effect::Warn(warning))) {
+            Verdict::Wait(_) if own.is_some_and(|own| own.len() >= WAITING_PER_CONNECTION) => overloaded(
+                format!("the limit of {WAITING_PER_CONNECTION} waiting requests per connection is reached"),
+            ),
+            Verdict::Wait(_) if self.bytes + bytes > WAITING_BYTES => {
+                overloaded(format!("the limit of {} MiB of waiting requests is reached", WAITING_BYTES >> 20))
+            }
+            verdict => verdict,
+        }
+    }
+
+    /// Hands an event to the seats that take it. With none, it is dropped.
+    pub(crate) fn event(&mut self, message: Message, bytes: usize, now: Instant) {
+        let event = Request::new(RequestId::default(), message, now);
+        let route = self.policy.route_event(event.content_type());
+        for (&id, seat) in self.seats.iter_mut().filter(|(_, seat)| seat.takes(&event, route)) {
+            self.effects.extend(seat.queue_event(event.clone(), bytes).map(Effect::Warn));
+            self.effects.push_back(Effect::Wake(id));
+        }
+    }
+
+    pub(crate) fn cancel(&mut self, asker: AskerId, wire_id: &str) {
+        if let Some(&id) = self.by_asker.get(&asker).and_then(|own| own.get(wire_id)) {
+            self.end(id, Ending::failed(Failure::cancelled()));
+        }
+    }
+
+    pub(crate) fn asker_left(&mut self, asker: AskerId) {
+        let own: BTreeSet<_> = self.by_asker.remove(&asker).unwrap_or_default().into_values().collect();
+        for id in own {
+            self.end(id, Ending::failed(Failure::cancelled()));
+        }
+    }
+
+    /// Ends the requests whose time is up.
+    pub(crate) fn expire(&mut self, now: Instant) {
+        while let Some(&(_, id)) = self.deadlines.first().filter(|&&(deadline, _)| deadline <= now) {
+            self.end(id, Ending::failed(Failure::timed_out()));
+        }
+    }
+
+    /// Offers an answer. With `always`, it also settles every identical request, now or later.
+    pub(crate) fn answer(
+        &mut self,
+        id: RequestId,
+        answer: &Answer,
+        by: Decider,
+        always: bool,
+        now: Instant,
+    ) -> Result<(), AnswerError> {
+        // The timer may be late, but an answer past the deadline is too.
+        self.expire(now);
+        let Some(Waiting { request, .. }) = self.waiting.get(&id) else {
+            let is_known = (1..=self.last_request).contains(&id.0);
+            return Err(if is_known { AnswerError::Ended } else { AnswerError::Unknown });
+        };
+        let reply = answer.reply_to(request)?;
+        let identity = always.then(|| Identity::of(request));
+        self.end(id, Ending::replied(reply.clone(), by));
+        if let Some(identity) = identity {
+            let ending = Ending::replied(reply.clone(), Decider::Remembered);
+            self.end_all(|waiting| identity.fits(&waiting.request).then(|| ending.clone()));
+            self.policy.remember(identity, reply);
+        }
+        Ok(())
+    }
+
+    /// Ends a request with an error, on behalf of the answerer that had it.
+    pub(crate) fn fail(&mut self, id: RequestId, failure: Failure, by: Decider) -> bool {
+        self.end(id, Ending { result: Err(failure), by: Some(by) })
+    }
+
+    /// Changes what waits for a person, and refuses what no longer does.
+    pub(crate) fn set_hold(&mut self, hold: Hold) {
+        self.end_all(|Waiting { request, route, .. }| {
+            let is_stranded = *route == Route::Person && !hold.covers(request.content_type());
+            is_stranded.then(|| Ending::failed(Failure::no_handler(request.content_type())))
+        });
+        self.policy.hold = hold;
+    }
+
+    /// Ends every request, and refuses those to come.
+    pub(crate) fn shut(&mut self) {
+        self.is_shut = true;
+        self.end_all(|_| Some(Ending::failed(Failure::shutting_down())));
+    }
+
+    pub(crate) fn join(&mut self, interest: Interest) -> SeatId {
+        self.last_seat += 1;
+        self.seats.insert(SeatId(self.last_seat), Seat::new(interest));
+        SeatId(self.last_seat)
+    }
+
+    /// What the seat was shown goes on waiting.
+    pub(crate) fn leave(&mut self, seat: SeatId) {
+        self.seats.remove(&seat);
+    }
+
+    /// A seat's next news. It is worked out now, so a slow seat never hears of what has ended since.
+    pub(crate) fn next_update(&mut self, seat: SeatId, now: Instant) -> Option<Update> {
+        self.expire(now);
+        self.seats.get_mut(&seat)?.next_update(&self.waiting)
+    }
+
+    fn end_all(&mut self, ending_of: impl Fn(&Waiting) -> Option<Ending>) {
+        let ended: Vec<_> =
+            self.waiting.iter().filter_map(|(&id, each)| Some((id, ending_of(each)?))).collect();
+        for (id, ending) in ended {
+            self.end(id, ending);
+        }
+    }
+
+    /// The one place where a waiting request ends. The first caller removes it, so the first wins.
+    fn end(&mut self, id: RequestId, ending: Ending) -> bool {
+        let Some(Waiting { request, asker, bytes, .. }) = self.waiting.remove(&id) else { return false };
+        self.bytes -= bytes;
+        if let Some(deadline) = request.0.deadline {
+            self.deadlines.remove(&(deadline, id));
+        }
+        if let Some(own) = self.by_asker.get_mut(&asker) {
+            own.remove(request.wire_id());
+        }
+        let showing =
+            self.seats.iter_mut().filter_map(|(&at, seat)| seat.withdraw(&request, &ending).then_some(at));
+        let wakes: Vec<_> = showing.map(Effect::Wake).collect();
+        self.effects.push_back(Effect::Ended { asker, request, ending, had_waited: true });
+        self.effects.extend(wakes);
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests;

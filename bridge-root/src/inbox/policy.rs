@@ -1,0 +1,128 @@
+//! Where a new request goes.
+
+use std::collections::HashMap;
+
+use pi_bridge_protocol::dialog::Dialog;
+use pi_bridge_protocol::{Failure, Payload, answering};
+
+use super::{Decider, Ending};
+use crate::{Request, Rules};
+
+/// Which requests wait for a person when no rule, handler or root above takes them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Hold {
+    /// None: they are refused at once, answerers or not.
+    #[default]
+    Nothing,
+    /// Those of these content types.
+    Types(Vec<String>),
+    /// All of them.
+    Everything,
+}
+
+impl Hold {
+    /// Holds the built-in dialogs.
+    pub fn dialogs() -> Self {
+        Self::Types(Dialog::CONTENT_TYPES.iter().map(ToString::to_string).collect())
+    }
+
+    pub(super) fn covers(&self, content_type: &str) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Types(types) => types.iter().any(|held| held == content_type),
+            Self::Everything => true,
+        }
+    }
+}
+
+/// Whom a request waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Route {
+    /// A handler that takes turns with the others.
+    Turn,
+    /// A handler that doesn't.
+    Concurrent,
+    Parent,
+    Person,
+}
+
+pub(super) enum Verdict {
+    End(Ending),
+    Wait(Route),
+}
+
+/// What makes two requests the same question.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Identity {
+    content_type: String,
+    cwd: Option<String>,
+    payload: String,
+}
+
+impl Identity {
+    pub(super) fn of(request: &Request) -> Self {
+        Self {
+            content_type: request.content_type().to_owned(),
+            cwd: request.meta().cwd.clone(),
+            payload: request.payload().compact().to_string(),
+        }
+    }
+
+    pub(super) fn fits(&self, request: &Request) -> bool {
+        self.content_type == request.content_type() && *self == Self::of(request)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Policy {
+    pub(super) hold: Hold,
+    rules: Rules,
+    handlers: HashMap<String, Route>,
+    has_parent: bool,
+    remembered: HashMap<Identity, Payload>,
+}
+
+impl Policy {
+    pub(crate) fn new(hold: Hold, rules: Rules, handlers: HashMap<String, Route>, has_parent: bool) -> Self {
+        Self { hold, rules, handlers, has_parent, remembered: HashMap::new() }
+    }
+
+    pub(super) fn remember(&mut self, identity: Identity, reply: Payload) {
+        self.remembered.insert(identity, reply);
+    }
+
+    pub(super) fn decide(&self, request: &Request, warn: impl FnMut(String)) -> Verdict {
+        let refuse = |failure| Verdict::End(Ending::failed(failure));
+        let content_type = request.content_type();
+        if content_type.starts_with(answering::PREFIX) {
+            return refuse(Failure::invalid("an asking token can't list or answer requests"));
+        }
+        if let Err(misfit) = Dialog::parse(content_type, request.payload()) {
+            return refuse(Failure::invalid(misfit));
+        }
+        if let Some((number, reply)) = self.rules.reply_to(request, warn) {
+            return Verdict::End(Ending::replied(reply, Decider::Rule(number)));
+        }
+        if !self.remembered.is_empty()
+            && let Some(reply) = self.remembered.get(&Identity::of(request))
+        {
+            return Verdict::End(Ending::replied(reply.clone(), Decider::Remembered));
+        }
+        match self.handlers.get(content_type) {
+            Some(&route) => Verdict::Wait(route),
+            None if self.has_parent => Verdict::Wait(Route::Parent),
+            None if self.hold.covers(content_type) => Verdict::Wait(Route::Person),
+            None => refuse(Failure::no_handler(content_type)),
+        }
+    }
+
+    /// Events never take turns.
+    pub(super) fn route_event(&self, content_type: &str) -> Route {
+        match self.handlers.get(content_type) {
+            Some(_) => Route::Concurrent,
+            None if self.has_parent => Route::Parent,
+            None => Route::Person,
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Answering another process's root, over its socket.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pi_bridge_core::frame::Frame;
+use pi_bridge_core::{ConnectError, handshake};
+use pi_bridge_protocol::answering::{ANSWER, ARRIVED, Arrived, LEFT, Left, Offer, OfferedAnswer, WATCH};
+use pi_bridge_protocol::dialog::Misfit;
+use pi_bridge_protocol::limits::{CONNECT_TIME, FRAME_BYTES};
+use pi_bridge_protocol::wire::{Kind, Message};
+use pi_bridge_protocol::{ErrorCode, Payload};
+use tokio::time::timeout;
+
+use crate::request::Parts;
+use crate::{Answer, AnswerError, Host, Request, RequestId, Update, now};
+
+/// Why another process's root could not be listed or answered.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RemoteError {
+    /// The root could not be joined.
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    /// The connection broke.
+    #[error("lost the connection to the host: {0}")]
+    Lost(String),
+    /// The root did not take the answer.
+    #[error(transparent)]
+    Answer(#[from] AnswerError),
+}
+
+fn lost(cause: impl std::fmt::Display) -> RemoteError {
+    RemoteError::Lost(cause.to_string())
+}
+
+/// A live view of what waits on another process's root.
+pub struct Watch {
+    connection: handshake::Connection,
+}
+
+impl Host {
+    /// What waits now, oldest first.
+    pub async fn pending(&self) -> Result<Vec<Request>, RemoteError> {
+        let mut watch = self.watch().await?;
+        let mut waiting = std::collections::BTreeMap::new();
+        loop {
+            let message = self.receive(&mut watch).await?;
+            if message.kind == Kind::Response {
+                return message.into_result().map(|_| waiting.into_values().collect()).map_err(lost);
+            }
+            match update_from(message) {
+                Some(Update::Arrived(request)) => waiting.insert(request.id(), request),
+                Some(Update::Left { id, .. }) => waiting.remove(&id),
+                _ => None,
+            };
+        }
+    }
+
+    /// Follows what waits, starting with what waits now.
+    pub async fn watch(&self) -> Result<Watch, RemoteError> {
+        self.send(WATCH, Payload::default()).await
+    }
+
+    /// Answers one request. See [`Answerer::answer`](crate::Answerer::answer).
+    pub async fn answer(&self, id: RequestId, answer: &Answer) -> Result<(), RemoteError> {
+        self.offer(id, answer, false).await
+    }
+
+    /// Answers every identical request. See [`Answerer::answer_always`](crate::Answerer::answer_always).
+    pub async fn answer_always(&self, id: RequestId, answer: &Answer) -> Result<(), RemoteError> {
+        self.offer(id, answer, true).await
+    }
+
+    async fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), RemoteError> {
+        let answer = match answer.clone() {
+            Answer::Text(text) => OfferedAnswer::Text(text),
+            Answer::Reply(reply) => OfferedAnswer::Reply(reply),
+            Answer::Dismiss => OfferedAnswer::Dismiss,
+        };
+        let mut link = self.send(ANSWER, Payload::of(&Offer { id: id.0, answer, always })).await?;
+        let Err(failure) = self.receive(&mut link).await?.into_result() else { return Ok(()) };
+        Err(RemoteError::Answer(match failure.code {
+            ErrorCode::Ended => AnswerError::Ended,
+            ErrorCode::TooLarge => AnswerError::TooLarge,
+            _ if failure.message == AnswerError::Unknown.to_string() => AnswerError::Unknown,
+            _ => Misfit::new(failure.message).into(),
+        }))
+    }
+
+    async fn send(&self, content_type: &str, payload: Payload) -> Result<Watch, RemoteError> {
+        let frame =
+            Frame::checked(&Message::request(content_type, payload)).map_err(|_| AnswerError::TooLarge)?;
+        let mut connection = handshake::connect(&self.endpoint, Some(&self.answering_token)).await?;
+        // An arrival wraps a request that may have filled a frame, and mending its text can triple it.
+        connection.reader.set_limit(4 * FRAME_BYTES);
+        self.promptly(frame.write_to(&mut connection.writer)).await?.map_err(lost)?;
+        Ok(Watch { connection })
+    }
+
+    async fn receive(&self, link: &mut Watch) -> Result<Message, RemoteError> {
+        Ok(self.promptly(link.connection.reader.next()).await?.map_err(lost)?.0)
+    }
+
+    async fn promptly<T>(&self, step: impl Future<Output = T>) -> Result<T, ConnectError> {
+        timeout(CONNECT_TIME, step).await.map_err(|_| ConnectError::Silent(self.endpoint.clone()))
+    }
+}
+
+impl Watch {
+    /// Waits for news. `None` means that the root has gone, and its requests with it. Cancel safe.
+    pub async fn next(&mut self) -> Option<Update> {
+        loop {
+            if let Some(update) = update_from(self.connection.reader.next().await.ok()?.0) {
+                return Some(update);
+            }
+        }
+    }
+}
+
+impl std::fmt::Debug for Watch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Watch").finish_non_exhaustive()
+    }
+}
+
+fn update_from(message: Message) -> Option<Update> {
+    let now = now();
+    match (message.kind, message.content_type.as_str()) {
+        (Kind::Event, ARRIVED) => {
+            let arrived: Arrived = message.payload.read().ok()?;
+            Some(Update::Arrived(Request(Arc::new(Parts {
+                id: RequestId(arrived.id),
+                wire_id: arrived.id.to_string(),
+                is_event: false,
+                content_type: arrived.content_type,
+                payload: arrived.payload,
+                meta: arrived.meta,
+                arrived: now.checked_sub(Duration::from_millis(arrived.waiting_ms)).unwrap_or(now),
+                deadline: arrived.remaining_ms.and_then(|ms| now.checked_add(Duration::from_millis(ms))),
+            }))))
+        }
+        (Kind::Event, LEFT) => {
+            let Left { id, outcome } = message.payload.read().ok()?;
+            Some(Update::Left { id: RequestId(id), outcome })
+        }
+        (Kind::Event, _) => Some(Update::Event(Request::new(RequestId::default(), message, now))),
+        _ => None,
+    }
+}

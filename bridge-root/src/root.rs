@@ -1,0 +1,137 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+use pi_bridge_core::transport::Listener;
+use pi_bridge_core::{Bridge, BridgeEnv, Token};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::grant::{Holder, Keyring, Right};
+use crate::hosts::Listing;
+use crate::hub::Hub;
+use crate::inbox::{Decider, Interest};
+use crate::{Activity, Answerer, Builder, Grant, Hold, HostKind, Takes, connection};
+
+/// How long a shutdown waits for the events that were already received to be handled.
+const LAST_EVENTS_TIME: Duration = Duration::from_secs(2);
+
+/// The top of a tree of agents: a socket, and the inbox behind it.
+///
+/// Dropping it stops everything at once; [`Root::shutdown`] tells the askers why first.
+pub struct Root {
+    endpoint: PathBuf,
+    hub: Arc<Hub>,
+    keyring: Arc<Keyring>,
+    unnamed_token: Token,
+    answering_token: Token,
+    listing: Option<Listing>,
+    stop: CancellationToken,
+    listener: AbortOnDropHandle<()>,
+    workers: JoinSet<()>,
+    _timer: AbortOnDropHandle<()>,
+}
+
+impl Root {
+    /// Starts to describe a root.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(crate) fn serve(listener: Listener, hub: Arc<Hub>, workers: JoinSet<()>) -> Self {
+        let (keyring, stop) = (Arc::new(Keyring::default()), CancellationToken::new());
+        let endpoint = listener.endpoint().to_owned();
+        let listening = connection::listen(listener, Arc::clone(&hub), Arc::clone(&keyring), stop.clone());
+        Self {
+            endpoint,
+            unnamed_token: keyring.issue(Right::Ask(Holder::new("", stop.clone(), None))),
+            answering_token: keyring.issue(Right::Answer),
+            listing: None,
+            listener: AbortOnDropHandle::new(tokio::spawn(listening)),
+            _timer: AbortOnDropHandle::new(tokio::spawn(Arc::clone(&hub).keep_time())),
+            hub,
+            keyring,
+            stop,
+            workers,
+        }
+    }
+
+    /// The socket or pipe.
+    pub fn endpoint(&self) -> &Path {
+        &self.endpoint
+    }
+
+    /// A way in for children that name themselves, on a token that vouches for no name.
+    pub fn bridge(&self) -> Bridge {
+        Bridge::new(&self.endpoint, self.unnamed_token.clone())
+    }
+
+    /// The variables for a child called `name`, on a new token that lasts as long as the root.
+    /// That name starts the agent path of all that the child and its descendants ask.
+    pub fn child_env(&self, name: &str) -> BridgeEnv {
+        self.issue(name, Holder::new(name, self.stop.clone(), None)).env()
+    }
+
+    /// Like [`Self::child_env`], for a launcher that will revoke the token or count its requests.
+    pub fn grant(&self, name: &str) -> Grant {
+        let (sender, activity) = watch::channel(Activity::default());
+        let stop = self.stop.child_token();
+        let bridge = self.issue(name, Holder::new(name, stop.clone(), Some(sender)));
+        Grant { bridge, keyring: Arc::clone(&self.keyring), stop, activity }
+    }
+
+    fn issue(&self, name: &str, holder: Arc<Holder>) -> Bridge {
+        Bridge::new(&self.endpoint, self.keyring.issue(Right::Ask(holder))).named(name)
+    }
+
+    /// An answerer in this process. The log credits its answers to `name`.
+    pub fn answerer(&self, name: &'static str, takes: Takes) -> Answerer {
+        Answerer::join(&self.hub, Interest::Declared(takes), Decider::Answerer(name))
+    }
+
+    /// The token that lets another process list and answer requests. Never give it to a child.
+    pub fn answering_token(&self) -> &Token {
+        &self.answering_token
+    }
+
+    /// Changes which requests are held. Those that wait and no longer are, are refused.
+    pub fn set_hold(&self, hold: Hold) {
+        self.hub.with_inbox(|inbox, _| inbox.set_hold(hold));
+    }
+
+    /// Lets the user's other terminals find this root through [`Host::all`](crate::Host::all),
+    /// until it ends. Returns its id there.
+    pub fn publish(&mut self, kind: HostKind) -> io::Result<&str> {
+        let asking_token = (kind == HostKind::Open).then_some(&self.unnamed_token);
+        Ok(&self.listing.insert(Listing::publish(&self.endpoint, &self.answering_token, asking_token)?).id)
+    }
+
+    /// Answers every waiting request with `shutting_down`, removes the socket, and lets the events
+    /// already received reach their handlers. It takes 3 s at most.
+    pub async fn shutdown(mut self) {
+        self.listing = None;
+        self.hub.with_inbox(|inbox, _| inbox.shut());
+        self.stop.cancel();
+        _ = (&mut self.listener).await;
+        self.hub.close();
+        _ = timeout(LAST_EVENTS_TIME, async { while self.workers.join_next().await.is_some() {} }).await;
+        self.workers.shutdown().await;
+    }
+}
+
+impl Drop for Root {
+    fn drop(&mut self) {
+        self.hub.with_inbox(|inbox, _| inbox.shut());
+        self.hub.close();
+    }
+}
+
+impl fmt::Debug for Root {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Root").field("endpoint", &self.endpoint).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,106 @@
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Misfit, Prompt, answer_to};
+use crate::Payload;
+
+/// A choice of one option, with a note in the person's own words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SelectWithNote {
+    /// The question.
+    pub title: String,
+    /// At least one option.
+    pub options: Vec<ValuedOption>,
+    /// The option to highlight first: itself, its value or its label. It is never chosen unasked.
+    #[serde(default, skip_serializing_if = "Payload::is_null")]
+    pub default_option: Payload,
+}
+
+/// An option that stands for a value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ValuedOption {
+    /// What the person sees.
+    pub label: String,
+    /// What the asker gets.
+    #[serde(default)]
+    pub value: Payload,
+}
+
+/// The answer to a [`SelectWithNote`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NotedChoice {
+    /// The chosen option's value.
+    pub value: Payload,
+    /// The person's note, which may be empty.
+    #[serde(default)]
+    pub note: String,
+}
+
+impl SelectWithNote {
+    /// Asks for one of `options`, each a label and its value.
+    pub fn new(
+        title: impl Into<String>,
+        options: impl IntoIterator<Item = (impl Into<String>, Payload)>,
+    ) -> Self {
+        let options = options.into_iter().map(|(label, value)| ValuedOption { label: label.into(), value });
+        Self { title: title.into(), options: options.collect(), default_option: Payload::default() }
+    }
+
+    /// The index of the option to highlight first.
+    pub fn default_index(&self) -> usize {
+        let default = &self.default_option;
+        let label = default.read::<ValuedOption>().map(|option| option.label).or_else(|_| default.read());
+        let by_label = || self.labels().position(|each| label.as_deref().is_ok_and(|label| label == each));
+        if default.is_null() { 0 } else { self.index_of(default).or_else(by_label).unwrap_or(0) }
+    }
+
+    pub(super) fn checked(self) -> Result<Self, Misfit> {
+        if self.options.is_empty() { Err(Misfit::new("it has no options")) } else { Ok(self) }
+    }
+
+    pub(super) fn labels(&self) -> impl Iterator<Item = &str> + Clone {
+        self.options.iter().map(|option| option.label.as_str())
+    }
+
+    pub(super) fn describe(&self, choice: &NotedChoice) -> String {
+        let label = self.index_of(&choice.value).map_or("", |at| &self.options[at].label);
+        if choice.note.is_empty() { label.to_owned() } else { format!("{label} ({})", choice.note) }
+    }
+
+    /// Compares values as JSON too, since an answerer may have written one anew.
+    fn index_of(&self, value: &Payload) -> Option<usize> {
+        let values = || self.options.iter().map(|option| &option.value);
+        values().position(|each| each == value).or_else(|| {
+            let wanted: Value = value.read().ok()?;
+            values().position(|each| each.read::<Value>().is_ok_and(|each| each == wanted))
+        })
+    }
+}
+
+impl ValuedOption {
+    /// The reply that chooses this option.
+    pub fn reply(&self, note: &str) -> Payload {
+        Payload::of(&NotedChoice { value: self.value.clone(), note: note.to_owned() })
+    }
+}
+
+impl Prompt for SelectWithNote {
+    const CONTENT_TYPE: &'static str = "select_with_note";
+    type Answer = NotedChoice;
+
+    fn read(&self, reply: &Payload) -> Result<Option<NotedChoice>, Misfit> {
+        match answer_to::<Self, NotedChoice>(reply)? {
+            Some(choice) if self.index_of(&choice.value).is_none() => Err(Misfit::not_among(
+                choice.value.as_str(),
+                self.options.iter().map(|option| option.value.as_str()),
+            )),
+            choice => Ok(choice),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use crate::json;
+
+/// Any JSON value, kept as its sender wrote it, so that large integers and key order survive.
+///
+/// Cloning is cheap. The default is `null`. Two payloads are equal when their text is.
+#[derive(Clone, Default)]
+pub struct Payload(
+    // Boxed twice, because making an `Arc<RawValue>` would copy the text once more.
+    Option<Arc<Box<RawValue>>>,
+);
+
+impl Payload {
+    /// Serializes `value`.
+    pub fn new<T: Serialize + ?Sized>(value: &T) -> serde_json::Result<Self> {
+        serde_json::value::to_raw_value(value).map(|raw| Self(Some(Arc::new(raw))))
+    }
+
+    /// For types made of strings, numbers and other payloads, which always serialize.
+    #[doc(hidden)]
+    pub fn of<T: Serialize + ?Sized>(value: &T) -> Self {
+        Self::new(value).expect("the bridge's own types always serialize")
+    }
+
+    /// Deserializes the value.
+    pub fn read<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        serde_json::from_str(&json::mend_surrogates(self.as_str()))
+    }
+
+    /// The JSON text.
+    pub fn as_str(&self) -> &str {
+        self.0.as_deref().map_or("null", |raw| raw.get())
+    }
+
+    /// Whether the value is `null`.
+    pub fn is_null(&self) -> bool {
+        self.as_str() == "null"
+    }
+
+    /// The same value on one line, with no white space between tokens.
+    #[must_use]
+    pub fn compact(&self) -> Self {
+        json::compact(self.as_str()).parse().unwrap_or_else(|_| self.clone())
+    }
+}
+
+impl FromStr for Payload {
+    type Err = serde_json::Error;
+
+    fn from_str(text: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(&json::mend_surrogates(text))
+    }
+}
+
+impl From<serde_json::Value> for Payload {
+    fn from(value: serde_json::Value) -> Self {
+        Self::of(&value)
+    }
+}
+
+impl PartialEq for Payload {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl Eq for Payload {}
+
+impl fmt::Display for Payload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Debug for Payload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Serialize for Payload {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Payload {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Box::<RawValue>::deserialize(deserializer).map(|raw| Self(Some(Arc::new(raw))))
+    }
+}
+
+#[cfg(feature = "schema")]
+impl schemars::JsonSchema for Payload {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Payload".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        true.into()
+    }
+}
