@@ -1,1 +1,40 @@
-fn main() {}
+//! The `pi-bridge` command.
+
+mod commands;
+mod console;
+mod exit;
+mod input;
+mod platform;
+mod station;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Cli;
+use crate::exit::Exit;
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            _ = error.print();
+            return if error.use_stderr() { exit::USAGE.into() } else { ExitCode::SUCCESS };
+        }
+    };
+    // One thread: the work is waiting, and waking another thread costs more than a request does.
+    let result = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
+        let result = runtime.block_on(cli.run());
+        // A blocked read of stdin can't be interrupted, so it isn't waited for.
+        runtime.shutdown_background();
+        result
+    });
+    match result.unwrap_or_else(|error| Err(error.into())) {
+        Ok(code) => std::process::exit(code),
+        Err(Exit { code, error }) => {
+            console::complain(format_args!("{error:#}"));
+            code.into()
+        }
+    }
+}

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 
 use crate::hub::Hub;
 use crate::inbox::{Decider, Interest, SeatId};
-use crate::{Request, RequestId};
+use crate::{Hold, Request, RequestId};
 
 /// What an answerer wants to see.
 #[derive(Clone, Debug)]
@@ -118,6 +118,13 @@ impl Answerer {
         }
     }
 
+    /// Returns once the root has shut down, and takes no news meanwhile. Cancel safe.
+    pub async fn closed(&mut self) {
+        while !self.hub.is_closed() {
+            self.news.notified().await;
+        }
+    }
+
     /// The news that is ready now, if any.
     pub fn try_next(&mut self) -> Option<Update> {
         self.hub.with_inbox(|inbox, now| inbox.next_update(self.seat, now))
@@ -132,6 +139,12 @@ impl Answerer {
     /// Identical means the same type, payload and working directory.
     pub fn answer_always(&self, id: RequestId, answer: &Answer) -> Result<(), AnswerError> {
         self.offer(id, answer, true)
+    }
+
+    /// Makes the root hold nothing more for a person, and refuse what it holds. It is for the
+    /// answerer that the root counted on, when that can no longer reach anybody.
+    pub fn give_up(self) {
+        self.hub.with_inbox(|inbox, _| inbox.set_hold(Hold::Nothing));
     }
 
     pub(crate) fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), AnswerError> {

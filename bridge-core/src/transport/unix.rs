@@ -44,7 +44,7 @@ impl Listener {
                     return Ok(listener);
                 }
                 Err(error) => {
-                    failure = io::Error::new(error.kind(), format!("{}: {error}", folder.display()))
+                    failure = io::Error::new(error.kind(), format!("{}: {error}", folder.display()));
                 }
             }
         }

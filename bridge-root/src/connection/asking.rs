@@ -100,7 +100,7 @@ fn deliver(mut message: Message, frame_bytes: usize, presence: &Presence<'_>, ho
     match (message.kind, message.content_type.as_str()) {
         // Revoked: a holder that never pauses must not get to ask again.
         (Kind::Request, _) if holder.stop.is_cancelled() => {
-            hub.with_inbox(|inbox, now| inbox.refuse(asker, message, now))
+            hub.with_inbox(|inbox, now| inbox.refuse(asker, message, now));
         }
         (Kind::Request, _) => hub.with_inbox(|inbox, now| inbox.arrive(asker, message, bytes, now)),
         (Kind::Event, CANCEL) => {

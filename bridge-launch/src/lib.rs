@@ -1,0 +1,4 @@
+//! Runs headless Pi.
+
+#[doc(hidden)]
+pub mod process;

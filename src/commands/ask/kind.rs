@@ -1,0 +1,161 @@
+//! The kinds of question, from command line to payload.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use clap::Subcommand;
+use pi_bridge_child::{Client, Error, Payload};
+use pi_bridge_protocol::dialog::{Confirm, Dialog, Editor, Input, Notify, Prompt, Questions, Select};
+use pi_bridge_protocol::wire::check_content_type;
+
+use crate::input;
+
+#[derive(Subcommand)]
+pub(super) enum Kind {
+    /// Yes or no, as the exit code
+    #[command(
+        after_help = "Example:\n  pi-bridge ask confirm \"Drop the table?\" --message \"It has 12 rows.\""
+    )]
+    Confirm {
+        /// The question
+        title: String,
+        /// Detail to show under it
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        message: Option<String>,
+    },
+    /// One of several options
+    #[command(after_help = "Example:\n  pi-bridge ask select \"Deploy where?\" staging production")]
+    Select {
+        /// The question
+        title: String,
+        /// The choices; put -- before any that start with a dash
+        #[arg(required = true, value_name = "OPTION", allow_negative_numbers = true)]
+        options: Vec<String>,
+    },
+    /// A line of text
+    #[command(after_help = "Example:\n  pi-bridge ask input \"Branch name?\" --placeholder fix/...")]
+    Input {
+        /// The question
+        title: String,
+        /// A hint to show while the field is empty
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        placeholder: Option<String>,
+    },
+    /// Several lines of text
+    #[command(
+        after_help = "Example:\n  pi-bridge ask editor \"Commit message\" --prefill \"$(cat draft.txt)\""
+    )]
+    Editor {
+        /// The question
+        title: String,
+        /// The text to start from
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        prefill: Option<String>,
+    },
+    /// Several questions in one form; prints the reply's JSON
+    #[command(after_help = "Example:\n  pi-bridge ask questions questions.json")]
+    Questions {
+        /// An `ask_user_question` payload, or - for stdin
+        file: PathBuf,
+    },
+    /// Any content type; prints the reply's JSON
+    #[command(after_help = "Example:\n  pi-bridge ask raw deploy.approve '{\"build\":42}'")]
+    Raw {
+        /// The content type
+        #[arg(value_name = "TYPE")]
+        content_type: String,
+        /// The payload, or - for stdin
+        #[arg(allow_negative_numbers = true)]
+        json: String,
+    },
+    /// Tell the person something, and wait for nothing
+    #[command(after_help = "Example:\n  pi-bridge ask notify \"The migration is done.\"")]
+    Notify {
+        /// What to say
+        message: String,
+    },
+}
+
+pub(super) struct Question {
+    pub(super) content_type: String,
+    payload: Payload,
+    pub(super) dialog: Option<Dialog>,
+    pub(super) is_event: bool,
+}
+
+impl Kind {
+    pub(super) fn reads_stdin(&self) -> bool {
+        match self {
+            Self::Questions { file } => input::is_stdin(file),
+            Self::Raw { json, .. } => json == "-",
+            _ => false,
+        }
+    }
+
+    pub(super) fn question(&self) -> anyhow::Result<Question> {
+        fn typed<P: Prompt>(prompt: &P) -> (&'static str, Payload) {
+            (P::CONTENT_TYPE, Payload::of(prompt))
+        }
+        let (content_type, payload) = match self {
+            Self::Confirm { title, message } => {
+                typed(&message.iter().fold(Confirm::new(title), Confirm::message))
+            }
+            Self::Select { title, options } => typed(&Select::new(title, options)),
+            Self::Input { title, placeholder } => {
+                typed(&placeholder.iter().fold(Input::new(title), Input::placeholder))
+            }
+            Self::Editor { title, prefill } => {
+                typed(&prefill.iter().fold(Editor::new(title), Editor::prefill))
+            }
+            Self::Questions { file } => (Questions::CONTENT_TYPE, read_json(file)?),
+            Self::Raw { content_type, json } if json == "-" => {
+                (content_type.as_str(), read_json(json.as_ref())?)
+            }
+            Self::Raw { content_type, json } => {
+                (content_type.as_str(), json.parse().context("the payload is not JSON")?)
+            }
+            Self::Notify { message } => (Notify::CONTENT_TYPE, Payload::of(&Notify::new(message))),
+        };
+        check_content_type(content_type)?;
+        let dialog = Dialog::parse(content_type, &payload)?;
+        Ok(Question {
+            content_type: content_type.into(),
+            payload,
+            dialog,
+            is_event: matches!(self, Self::Notify { .. }),
+        })
+    }
+}
+
+fn read_json(path: &Path) -> anyhow::Result<Payload> {
+    input::read_text(path)?.parse().with_context(|| format!("{} is not JSON", input::name(path)))
+}
+
+impl Question {
+    /// The reply that `--default VALUE` stands for.
+    pub(super) fn reply_from(&self, value: &str) -> anyhow::Result<Payload> {
+        let json = value.parse::<Payload>();
+        let Some(dialog) = &self.dialog else {
+            return json.map_err(|error| anyhow!("it must be JSON: {error}"));
+        };
+        // An input's default may well look like JSON, and is text all the same.
+        let takes_text = matches!(dialog, Dialog::Input(_) | Dialog::Editor(_));
+        match json {
+            Ok(reply) if !takes_text && !reply.is_null() && dialog.describe(&reply).is_ok() => Ok(reply),
+            _ => Ok(dialog.reply_from_text(value)?),
+        }
+    }
+
+    /// The reply, checked against the dialog since an older root checks nothing. `None`: no bridge.
+    pub(super) async fn send(&self, client: &Client) -> Result<Option<Payload>, Error> {
+        if self.is_event {
+            client.send_event(&self.content_type, &self.payload).await?;
+            return Ok(client.is_bridged().then(Payload::default));
+        }
+        let reply = client.forward(&self.content_type, &self.payload).await?;
+        if let (Some(dialog), Some(reply)) = (&self.dialog, &reply) {
+            dialog.describe(reply)?;
+        }
+        Ok(reply)
+    }
+}

@@ -1,0 +1,158 @@
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, PipeReader, Read};
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use clap::builder::NonEmptyStringValueParser;
+use pi_bridge_launch::process::resolve_in;
+use pi_bridge_root::{BridgeEnv, HostKind};
+use tokio::process::Command;
+use tokio::sync::oneshot;
+
+use super::env::Format;
+use crate::console::{self, Console};
+use crate::exit::{self, Exit};
+use crate::platform::{self, Relay, Signals};
+use crate::station::{RootOptions, Station};
+
+/// After the command exits, how long something that it left behind may keep its output open.
+const DRAIN_TIME: Duration = Duration::from_millis(200);
+
+/// Start a root, and run a command whose processes can ask you questions
+///
+/// While dialogs use this terminal, the command can't read it. For an interactive command, use
+/// `--ui inbox` and answer from another terminal.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pi-bridge host -- ./nightly.sh
+  pi-bridge host --ui inbox --rules rules.toml --log decisions.jsonl -- make release
+  pi-bridge host > bridge.env        serve until Ctrl-C, for whoever sources the file")]
+pub(super) struct Host {
+    /// The command's agent name, which starts the path of all that it asks
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    agent: Option<String>,
+
+    /// With none, serve until Ctrl-C and print the variables to export
+    #[arg(last = true)]
+    command: Vec<OsString>,
+
+    #[command(flatten)]
+    root: RootOptions,
+}
+
+impl Host {
+    pub(super) async fn run(self) -> exit::Result {
+        let mut signals = if self.command.is_empty() { Signals::ending() } else { Signals::all() }?;
+        let station = Station::open(&self.root, HostKind::Open, &signals).await?;
+        let env =
+            self.agent.map_or_else(|| station.root.bridge().env(), |name| station.root.child_env(&name));
+        if let [program, arguments @ ..] = &self.command[..] {
+            return supervise(program, arguments, env, station, signals).await;
+        }
+        platform::raise_open_file_limit();
+        let printed = console::print(Format::default().render(env));
+        if printed.is_ok() {
+            station.console.warn("serving until Ctrl-C");
+            signals.next().await;
+        }
+        station.close().await;
+        Ok(printed.map(|()| 0)?)
+    }
+}
+
+async fn supervise(
+    program: &OsString,
+    arguments: &[OsString],
+    env: BridgeEnv,
+    station: Station,
+    mut signals: Signals,
+) -> exit::Result {
+    let console = station.console.clone();
+    let Hosted { mut child, relay, output } = match Hosted::spawn(program, arguments, env, &station) {
+        Ok(hosted) => hosted,
+        Err(error) => {
+            station.close().await;
+            let code =
+                if error.kind() == io::ErrorKind::NotFound { exit::NOT_FOUND } else { exit::NOT_EXECUTABLE };
+            return Err(Exit { code, error: anyhow!("can't run {}: {error}", program.display()) });
+        }
+    };
+    // Only now, so that the command keeps the limit that it would have had.
+    platform::raise_open_file_limit();
+    let drained = output.map(|output| pump(output, console.clone()));
+
+    let mut station = Some(station);
+    let status = loop {
+        let signal = tokio::select! {
+            status = child.wait() => break status,
+            signal = signals.next() => signal,
+        };
+        child.id().into_iter().for_each(|id| relay.pass_on(signal, id));
+        if let Some(station) = station.take_if(|_| signal.is_ending() && !signal.is_soft()) {
+            station.close().await;
+        }
+    };
+    if let Some(station) = station {
+        station.close().await;
+    }
+    if let Some(drained) = drained {
+        // Held, so that the time goes to emptying the pipe and not to a slow terminal.
+        let _held = console.hold();
+        _ = tokio::time::timeout(DRAIN_TIME, drained).await;
+    }
+    Ok(platform::exit_code(status?))
+}
+
+struct Hosted {
+    child: tokio::process::Child,
+    relay: Relay,
+    /// What the command writes for the terminal, if that is ours.
+    output: Option<PipeReader>,
+}
+
+impl Hosted {
+    fn spawn(
+        program: &OsString,
+        arguments: &[OsString],
+        env: BridgeEnv,
+        station: &Station,
+    ) -> io::Result<Self> {
+        let path = super::path_with_own_folder();
+        let mut command = Command::new(resolve_in(program, Some(&path))?);
+        #[cfg(unix)]
+        command.arg0(program);
+        command.args(arguments).envs(env).env("PATH", path);
+        let mut output = None;
+        if station.owns_terminal() {
+            if io::stdin().is_terminal() {
+                command.stdin(Stdio::null());
+            }
+            // One pipe for both streams keeps them in order.
+            let (reader, writer) = io::pipe()?;
+            if platform::is_our_terminal(&io::stdout()) {
+                command.stdout(writer.try_clone()?);
+            }
+            if platform::is_our_terminal(&io::stderr()) {
+                command.stderr(writer);
+            }
+            output = Some(reader);
+        }
+        let relay = Relay::prepare(&mut command, station.owns_terminal());
+        Ok(Self { child: command.spawn()?, relay, output })
+    }
+}
+
+/// Copies the command's output to the console. The receiver fires at its end.
+fn pump(mut output: PipeReader, console: Console) -> oneshot::Receiver<()> {
+    let (done, drained) = oneshot::channel();
+    std::thread::spawn(move || {
+        let mut chunk = vec![0; 64 * 1024];
+        while let Ok(size @ 1..) = output.read(&mut chunk) {
+            console.write(&chunk[..size]);
+        }
+        _ = done.send(());
+    });
+    drained
+}

@@ -1,0 +1,50 @@
+//! Finding the user's running hosts, for the commands that ask or answer from outside them.
+
+use std::fmt::Write;
+
+use anyhow::{Context, bail, ensure};
+use pi_bridge_core::var;
+use pi_bridge_root::{Bridge, Host, Role};
+
+pub(super) fn all() -> anyhow::Result<Vec<Host>> {
+    Host::all().context("can't list the running hosts in ~/.pi-bridge")
+}
+
+/// The hosts whose requests this process may see. An agent may see none: it could approve itself.
+pub(super) fn to_answer() -> anyhow::Result<Vec<Host>> {
+    ensure!(
+        matches!(Role::detect(), Role::Root),
+        "requests can't be listed or answered from inside a bridge ({} is set), so that no agent \
+         approves itself. Use another terminal.",
+        var::SOCKET
+    );
+    all()
+}
+
+/// Where to ask: on the inherited bridge, else on the host named `id`, else on the only host.
+pub(super) fn bridge_to_ask(id: Option<&str>) -> anyhow::Result<Bridge> {
+    match (Role::detect(), id) {
+        (Role::Child(bridge), None) => return Ok(bridge),
+        // Leaving would shed this agent's name, and the rules that go with it.
+        (Role::Child(_), Some(_)) => bail!("--host can't be used inside a bridge ({} is set)", var::SOCKET),
+        (Role::Root, _) => {}
+    }
+    let open: Vec<_> = all()?.into_iter().filter_map(|host| Some((host.bridge()?, host))).collect();
+    let mut named = open.iter().filter(|(_, host)| id.is_none_or(|id| id.eq_ignore_ascii_case(host.id())));
+    let mut problem = match (named.next(), named.next(), id) {
+        (Some((bridge, _)), None, _) => return Ok(bridge.clone()),
+        _ if open.is_empty() => {
+            bail!("no host is running; start one in another terminal with `pi-bridge host`")
+        }
+        (_, _, Some(id)) => format!("no running host has the id {id}; choose one of these:"),
+        (_, _, None) => "several hosts are running; choose one with --host ID:".to_owned(),
+    };
+    for (_, host) in &open {
+        write!(problem, "\n  {}", describe(host))?;
+    }
+    bail!(problem)
+}
+
+pub(super) fn describe(host: &Host) -> String {
+    format!("{}  pid {}  in {}", host.id(), host.pid(), host.cwd())
+}

@@ -1,0 +1,60 @@
+//! One module per command.
+
+mod answer;
+mod ask;
+mod attach;
+mod env;
+mod host;
+mod hosts;
+mod pending;
+
+use clap::{Parser, Subcommand};
+
+use crate::exit;
+
+/// Lets any agent, at any depth, ask the person at the top.
+#[derive(Parser)]
+#[command(name = "pi-bridge", bin_name = "pi-bridge", version, max_term_width = 100, after_help = EXAMPLES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  pi-bridge run \"clean the build\" -e permission-gate.ts
+  pi-bridge host -- pi-bridge ask confirm \"Can you see this?\"
+  pi-bridge attach";
+
+#[derive(Subcommand)]
+enum Command {
+    Host(host::Host),
+    Ask(ask::Ask),
+    Env(env::Env),
+    Pending(pending::Pending),
+    Answer(answer::Answer),
+    Attach(attach::Attach),
+}
+
+impl Cli {
+    pub(crate) async fn run(self) -> exit::Result {
+        match self.command {
+            Command::Host(command) => command.run().await,
+            Command::Ask(command) => command.run().await,
+            Command::Env(command) => command.run(),
+            Command::Pending(command) => command.run().await,
+            Command::Answer(command) => command.run().await,
+            Command::Attach(command) => command.run().await,
+        }
+    }
+}
+
+/// `PATH` with this program's folder on it, so that what we start can call `pi-bridge ask`.
+fn path_with_own_folder() -> std::ffi::OsString {
+    let path =
+        std::env::var_os("PATH").unwrap_or_else(|| if cfg!(unix) { "/usr/bin:/bin" } else { "" }.into());
+    let own = std::env::current_exe().ok().and_then(|exe| Some(exe.parent()?.to_owned()));
+    // Moving a folder that is there already could change which other programs are found.
+    let missing = own.filter(|own| std::env::split_paths(&path).all(|folder| folder != *own));
+    std::env::join_paths(missing.into_iter().chain(std::env::split_paths(&path))).unwrap_or(path)
+}

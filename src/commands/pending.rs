@@ -1,0 +1,75 @@
+use std::cmp::Reverse;
+use std::fmt::Write;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use pi_bridge_protocol::dialog::Dialog;
+use pi_bridge_protocol::text::{excerpt, visible_json, visible_lines};
+use pi_bridge_root::{ConnectError, Payload, RemoteError, Request};
+
+use super::hosts;
+use crate::{console, exit, station};
+
+/// List the requests that wait on all your hosts, oldest first
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pi-bridge pending
+  pi-bridge pending --json | jq -r '.[].id'")]
+pub(super) struct Pending {
+    /// Print an array of {id, agentPath, contentType, payload, lastMessage, waitingMs}
+    #[arg(long)]
+    json: bool,
+}
+
+impl Pending {
+    pub(super) async fn run(self) -> exit::Result {
+        let hosts = hosts::to_answer()?;
+        let mut waiting = Vec::new();
+        for (host, listed) in hosts.iter().zip(join_all(hosts.iter().map(pi_bridge_root::Host::pending)).await) {
+            match listed {
+                Ok(requests) => waiting.extend(requests.into_iter().map(|request| (host.id(), request))),
+                // It has just exited.
+                Err(RemoteError::Connect(ConnectError::Unreachable { .. })) => {}
+                Err(error) => console::complain(format_args!("host {} is left out: {error}", host.id())),
+            }
+        }
+        waiting.sort_by_cached_key(|(_, request)| Reverse(request.waited().as_secs()));
+        let entries = waiting.iter().map(|(host, request)| station::Pending::new(Some(host), request));
+        if self.json {
+            console::print(visible_json(Payload::of(&entries.collect::<Vec<_>>()).as_str()))?;
+        } else if waiting.is_empty() {
+            console::complain("nothing is waiting");
+        } else {
+            for (entry, (_, request)) in entries.zip(&waiting) {
+                console::print(describe(&entry.id.unwrap_or_default(), request))?;
+            }
+        }
+        Ok(0)
+    }
+}
+
+/// The whole question, since an answer may be given on the strength of this alone.
+fn describe(id: &str, request: &Request) -> String {
+    let dialog = request.dialog();
+    let mut text = dialog.as_ref().map_or_else(|| request.payload().to_string(), Dialog::text);
+    let options: Vec<_> = match &dialog {
+        Some(Dialog::Confirm(_)) => vec!["yes", "no"],
+        Some(Dialog::Select(select)) => select.options.iter().map(String::as_str).collect(),
+        Some(Dialog::SelectWithNote(select)) => select.options.iter().map(|option| &*option.label).collect(),
+        Some(Dialog::Questions(form)) => {
+            form.questions.iter().flat_map(|each| &each.options).map(|option| &*option.label).collect()
+        }
+        _ => Vec::new(),
+    };
+    if !options.is_empty() {
+        _ = write!(text, "\n[{}]", options.join(" | "));
+    }
+    format!(
+        "{id}  {}  {}  {}\n    {}",
+        excerpt(&request.agent_path().to_string(), 200),
+        excerpt(request.content_type(), 60),
+        humantime::format_duration(Duration::from_secs(request.waited().as_secs())),
+        visible_lines(&text).replace('\n', "\n    "),
+    )
+}

@@ -1,0 +1,32 @@
+//! How a command ends.
+
+/// A command's exit code, or its failure.
+pub(crate) type Result<T = i32> = std::result::Result<T, Exit>;
+
+pub(crate) const FAILURE: u8 = 1;
+pub(crate) const USAGE: u8 = 4;
+pub(crate) const NOT_EXECUTABLE: u8 = 126;
+pub(crate) const NOT_FOUND: u8 = 127;
+
+/// A failure to report on stderr, with the code to exit with.
+#[derive(Debug)]
+pub(crate) struct Exit {
+    pub(crate) code: u8,
+    pub(crate) error: anyhow::Error,
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Exit {
+    fn from(error: E) -> Self {
+        Self { code: FAILURE, error: error.into() }
+    }
+}
+
+/// A failure that the command line or its files caused.
+pub(crate) fn usage(error: impl Into<anyhow::Error>) -> Exit {
+    Exit { code: USAGE, error: error.into() }
+}
+
+/// The code by which shells report a death by signal.
+pub(crate) fn by_signal(number: i32) -> i32 {
+    128 + number
+}

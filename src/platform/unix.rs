@@ -1,0 +1,129 @@
+#![allow(unsafe_code, reason = "signal details and `setsid` come only from libc")]
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
+use rustix::process::{self, Pid, Resource};
+use rustix::termios::tcgetpgrp;
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+use tokio::process::Command;
+use tokio::sync::mpsc;
+
+use super::{Origin, Signal};
+
+/// The controlling terminal, whatever the standard streams are.
+pub(crate) fn open_terminal() -> io::Result<File> {
+    File::options().read(true).write(true).open("/dev/tty")
+}
+
+pub(crate) fn is_foreground(terminal: &File) -> bool {
+    tcgetpgrp(terminal).is_ok_and(|group| group == process::getpgrp())
+}
+
+/// Whether `stream` is the controlling terminal, and not a file, a pipe or another terminal.
+pub(crate) fn is_our_terminal(stream: &impl AsFd) -> bool {
+    tcgetpgrp(stream).is_ok()
+}
+
+/// Splits a command as a POSIX shell would, expanding nothing.
+pub(crate) fn split_words(command: &str) -> Option<Vec<String>> {
+    shlex::split(command)
+}
+
+/// Lets a root hold a connection for each of thousands of children.
+pub(crate) fn raise_open_file_limit() {
+    let limit = process::getrlimit(Resource::Nofile);
+    // macOS reports no ceiling, yet refuses much more than this.
+    let wanted = limit.maximum.unwrap_or(24_576).min(1 << 16);
+    if limit.current.is_some_and(|current| current < wanted) {
+        _ = process::setrlimit(Resource::Nofile, process::Rlimit { current: Some(wanted), ..limit });
+    }
+}
+
+pub(crate) fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| crate::exit::by_signal(status.signal().unwrap_or(0)))
+}
+
+pub(super) fn listen(sender: mpsc::Sender<Signal>, all: bool) -> io::Result<()> {
+    let others: &[_] = if all { &[SIGUSR1, SIGUSR2, SIGTSTP] } else { &[] };
+    // Under `nohup` a hang-up stays ignored, for us and for what we start.
+    let hangup = (!is_ignored(SIGHUP)).then_some(&SIGHUP);
+    let mut signals =
+        SignalsInfo::<WithRawSiginfo>::new([SIGINT, SIGQUIT, SIGTERM].iter().chain(hangup).chain(others))?;
+    let forward = move || {
+        for info in &mut signals {
+            // SAFETY: the sender's id is set for these signals, and is zero when the kernel sent one.
+            let sender_id = unsafe { info.si_pid() };
+            // A sender outside our container has no id here either, but it has a code of zero.
+            let origin = if sender_id == 0 && (info.si_code != 0 || cfg!(target_os = "macos")) {
+                Origin::Terminal
+            } else {
+                Origin::Process(sender_id)
+            };
+            _ = sender.blocking_send(Signal { number: info.si_signo, origin });
+        }
+    };
+    std::thread::Builder::new().name("signals".into()).spawn(forward).map(drop)
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and a null new action only reads the current one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Dies of `signal` if it came from beyond our parent, as when a host interrupts a whole script.
+/// Bash ends a script only if the command that it waits for died of the signal too.
+pub(crate) fn die_with_script(signal: Signal) {
+    if matches!(signal.origin, Origin::Process(sender) if Pid::from_raw(sender) != process::getppid()) {
+        _ = signal_hook::low_level::emulate_default_handler(signal.number);
+    }
+}
+
+/// How a hosted command gets each signal exactly once.
+#[derive(Clone, Copy)]
+pub(crate) enum Relay {
+    /// It has a session of its own, so it gets only what we pass on.
+    Apart,
+    /// It shares our terminal, and already has what the terminal sent.
+    Beside,
+}
+
+impl Relay {
+    pub(crate) fn prepare(command: &mut Command, owns_terminal: bool) -> Self {
+        if !owns_terminal && open_terminal().is_ok() {
+            return Self::Beside;
+        }
+        // SAFETY: `setsid` is async-signal-safe, and nothing here allocates.
+        unsafe { command.pre_exec(|| Ok(process::setsid().map(drop)?)) };
+        Self::Apart
+    }
+
+    pub(crate) fn pass_on(self, signal: Signal, command: u32) {
+        let Some(pid) = Pid::from_raw(command.cast_signed()) else { return };
+        let Some(named) = process::Signal::from_named_raw(signal.number) else { return };
+        match (self, signal.number) {
+            // A group with no terminal ignores `SIGTSTP`.
+            (Self::Apart, SIGTSTP) => _ = process::kill_process_group(pid, process::Signal::STOP),
+            (Self::Apart, _) if signal.is_ending() => _ = process::kill_process_group(pid, named),
+            (Self::Beside, SIGINT | SIGQUIT | SIGTSTP) if signal.origin == Origin::Terminal => {}
+            _ => _ = process::kill_process(pid, named),
+        }
+        if signal.number == SIGTSTP {
+            // This returns when the shell continues us.
+            _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
+            _ = match self {
+                Self::Apart => process::kill_process_group(pid, process::Signal::CONT),
+                Self::Beside => process::kill_process(pid, process::Signal::CONT),
+            };
+        }
+    }
+}

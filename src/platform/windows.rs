@@ -1,0 +1,99 @@
+#![allow(unsafe_code, reason = "the console's code page and events come only from Win32")]
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::process::ExitStatus;
+
+use tokio::process::Command;
+use tokio::signal::windows as events;
+use tokio::sync::mpsc;
+use windows_sys::Win32::System::Console::{CTRL_C_EVENT, GenerateConsoleCtrlEvent, SetConsoleOutputCP};
+
+use super::{Origin, SIGINT, SIGTERM, Signal};
+
+const UTF_8: u32 = 65001;
+
+/// The console, whatever the standard streams are, ready for UTF-8 and escape codes.
+pub(crate) fn open_terminal() -> io::Result<File> {
+    let console = File::options().read(true).write(true).open("CONOUT$")?;
+    // SAFETY: the call takes no pointers.
+    unsafe { SetConsoleOutputCP(UTF_8) };
+    crossterm::ansi_support::supports_ansi();
+    Ok(console)
+}
+
+/// Services and CI steps have a console that nobody sees, and no standard stream on it.
+pub(crate) fn is_foreground(_: &File) -> bool {
+    io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal()
+}
+
+pub(crate) fn is_our_terminal(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal()
+}
+
+/// Splits a command with a shell's quotes, but leaves backslashes as the path separators they are.
+pub(crate) fn split_words(command: &str) -> Option<Vec<String>> {
+    // No argument holds a NUL, so it can stand in for the backslash.
+    let words = shlex::split(&command.replace('\\', "\0"))?;
+    Some(words.iter().map(|word| word.replace('\0', "\\")).collect())
+}
+
+/// Windows has no such limit.
+pub(crate) fn raise_open_file_limit() {}
+
+pub(crate) fn exit_code(status: ExitStatus) -> i32 {
+    const ENDED_BY_CTRL_C: u32 = 0xC000_013A;
+    match status.code() {
+        Some(code) if code.cast_unsigned() == ENDED_BY_CTRL_C => crate::exit::by_signal(SIGINT),
+        code => code.unwrap_or(1),
+    }
+}
+
+pub(super) fn listen(sender: mpsc::Sender<Signal>, _all: bool) -> io::Result<()> {
+    let (mut ctrl_c, mut ctrl_break) = (events::ctrl_c()?, events::ctrl_break()?);
+    // Tokio keeps the process alive through these two, for the few seconds that Windows allows.
+    let (mut close, mut shutdown) = (events::ctrl_close()?, events::ctrl_shutdown()?);
+    tokio::spawn(async move {
+        loop {
+            let number = tokio::select! {
+                _ = ctrl_c.recv() => SIGINT,
+                _ = ctrl_break.recv() => SIGINT,
+                _ = close.recv() => SIGTERM,
+                _ = shutdown.recv() => SIGTERM,
+                () = sender.closed() => return,
+            };
+            _ = sender.send(Signal { number, origin: Origin::Terminal }).await;
+        }
+    });
+    Ok(())
+}
+
+/// Windows' shells see Ctrl-C for themselves.
+pub(crate) fn die_with_script(_: Signal) {}
+
+/// The console tells all its processes of an event, so only a dialog's Ctrl-C needs passing on.
+#[derive(Clone, Copy)]
+pub(crate) struct Relay;
+
+impl Relay {
+    pub(crate) fn prepare(_: &mut Command, _owns_terminal: bool) -> Self {
+        Self
+    }
+
+    #[expect(clippy::unused_self, reason = "the signature is shared with Unix")]
+    pub(crate) fn pass_on(self, signal: Signal, _command: u32) {
+        if signal.origin == Origin::Dialog {
+            // SAFETY: the call takes no pointers.
+            unsafe { GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn words_keep_their_backslashes() {
+        let words = super::split_words(r#""C:\Program Files\x\" \\server\share 'a b'"#).unwrap();
+        assert_eq!(words, [r"C:\Program Files\x\", r"\\server\share", "a b"]);
+    }
+}

@@ -1,0 +1,111 @@
+//! Tells the person of notifications, and that a request waits.
+
+use std::io;
+use std::time::Duration;
+
+use pi_bridge_protocol::dialog::{Level, Notify};
+use pi_bridge_protocol::text::{excerpt, visible_lines};
+use pi_bridge_root::{AgentPath, Answerer, Payload, Request, Update};
+use serde::Serialize;
+use tokio::task::JoinSet;
+
+use super::Program;
+use crate::console::Console;
+use crate::platform;
+
+const PROGRAMS_AT_ONCE: usize = 16;
+const PROGRAM_TIME: Duration = Duration::from_mins(1);
+
+/// How long the last notify commands may delay the exit.
+const LAST_PROGRAMS_TIME: Duration = Duration::from_millis(200);
+
+/// A waiting request, as `pending --json` lists it and `--notify-command` gets it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Pending<'a> {
+    /// Null if the host could not leave a record, so that `answer` can't find it.
+    pub(crate) id: Option<String>,
+    agent_path: &'a AgentPath,
+    content_type: &'a str,
+    payload: Payload,
+    last_message: Option<&'a str>,
+    waiting_ms: u128,
+}
+
+impl<'a> Pending<'a> {
+    pub(crate) fn new(host_id: Option<&str>, request: &'a Request) -> Self {
+        Self {
+            id: host_id.map(|host| format!("{host}-{}", request.id())),
+            agent_path: request.agent_path(),
+            content_type: request.content_type(),
+            payload: request.payload().compact(),
+            last_message: request.last_message(),
+            waiting_ms: request.waited().as_millis(),
+        }
+    }
+}
+
+/// A notification as safe text. Its further lines are indented, so that none passes for ours.
+pub(crate) fn notification_line(event: &Request) -> Option<String> {
+    let Notify { message, level, .. } = event.payload().read().ok()?;
+    let level = match level {
+        Level::Warning => "warning: ",
+        Level::Error => "error: ",
+        _ => "",
+    };
+    let message = visible_lines(message.trim_end()).replace('\n', "\n  ");
+    Some(format!("• {}: {level}{message}", excerpt(&event.agent_path().to_string(), 60)))
+}
+
+pub(super) async fn notifications(mut events: Answerer, console: Console) {
+    while let Some(update) = events.next().await {
+        if let Update::Event(event) = update
+            && let Some(line) = notification_line(&event)
+        {
+            console.log(line);
+        }
+    }
+}
+
+/// A line and a bell for each request that starts to wait in an inbox.
+pub(super) async fn in_words(mut waits: Answerer, host_id: Option<String>, console: Console) {
+    let bell = if platform::is_our_terminal(&io::stderr()) { "\x07" } else { "" };
+    while let Some(update) = waits.next().await {
+        let (Update::Arrived(request), Some(host)) = (update, &host_id) else { continue };
+        let agent = excerpt(&request.agent_path().to_string(), 60);
+        let title = excerpt(&request.title().unwrap_or_else(|| request.content_type().to_owned()), 80);
+        console.log(format_args!(
+            "? {host}-{} {agent}: {title} (answer with `pi-bridge attach`){bell}",
+            request.id()
+        ));
+    }
+}
+
+pub(super) async fn by_program(
+    mut waits: Answerer,
+    program: Program,
+    host_id: Option<String>,
+    console: Console,
+) {
+    let mut running = JoinSet::new();
+    while let Some(update) = waits.next().await {
+        let Update::Arrived(request) = update else { continue };
+        while running.try_join_next().is_some() {}
+        let input = Payload::of(&Pending::new(host_id.as_deref(), &request));
+        let (program, console) = (program.clone(), console.clone());
+        running.spawn(async move {
+            match tokio::time::timeout(PROGRAM_TIME, program.run(&input, &console)).await {
+                Ok(Ok(_)) => {}
+                Ok(Err(error)) => console.warn(format_args!("--notify-command failed: {error}")),
+                Err(_) => console.warn(format_args!("--notify-command was killed after {PROGRAM_TIME:?}")),
+            }
+        });
+        if running.len() >= PROGRAMS_AT_ONCE {
+            tokio::select! {
+                _ = running.join_next() => {}
+                () = waits.closed() => break,
+            }
+        }
+    }
+    _ = tokio::time::timeout(LAST_PROGRAMS_TIME, running.join_all()).await;
+}

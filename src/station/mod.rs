@@ -1,0 +1,185 @@
+//! A root as the command line describes it: rules, handlers, and a way to reach the person.
+
+mod announce;
+mod presenter;
+mod program;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use clap::ValueEnum;
+use pi_bridge_child::Client;
+use pi_bridge_protocol::dialog::{Dialog, Notify};
+use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, Rules, Takes};
+use tokio::task::{JoinHandle, JoinSet};
+
+pub(crate) use self::announce::{Pending, notification_line};
+use self::program::{HandlerSpec, Program};
+use crate::console::Console;
+use crate::platform::{self, Signals};
+use crate::{exit, input};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Root options")]
+pub(crate) struct RootOptions {
+    /// Where questions go when no rule or handler answers
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    ui: Ui,
+
+    /// Answer TYPE with a program: the request's JSON on stdin, the reply's payload on stdout
+    #[arg(long = "handler", value_name = "TYPE=COMMAND")]
+    handlers: Vec<HandlerSpec>,
+
+    /// Answer by the rules in this TOML file
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+
+    /// Append a JSON line for each request as it ends
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+
+    /// Run this program, with the request's JSON on stdin, when a request starts to wait for you
+    #[arg(long, value_name = "COMMAND")]
+    notify_command: Option<Program>,
+
+    /// Listen on this socket or pipe
+    #[arg(long, value_name = "PATH")]
+    socket: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum Ui {
+    /// The root above if there is one, else the terminal if we are in its foreground, else none
+    #[default]
+    Auto,
+    /// Dialogs on this terminal
+    Terminal,
+    /// Held for `pi-bridge attach` or `pi-bridge answer`
+    Inbox,
+    /// Refused at once
+    None,
+}
+
+/// Where questions go, once `auto` is settled.
+enum Outlet {
+    Parent(Bridge),
+    Terminal(std::fs::File),
+    Inbox,
+    Nowhere,
+}
+
+impl RootOptions {
+    /// A root with these rules, handlers, log and socket, that holds nothing yet.
+    pub(crate) fn builder(&self, console: &Console) -> exit::Result<Builder> {
+        let warnings = console.clone();
+        let mut builder = Root::builder().on_warning(move |warning| warnings.warn(warning));
+        for HandlerSpec { content_type, program } in &self.handlers {
+            builder = builder.handle(content_type, program.clone().into_handler(console.clone()));
+        }
+        if let Some(path) = &self.rules {
+            builder = builder.rules(read_rules(path).map_err(exit::usage)?);
+        }
+        if let Some(path) = &self.log {
+            builder = builder.log(path);
+        }
+        if let Some(path) = &self.socket {
+            builder = builder.socket(path);
+        }
+        Ok(builder)
+    }
+
+    async fn outlet(&self) -> anyhow::Result<Outlet> {
+        Ok(match self.ui {
+            Ui::Terminal => Outlet::Terminal(
+                platform::open_terminal()
+                    .context("--ui terminal needs a terminal; try --ui inbox. Opening it failed")?,
+            ),
+            Ui::Inbox => Outlet::Inbox,
+            Ui::None => Outlet::Nowhere,
+            Ui::Auto => {
+                if let Role::Child(parent) = Role::detect() {
+                    match Client::new(parent.clone()).connect().await {
+                        Ok(()) => return Ok(Outlet::Parent(parent)),
+                        Err(error) => {
+                            crate::console::complain(format_args!("not passing questions up: {error}"));
+                        }
+                    }
+                }
+                let terminal = platform::open_terminal().ok().filter(platform::is_foreground);
+                terminal.map_or(Outlet::Nowhere, Outlet::Terminal)
+            }
+        })
+    }
+}
+
+fn read_rules(path: &Path) -> anyhow::Result<Rules> {
+    input::read_text(path)?.parse().map_err(|error| anyhow!("{}: {error}", input::name(path)))
+}
+
+pub(crate) struct Station {
+    pub(crate) root: Root,
+    pub(crate) console: Console,
+    /// Whether anything at all could answer: a rule, a handler, a person or the root above.
+    pub(crate) can_answer: bool,
+    presenter: Option<JoinHandle<()>>,
+    helpers: JoinSet<()>,
+}
+
+impl Station {
+    pub(crate) async fn open(options: &RootOptions, kind: HostKind, signals: &Signals) -> exit::Result<Self> {
+        let outlet = options.outlet().await?;
+        let console =
+            Console::new(if let Outlet::Terminal(tty) = &outlet { Some(tty.try_clone()?) } else { None });
+        let builder = options.builder(&console)?;
+        let builder = match &outlet {
+            Outlet::Parent(parent) => builder.pass_up(parent.clone()),
+            Outlet::Terminal(_) => builder.hold(Hold::dialogs()),
+            Outlet::Inbox => builder.hold(Hold::Everything),
+            Outlet::Nowhere => builder,
+        };
+        let mut root = builder.start().await?;
+        let host_id = match (root.publish(kind), &outlet) {
+            (Ok(id), _) => Some(id.to_owned()),
+            (Err(error), Outlet::Inbox) => {
+                root.shutdown().await;
+                return Err(
+                    anyhow!("nobody could find this inbox: can't write in ~/.pi-bridge: {error}").into()
+                );
+            }
+            // A home that can't be written costs only answering from another terminal.
+            (Err(_), _) => None,
+        };
+
+        let mut helpers = JoinSet::new();
+        if let Some(program) = options.notify_command.clone() {
+            let waits = root.answerer("notify", Takes::Held);
+            helpers.spawn(announce::by_program(waits, program, host_id.clone(), console.clone()));
+        }
+        let mut presenter = None;
+        if let Outlet::Terminal(_) = outlet {
+            let types = Dialog::CONTENT_TYPES.iter().chain([&Notify::CONTENT_TYPE]).map(ToString::to_string);
+            let answerer = root.answerer("terminal", Takes::Types(types.collect()));
+            presenter = Some(presenter::spawn(answerer, console.clone(), signals.interrupter()));
+        } else {
+            let notifications = root.answerer("stderr", Takes::Types(vec![Notify::CONTENT_TYPE.into()]));
+            helpers.spawn(announce::notifications(notifications, console.clone()));
+            helpers.spawn(announce::in_words(root.answerer("stderr", Takes::Held), host_id, console.clone()));
+        }
+        let has_policy = options.rules.is_some() || !options.handlers.is_empty();
+        let can_answer = has_policy || !matches!(outlet, Outlet::Nowhere);
+        Ok(Self { root, console, can_answer, presenter, helpers })
+    }
+
+    pub(crate) fn owns_terminal(&self) -> bool {
+        self.presenter.is_some()
+    }
+
+    /// Tells waiting askers, closes any dialog, and prints what was held.
+    pub(crate) async fn close(self) {
+        self.root.shutdown().await;
+        if let Some(presenter) = self.presenter {
+            _ = presenter.await;
+        }
+        self.helpers.join_all().await;
+    }
+}

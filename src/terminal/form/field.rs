@@ -1,0 +1,70 @@
+use crossterm::event::KeyEvent;
+use pi_bridge_protocol::text::visible_lines;
+use ratatui::style::{Modifier, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui_textarea::{CursorMove, DataCursor, TextArea};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::Body;
+use crate::terminal::wrap;
+
+/// Editable text. `TextArea` does the editing; the drawing is ours, so that a prefill's control
+/// characters show as placeholders and still come back unchanged.
+pub(super) struct Field {
+    area: TextArea<'static>,
+    placeholder: String,
+    is_multiline: bool,
+}
+
+impl Field {
+    pub(super) fn line(placeholder: &str) -> Self {
+        let placeholder = visible_lines(placeholder).replace('\n', " ");
+        Self { area: TextArea::default(), placeholder, is_multiline: false }
+    }
+
+    pub(super) fn lines(text: &str) -> Self {
+        let mut area = TextArea::from(text.split('\n'));
+        area.set_hard_tab_indent(text.contains('\t'));
+        area.move_cursor(CursorMove::Bottom);
+        area.move_cursor(CursorMove::End);
+        Self { area, placeholder: String::new(), is_multiline: true }
+    }
+
+    pub(super) fn text(&self) -> String {
+        self.area.lines().join(if self.is_multiline { "\n" } else { "" })
+    }
+
+    pub(super) fn key(&mut self, key: KeyEvent) {
+        self.area.input(key);
+    }
+
+    /// Terminals paste line breaks as CR. In a one-line field they become spaces, and never send.
+    pub(super) fn paste(&mut self, text: &str) {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        self.area.insert_str(if self.is_multiline {
+            text
+        } else {
+            text.trim_end_matches('\n').replace('\n', " ")
+        });
+    }
+
+    pub(super) fn body(&self, marker: Span<'static>, has_focus: bool, width: usize) -> Body {
+        let DataCursor(cursor_row, cursor_column) = self.area.cursor();
+        let mut lines: Vec<Line<'_>> = self.area.lines().iter().map(|line| line.as_str().into()).collect();
+        if has_focus {
+            let line = &self.area.lines()[cursor_row];
+            let at = line.char_indices().nth(cursor_column).map_or(line.len(), |(at, _)| at);
+            let (before, rest) = line.split_at(at);
+            let under = rest.graphemes(true).next();
+            let after = &rest[under.map_or(0, str::len)..];
+            lines[cursor_row] = vec![before.into(), under.unwrap_or(" ").reversed(), after.into()].into();
+        }
+        if self.area.is_empty() {
+            lines[0].push_span(self.placeholder.as_str().dim());
+        }
+        let rows = wrap::hang(marker, lines, width);
+        let has_cursor = |row: &Line<'_>| row.iter().any(|span| span.style.has_modifier(Modifier::REVERSED));
+        let focus = rows.iter().position(has_cursor).unwrap_or(0);
+        Body { rows, focus: focus..focus + 1 }
+    }
+}

@@ -1,0 +1,78 @@
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::Body;
+use crate::terminal::wrap::{self, Rows};
+
+/// A cursor over numbered options.
+pub(super) struct List {
+    pub(super) cursor: usize,
+    len: usize,
+    /// The number typed so far, in a list too long for one digit.
+    typed: usize,
+}
+
+impl List {
+    pub(super) fn new(len: usize, cursor: usize) -> Self {
+        Self { cursor, len, typed: 0 }
+    }
+
+    /// Moves the cursor. True if the key was a digit that names an option beyond doubt.
+    pub(super) fn key(&mut self, key: KeyEvent) -> bool {
+        let typed = std::mem::take(&mut self.typed);
+        match (key.code, letter(key).and_then(|c| c.to_digit(10))) {
+            (KeyCode::Up, _) => self.cursor = self.cursor.saturating_sub(1),
+            (KeyCode::Down, _) => self.cursor = (self.cursor + 1).min(self.len - 1),
+            (KeyCode::Home, _) => self.cursor = 0,
+            (KeyCode::End, _) => self.cursor = self.len - 1,
+            (_, Some(digit)) => {
+                let digit = digit as usize;
+                let numbers = [typed * 10 + digit, digit];
+                if let Some(number) = numbers.into_iter().find(|number| (1..=self.len).contains(number)) {
+                    (self.cursor, self.typed) = (number - 1, number);
+                    return self.len < 10;
+                }
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// What starts option `at`'s row. The pointer shows the cursor even with no colour.
+    pub(super) fn marker(&self, at: usize, check: &str) -> Span<'static> {
+        let pointer = if at == self.cursor { '❯' } else { ' ' };
+        let digits = self.len.to_string().len();
+        Span::styled(format!("{pointer} {:>digits$}. {check}", at + 1), self.style(at))
+    }
+
+    pub(super) fn option(
+        &self,
+        at: usize,
+        check: &str,
+        label: &str,
+        detail: Option<&str>,
+        width: usize,
+    ) -> Rows {
+        let detail = detail.into_iter().flat_map(|detail| wrap::lines(detail, Style::new().dim()));
+        wrap::hang(self.marker(at, check), wrap::lines(label, self.style(at)).chain(detail), width)
+    }
+
+    pub(super) fn body<'a>(&self, labels: impl IntoIterator<Item = &'a str>, width: usize) -> Body {
+        let mut body = Body::default();
+        for (at, label) in labels.into_iter().enumerate() {
+            body.append(self.option(at, "", label, None, width).into(), at == self.cursor);
+        }
+        body
+    }
+
+    fn style(&self, at: usize) -> Style {
+        if at == self.cursor { Style::new().cyan().bold() } else { Style::new() }
+    }
+}
+
+/// The character that a key types, in lower case. Ctrl-Y is not a "y".
+pub(in crate::terminal) fn letter(key: KeyEvent) -> Option<char> {
+    let is_plain = !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT);
+    key.code.as_char().filter(|_| is_plain).map(|c| c.to_ascii_lowercase())
+}
