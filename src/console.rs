@@ -76,6 +76,14 @@ impl Console {
         state.write(format!("{start}{line}\n").as_bytes());
     }
 
+    /// Ends the line, if one is unfinished.
+    pub(crate) fn end_line(&self) {
+        let mut state = self.state();
+        if state.is_mid_line {
+            state.write(b"\n");
+        }
+    }
+
     /// A line on stderr, wherever that goes. The caller has made it safe.
     pub(crate) fn log(&self, line: impl Display) {
         if self.stderr_is_sink { self.tell(line) } else { _ = writeln!(io::stderr(), "{line}") }

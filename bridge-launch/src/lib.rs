@@ -1,4 +1,42 @@
-//! Runs headless Pi.
+//! Run headless Pi agents: one, a chain, or a batch of hundreds.
+//!
+//! ```no_run
+//! use pi_bridge_launch::{Event, Launch};
+//!
+//! #[tokio::main(flavor = "current_thread")]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let mut run = Launch::new().agent("reviewer").tools("read,grep").spawn("Review src/")?;
+//!     while let Some(event) = run.next().await {
+//!         if let Event::ToolStart { name, .. } = event {
+//!             println!("using {name:?}");
+//!         }
+//!     }
+//!     println!("{:?}", run.finish().await.final_text);
+//!     Ok(())
+//! }
+//! ```
+//!
+//! [`Launch::spawn`] sends Pi's dialogs to the bridge that this process inherited, and
+//! [`Launch::spawn_under`] to a root of your own.
 
 #[doc(hidden)]
+pub mod decoder;
+#[doc(hidden)]
 pub mod process;
+
+mod batch;
+mod event;
+mod launch;
+mod results;
+mod run;
+mod summary;
+mod task;
+mod template;
+
+pub use batch::{Batch, Progress};
+pub use event::{Event, Message, Usage};
+pub use launch::{Launch, LaunchError};
+pub use results::{Results, ResultsError, TaskResult};
+pub use run::Run;
+pub use summary::{Status, Summary};
+pub use task::{Task, TaskError};

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::time::{Duration, Instant};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
@@ -74,6 +75,14 @@ impl Tree {
     /// Kills the leader's process group, or its job.
     pub fn kill(&mut self) {
         _ = self.child.start_kill();
+    }
+
+    /// Blocks until the leader exits or `patience` runs out, and then kills what is left.
+    pub fn drop_after(mut self, patience: Duration) {
+        let start = Instant::now();
+        while start.elapsed() < patience && matches!(self.child.inner_mut().try_wait(), Ok(None)) {
+            std::thread::sleep(Duration::from_millis(10));
+        }
     }
 
     /// Lets the descendants live on.

@@ -21,7 +21,7 @@ pub enum Takes {
     Types(Vec<String>),
     /// Every request that is held for a person, and no events.
     Held,
-    /// Every request that waits here, for a person or a handler, and notifications.
+    /// Every request that waits here, for a person or a handler, and the events that no handler takes.
     Everything,
 }
 

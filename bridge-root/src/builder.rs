@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use pi_bridge_core::Bridge;
 use pi_bridge_core::transport::Listener;
+use pi_bridge_core::{Bridge, Token};
 use tokio::task::JoinSet;
 
 use crate::handler::{self, Dispatch};
@@ -42,6 +42,7 @@ pub struct Builder {
     socket: Option<PathBuf>,
     log: Option<PathBuf>,
     warn: Option<Warn>,
+    unnamed_token: Option<Token>,
 }
 
 impl Builder {
@@ -81,6 +82,12 @@ impl Builder {
         Self { warn: Some(Box::new(warn)), ..self }
     }
 
+    /// Takes over the token of a root that has crashed, so that its children can come back.
+    #[doc(hidden)]
+    pub fn unnamed_token(self, token: Token) -> Self {
+        Self { unnamed_token: Some(token), ..self }
+    }
+
     /// Opens the socket and starts serving, on the current Tokio runtime.
     pub async fn start(self) -> Result<Root, StartError> {
         let log = self
@@ -118,7 +125,7 @@ impl Builder {
             // One at a time keeps notifications in order.
             workers.spawn(handler::run_events(join(Interest::Events(Route::Parent)), dispatch, 1));
         }
-        Ok(Root::serve(listener, hub, workers))
+        Ok(Root::serve(listener, hub, workers, self.unnamed_token.unwrap_or_else(Token::generate)))
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use pi_bridge_core::{Bridge, BridgeEnv, Token};
+use pi_bridge_protocol::Outcome;
 use pi_bridge_protocol::text::excerpt;
-use pi_bridge_protocol::{AgentPath, Outcome};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -24,8 +24,7 @@ pub(crate) enum Right {
 pub(crate) struct Keyring(Mutex<HashMap<Option<u64>, (Token, Right)>>);
 
 impl Keyring {
-    pub(crate) fn issue(&self, right: Right) -> Token {
-        let token = Token::generate();
+    pub(crate) fn add(&self, token: Token, right: Right) -> Token {
         lock(&self.0).insert(token.selector(), (token.clone(), right));
         token
     }
@@ -130,11 +129,6 @@ impl Grant {
     /// The variables for the agent's process.
     pub fn env(&self) -> BridgeEnv {
         self.bridge.env()
-    }
-
-    /// The name that starts the path of every request on this token.
-    pub fn agent_path(&self) -> &AgentPath {
-        self.bridge.agent_path()
     }
 
     /// What has been asked so far.

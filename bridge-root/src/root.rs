@@ -42,14 +42,19 @@ impl Root {
         Builder::default()
     }
 
-    pub(crate) fn serve(listener: Listener, hub: Arc<Hub>, workers: JoinSet<()>) -> Self {
+    pub(crate) fn serve(
+        listener: Listener,
+        hub: Arc<Hub>,
+        workers: JoinSet<()>,
+        unnamed_token: Token,
+    ) -> Self {
         let (keyring, stop) = (Arc::new(Keyring::default()), CancellationToken::new());
         let endpoint = listener.endpoint().to_owned();
         let listening = connection::listen(listener, Arc::clone(&hub), Arc::clone(&keyring), stop.clone());
         Self {
             endpoint,
-            unnamed_token: keyring.issue(Right::Ask(Holder::new("", stop.clone(), None))),
-            answering_token: keyring.issue(Right::Answer),
+            unnamed_token: keyring.add(unnamed_token, Right::Ask(Holder::new("", stop.clone(), None))),
+            answering_token: keyring.add(Token::generate(), Right::Answer),
             listing: None,
             listener: AbortOnDropHandle::new(tokio::spawn(listening)),
             _timer: AbortOnDropHandle::new(tokio::spawn(Arc::clone(&hub).keep_time())),
@@ -85,7 +90,7 @@ impl Root {
     }
 
     fn issue(&self, name: &str, holder: Arc<Holder>) -> Bridge {
-        Bridge::new(&self.endpoint, self.keyring.issue(Right::Ask(holder))).named(name)
+        Bridge::new(&self.endpoint, self.keyring.add(Token::generate(), Right::Ask(holder))).named(name)
     }
 
     /// An answerer in this process. The log credits its answers to `name`.

@@ -1,1 +1,107 @@
-//! x
+//! The extension for Pi, carried inside whatever links this crate.
+//!
+//! ```no_run
+//! let extension = pi_bridge_extension::unpack()?;
+//! std::process::Command::new("pi").arg("-e").arg(extension).status()?;
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use pi_bridge_core::transport::{private_dir, temp_folder};
+
+macro_rules! sources {
+    ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../src/", $name))),)*] };
+}
+
+const SOURCES: &[(&str, &str)] = sources![
+    "child.ts",
+    "dialogs.ts",
+    "forward.ts",
+    "frame.ts",
+    "index.ts",
+    "launcher.ts",
+    "root.ts",
+    "sidecar.ts",
+    "surface.ts",
+    "text.ts",
+    "wire.ts",
+];
+
+const ENTRY: &str = "pi-bridge.ts";
+
+/// Writes the extension to disk unless it is there and current, and returns the file for Pi to load.
+///
+/// The path is `~/.pi-bridge/extension/pi-bridge.ts` in every version. Only if the home folder
+/// can't be written is it in a private temporary folder.
+pub fn unpack() -> io::Result<PathBuf> {
+    home_folder().and_then(|folder| unpack_into(&folder)).or_else(|_| unpack_into(&temp_folder()))
+}
+
+/// Brings a copy that was unpacked before up to date, and makes none otherwise.
+pub fn refresh() -> io::Result<()> {
+    let folder = home_folder()?;
+    if folder.join(ENTRY).exists() { unpack_into(&folder).map(drop) } else { Ok(()) }
+}
+
+fn home_folder() -> io::Result<PathBuf> {
+    std::path::absolute(env::home_dir().ok_or(io::ErrorKind::NotFound)?.join(".pi-bridge").join("extension"))
+}
+
+/// The sources go in a folder named for their contents, and only then is the entry pointed there.
+/// So a Pi that starts during an upgrade loads one version whole.
+fn unpack_into(folder: &Path) -> io::Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    SOURCES.hash(&mut hasher);
+    let version = format!("{:016x}", hasher.finish());
+    private_dir(folder)?;
+    fs::create_dir_all(folder.join(&version))?;
+    for (name, source) in SOURCES {
+        write_whole(&folder.join(&version), name, source)?;
+    }
+    write_whole(folder, ENTRY, &format!("export {{ default }} from \"./{version}/index.ts\";\n"))?;
+    Ok(folder.join(ENTRY))
+}
+
+fn write_whole(folder: &Path, name: &str, contents: &str) -> io::Result<()> {
+    let path = folder.join(name);
+    let is_current = || fs::read(&path).is_ok_and(|found| found == contents.as_bytes());
+    if is_current() {
+        return Ok(());
+    }
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(contents.as_bytes())?;
+    // Windows can't replace an open file, which another launcher may just have written.
+    draft.persist(&path).map(drop).or_else(|failed| if is_current() { Ok(()) } else { Err(failed.error) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_source_is_embedded() {
+        let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap();
+        let mut names: Vec<_> =
+            folder.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        assert_eq!(names, SOURCES.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_stale_or_damaged_copy_is_mended_at_the_same_path() {
+        let dir = tempfile::tempdir().unwrap();
+        let entry = unpack_into(dir.path()).unwrap();
+        let text = fs::read_to_string(&entry).unwrap();
+        let index = dir.path().join(text.split('"').nth(1).unwrap());
+        fs::write(&entry, "old").unwrap();
+        fs::write(&index, "torn").unwrap();
+
+        assert_eq!(unpack_into(dir.path()).unwrap(), entry);
+        assert_eq!(fs::read_to_string(entry).unwrap(), text);
+        assert_eq!(fs::read_to_string(index).unwrap(), include_str!("../src/index.ts"));
+    }
+}

@@ -17,7 +17,7 @@ pub const LEFT: &str = "bridge.left";
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Watch {
     /// Only requests of these types that wait for a person, and events of these types.
-    /// Absent: every waiting request, and notifications.
+    /// Absent: every waiting request, and the events that no handler takes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub types: Option<Vec<String>>,
 }

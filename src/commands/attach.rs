@@ -88,7 +88,7 @@ impl Inbox {
             News::Refused(reason) => self.desk.notice = Some(format!("Not sent: {reason}")),
             News::Gone(host) => {
                 let orphans: Vec<_> = self.desk.keys().filter(|key| key.0 == host).cloned().collect();
-                orphans.iter().for_each(|key| _ = self.desk.leave(key));
+                for key in &orphans { self.desk.leave(key); }
                 self.hosts.remove(&host);
             }
         }

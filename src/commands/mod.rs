@@ -3,10 +3,18 @@
 mod answer;
 mod ask;
 mod attach;
+mod batch;
+mod chain;
+mod completions;
+mod doctor;
 mod env;
+mod extension;
 mod host;
 mod hosts;
+mod launcher;
 mod pending;
+mod run;
+mod sidecar;
 
 use clap::{Parser, Subcommand};
 
@@ -28,17 +36,32 @@ Examples:
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Run),
+    Batch(batch::Batch),
+    Chain(chain::Chain),
     Host(host::Host),
     Ask(ask::Ask),
     Env(env::Env),
     Pending(pending::Pending),
     Answer(answer::Answer),
     Attach(attach::Attach),
+    Extension(extension::Extension),
+    Doctor(doctor::Doctor),
+    Completions(completions::Completions),
+    #[command(hide = true)]
+    Sidecar(sidecar::Sidecar),
 }
 
 impl Cli {
     pub(crate) async fn run(self) -> exit::Result {
         match self.command {
+            Command::Run(command) => command.run().await,
+            Command::Batch(command) => command.run().await,
+            Command::Chain(command) => command.run().await,
+            Command::Extension(_) => extension::run(),
+            Command::Doctor(_) => doctor::run().await,
+            Command::Completions(command) => command.run(),
+            Command::Sidecar(command) => command.run().await,
             Command::Host(command) => command.run().await,
             Command::Ask(command) => command.run().await,
             Command::Env(command) => command.run(),

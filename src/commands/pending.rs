@@ -26,7 +26,9 @@ impl Pending {
     pub(super) async fn run(self) -> exit::Result {
         let hosts = hosts::to_answer()?;
         let mut waiting = Vec::new();
-        for (host, listed) in hosts.iter().zip(join_all(hosts.iter().map(pi_bridge_root::Host::pending)).await) {
+        for (host, listed) in
+            hosts.iter().zip(join_all(hosts.iter().map(pi_bridge_root::Host::pending)).await)
+        {
             match listed {
                 Ok(requests) => waiting.extend(requests.into_iter().map(|request| (host.id(), request))),
                 // It has just exited.

@@ -47,7 +47,8 @@ impl<'a> Pending<'a> {
 
 /// A notification as safe text. Its further lines are indented, so that none passes for ours.
 pub(crate) fn notification_line(event: &Request) -> Option<String> {
-    let Notify { message, level, .. } = event.payload().read().ok()?;
+    let Notify { message, level, .. } =
+        event.payload().read().ok().filter(|_| event.content_type() == Notify::CONTENT_TYPE)?;
     let level = match level {
         Level::Warning => "warning: ",
         Level::Error => "error: ",

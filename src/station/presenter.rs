@@ -78,7 +78,7 @@ impl Presenter {
                 self.finish(id, |_| ('–', verdict));
             }
             Update::Event(event) => {
-                notification_line(&event).into_iter().for_each(|line| self.console.tell(line));
+                if let Some(line) = notification_line(&event) { self.console.tell(line); }
             }
             _ => {}
         }

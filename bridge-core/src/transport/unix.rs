@@ -26,11 +26,10 @@ impl Listener {
     /// Listens at a new path in a private folder, after sweeping what killed roots left there.
     pub async fn bind_fresh() -> io::Result<Self> {
         let name = format!("{PREFIX}{:016x}.sock", rand::random::<u64>());
-        let short = format!("pi-bridge-{}", geteuid().as_raw());
         let folders = [
             super::agent_dir().map(|dir| dir.join("subagent-ui-bridge")),
-            std::path::absolute(std::env::temp_dir().join(&short)).ok(),
-            Some(Path::new("/tmp").join(&short)),
+            Some(temp_folder()),
+            Some(own_folder_in(Path::new("/tmp"))),
         ];
         let mut failure = too_long();
         for folder in folders.into_iter().flatten() {
@@ -107,6 +106,15 @@ impl Drop for Listener {
 
 pub(super) async fn try_connect(endpoint: &Path) -> io::Result<(ReadHalf, WriteHalf)> {
     Ok(UnixStream::connect(endpoint).await?.into_split())
+}
+
+/// This user's folder among the temporary files. [`private_dir`] must vouch for it before use.
+pub fn temp_folder() -> PathBuf {
+    own_folder_in(&std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| "/tmp".into()))
+}
+
+fn own_folder_in(shared: &Path) -> PathBuf {
+    shared.join(format!("pi-bridge-{}", geteuid().as_raw()))
 }
 
 /// Makes sure that `dir` exists and that only this user can enter it.

@@ -92,6 +92,11 @@ pub(super) async fn try_connect(endpoint: &Path) -> io::Result<(ReadHalf, WriteH
     }
 }
 
+/// Our folder among the temporary files, which on Windows are the user's own.
+pub fn temp_folder() -> PathBuf {
+    std::env::temp_dir().join("pi-bridge")
+}
+
 /// Makes sure that `dir` exists. Under a user's profile it inherits access for that user alone.
 pub fn private_dir(dir: &Path) -> io::Result<()> {
     std::fs::create_dir_all(dir)

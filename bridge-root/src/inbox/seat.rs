@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 
-use pi_bridge_protocol::dialog::Notify;
 use pi_bridge_protocol::limits::UNREAD_EVENT_BYTES;
 use pi_bridge_protocol::{Outcome, answering};
 
@@ -57,9 +56,7 @@ impl Seat {
                 route == Route::Person && types.iter().any(|taken| taken == content_type)
             }
             Interest::Declared(Takes::Held) => !is_event && route == Route::Person,
-            Interest::Declared(Takes::Everything) if is_event => {
-                route == Route::Person && content_type == Notify::CONTENT_TYPE
-            }
+            Interest::Declared(Takes::Everything) if is_event => route == Route::Person,
             // What went up is listed by the root above.
             Interest::Declared(Takes::Everything) => route != Route::Parent,
         }

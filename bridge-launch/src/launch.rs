@@ -1,0 +1,240 @@
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use pi_bridge_core::{BridgeEnv, build_ui_bridge_env};
+use pi_bridge_root::{Grant, Root};
+use tokio::process::Command;
+
+use crate::Run;
+use crate::process::{Tree, resolve};
+use crate::summary::Strictness;
+
+/// Tells the extension whose death should end its Pi.
+const LAUNCHER_PID: &str = "PI_BRIDGE_LAUNCHER_PID";
+
+/// Tells the extension to leave `ctx.ui` headless. Descendants inherit it.
+const NO_FORWARD: &str = "PI_BRIDGE_NO_FORWARD";
+
+/// Why Pi could not be started. None of these is a failure of Pi's.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LaunchError {
+    /// The program is missing, or won't start.
+    #[error("can't start Pi ({}: {cause}); install it with `npm install -g @earendil-works/pi-coding-agent`", program.display())]
+    #[non_exhaustive]
+    Program {
+        /// The name or path that was tried.
+        program: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The working directory is missing.
+    #[error("the working directory {} is not a directory", .0.display())]
+    Cwd(PathBuf),
+    /// The bridge's extension could not be written to disk.
+    #[error("can't unpack the bridge's extension for Pi: {0}")]
+    Extension(io::Error),
+    /// The prompt has no text, which Pi would take as nothing to do.
+    #[error("the prompt is empty")]
+    EmptyPrompt,
+}
+
+/// Where raw events are copied. Runs may share it, so each writes whole lines.
+#[derive(Clone)]
+pub(crate) struct EventSink(pub(crate) Arc<Mutex<dyn Write + Send>>);
+
+impl std::fmt::Debug for EventSink {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("EventSink")
+    }
+}
+
+/// How to run `pi --mode json -p`. One launch can start any number of runs.
+///
+/// Relative paths count from this process's directory, not from [`Self::cwd`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Launch {
+    program: Option<PathBuf>,
+    pub(crate) agent: Option<String>,
+    model: Option<String>,
+    tools: Option<String>,
+    thinking: Option<String>,
+    extensions: Vec<PathBuf>,
+    cwd: Option<PathBuf>,
+    session: Option<PathBuf>,
+    args: Vec<OsString>,
+    env: Vec<(OsString, OsString)>,
+    is_headless: bool,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) work_timeout: Option<Duration>,
+    pub(crate) strictness: Strictness,
+    pub(crate) events: Option<EventSink>,
+}
+
+impl Launch {
+    /// Pi from `PATH`, with its own defaults and no session file.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Runs this program instead of `pi`.
+    pub fn program(self, program: impl Into<PathBuf>) -> Self {
+        Self { program: Some(program.into()), ..self }
+    }
+
+    /// The name that its dialogs appear under. The default is `pi`.
+    pub fn agent(self, name: impl Into<String>) -> Self {
+        Self { agent: Some(name.into()), ..self }
+    }
+
+    /// Pi's `--model`.
+    pub fn model(self, model: impl Into<String>) -> Self {
+        Self { model: Some(model.into()), ..self }
+    }
+
+    /// Pi's `--tools`: names, separated by commas. An empty list allows no tool.
+    pub fn tools(self, tools: impl Into<String>) -> Self {
+        Self { tools: Some(tools.into()), ..self }
+    }
+
+    /// Pi's `--thinking`.
+    pub fn thinking(self, level: impl Into<String>) -> Self {
+        Self { thinking: Some(level.into()), ..self }
+    }
+
+    /// Loads one more extension.
+    pub fn extension(mut self, path: impl Into<PathBuf>) -> Self {
+        self.extensions.push(path.into());
+        self
+    }
+
+    /// Pi's working directory.
+    pub fn cwd(self, dir: impl Into<PathBuf>) -> Self {
+        Self { cwd: Some(dir.into()), ..self }
+    }
+
+    /// Keeps the conversation in this file, and goes on from what it holds.
+    pub fn session(self, file: impl Into<PathBuf>) -> Self {
+        Self { session: Some(file.into()), ..self }
+    }
+
+    /// Further arguments for Pi, such as `--approve`.
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets a variable for Pi.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// With `false`, `ctx.ui` stays headless, so that extensions keep their defaults for CI.
+    pub fn forward(self, forward: bool) -> Self {
+        Self { is_headless: !forward, ..self }
+    }
+
+    /// Ends Pi after this long.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Like [`Self::timeout`], but under a root its clock stops while any request of Pi's waits.
+    pub fn work_timeout(self, timeout: Duration) -> Self {
+        Self { work_timeout: Some(timeout), ..self }
+    }
+
+    /// Counts a failed tool as a failed run.
+    pub fn fail_on_tool_error(mut self, fail: bool) -> Self {
+        self.strictness.tool_errors = fail;
+        self
+    }
+
+    /// Counts a dialog that got no decision as a failed run. It needs [`Self::spawn_under`].
+    pub fn fail_on_unanswered(mut self, fail: bool) -> Self {
+        self.strictness.unanswered = fail;
+        self
+    }
+
+    /// Copies Pi's raw output to `sink`, whose errors are its own to report.
+    pub fn copy_events(self, sink: impl Write + Send + 'static) -> Self {
+        Self { events: Some(EventSink(Arc::new(Mutex::new(sink)))), ..self }
+    }
+
+    /// The program that would run, so that a missing Pi can be reported before any work starts.
+    pub fn find_program(&self) -> Result<PathBuf, LaunchError> {
+        let program = self.program.clone().unwrap_or_else(|| "pi".into());
+        resolve(&program).map_err(|cause| LaunchError::Program { program, cause })
+    }
+
+    /// Starts Pi on the bridge that this process inherited, if any. It needs a Tokio runtime.
+    pub fn spawn(&self, prompt: impl Into<String>) -> Result<Run, LaunchError> {
+        self.start(prompt.into(), build_ui_bridge_env(self.agent_name()), None)
+    }
+
+    /// Starts Pi under `root`, with a token of its own. Its summary then lists its dialogs.
+    pub fn spawn_under(&self, root: &Root, prompt: impl Into<String>) -> Result<Run, LaunchError> {
+        let grant = root.grant(self.agent_name());
+        self.start(prompt.into(), grant.env(), Some(grant))
+    }
+
+    fn agent_name(&self) -> &str {
+        self.agent.as_deref().unwrap_or("pi")
+    }
+
+    fn start(&self, prompt: String, bridge: BridgeEnv, grant: Option<Grant>) -> Result<Run, LaunchError> {
+        if prompt.trim().is_empty() {
+            return Err(LaunchError::EmptyPrompt);
+        }
+        let program = self.find_program()?;
+        let mut command = Command::new(&program);
+        if let Some(cwd) = &self.cwd {
+            if !cwd.is_dir() {
+                return Err(LaunchError::Cwd(cwd.clone()));
+            }
+            command.current_dir(cwd);
+        }
+        command.args(self.arguments()?).envs(self.env.iter().cloned()).envs(bridge);
+        command.env(LAUNCHER_PID, std::process::id().to_string());
+        command.env(NO_FORWARD, if self.is_headless { "1" } else { "" });
+        // The prompt goes on stdin. As an argument it could be too long, or read as a flag or a file.
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let run = Tree::spawn(command).and_then(|tree| Run::new(tree, prompt, grant, self));
+        run.map_err(|cause| LaunchError::Program { program, cause })
+    }
+
+    fn arguments(&self) -> Result<Vec<OsString>, LaunchError> {
+        let absolute =
+            |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone()).into_os_string();
+        let mut args: Vec<OsString> = ["--mode", "json", "-p"].map(Into::into).into();
+        match &self.session {
+            Some(file) => args.extend(["--session".into(), absolute(file)]),
+            None => args.push("--no-session".into()),
+        }
+        for (flag, value) in
+            [("--model", &self.model), ("--tools", &self.tools), ("--thinking", &self.thinking)]
+        {
+            match value.as_deref() {
+                Some("") if flag == "--tools" => args.push("--no-tools".into()),
+                Some(value) => args.extend([flag.into(), value.into()]),
+                None => {}
+            }
+        }
+        args.extend(["-e".into(), pi_bridge_extension::unpack().map_err(LaunchError::Extension)?.into()]);
+        for extension in &self.extensions {
+            // What isn't a file here, such as `npm:name`, is for Pi to resolve.
+            args.extend([
+                "-e".into(),
+                if extension.exists() { absolute(extension) } else { extension.into() },
+            ]);
+        }
+        args.extend(self.args.iter().cloned());
+        Ok(args)
+    }
+}

@@ -1,0 +1,191 @@
+//! One running Pi.
+
+mod clock;
+mod output;
+
+use std::future::pending;
+use std::io;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use pi_bridge_root::Grant;
+use tokio::io::AsyncWriteExt;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::task::AbortOnDropHandle;
+
+use self::clock::Clock;
+use self::output::Output;
+use crate::process::Tree;
+use crate::summary::{Stage, Stop, Strictness, Tally};
+use crate::template::is_command;
+use crate::{Event, Launch, Summary};
+
+/// Between SIGTERM, on which Pi ends its tools, and SIGKILL, which they would survive.
+const STOP_TIME: Duration = Duration::from_secs(2);
+
+/// After Pi exits, how long something that it left behind may keep its pipes open.
+const DRAIN_TIME: Duration = Duration::from_millis(300);
+
+/// More than a pipe holds. Past this, output after Pi's exit can't be Pi's.
+const DRAIN_BYTES: usize = 2 << 20;
+
+enum Phase {
+    Running,
+    Stopping { kill_at: Option<Instant> },
+    Exited { exit: Option<ExitStatus>, drain_until: Instant, drained: usize },
+}
+
+/// A running Pi. Its output is read, and its timeouts kept, while [`Self::next`] or
+/// [`Self::finish`] is awaited.
+///
+/// Dropping it ends Pi as [`Self::stop`] does.
+#[must_use = "dropping a run ends Pi"]
+pub struct Run {
+    /// Taken only by `drop`.
+    tree: Option<Tree>,
+    output: Output,
+    grant: Option<Grant>,
+    clock: Clock,
+    phase: Phase,
+    stop: Option<Stop>,
+    tally: Tally,
+    started: Instant,
+    is_command: bool,
+    strictness: Strictness,
+    _feeder: AbortOnDropHandle<()>,
+}
+
+impl Run {
+    pub(crate) fn new(
+        mut tree: Tree,
+        prompt: String,
+        grant: Option<Grant>,
+        launch: &Launch,
+    ) -> io::Result<Self> {
+        let (Some(mut stdin), Some(stdout), Some(stderr)) = tree.take_pipes() else {
+            return Err(io::Error::other("it has no pipes"));
+        };
+        let started = Instant::now();
+        Ok(Self {
+            tree: Some(tree),
+            output: Output::new(stdout, stderr, launch.events.clone()),
+            grant,
+            clock: Clock::new(launch.timeout, launch.work_timeout, started),
+            phase: Phase::Running,
+            stop: None,
+            tally: Tally::default(),
+            started,
+            is_command: is_command(&prompt),
+            strictness: launch.strictness,
+            // Pi starts only once stdin closes. If it exits unread, its exit says why.
+            _feeder: AbortOnDropHandle::new(tokio::spawn(async move {
+                _ = stdin.write_all(prompt.as_bytes()).await
+            })),
+        })
+    }
+
+    /// The next event, or `None` once Pi has ended. Cancel safe.
+    pub async fn next(&mut self) -> Option<Event> {
+        loop {
+            if let Some(event) = self.output.pop() {
+                self.tally.add(&event);
+                return Some(event);
+            }
+            if let Phase::Exited { drain_until, drained, .. } = &mut self.phase {
+                if !self.output.is_open() {
+                    return None;
+                }
+                // Output that is ready comes before the deadline, so a slow caller loses none.
+                match tokio::time::timeout_at(*drain_until, self.output.read()).await {
+                    Ok(size) if *drained < DRAIN_BYTES => *drained += size,
+                    _ => self.output.close(),
+                }
+            } else if let Some(event) = self.supervise().await {
+                return Some(event);
+            }
+        }
+    }
+
+    /// Waits for one thing to happen to a live Pi.
+    async fn supervise(&mut self) -> Option<Event> {
+        self.clock.set_settled(self.tally.stage == Stage::Settled, Instant::now());
+        let (alarm, reason) = match self.phase {
+            Phase::Stopping { kill_at } => (kill_at, None),
+            _ => self.clock.next().unzip(),
+        };
+        let (tree, will_wait) = (self.tree.as_mut()?, !self.clock.is_waiting());
+        tokio::select! {
+            biased;
+            exit = tree.wait() => {
+                self.phase = Phase::Exited { exit: exit.ok(), drain_until: Instant::now() + DRAIN_TIME, drained: 0 };
+            }
+            () = or_never(self.grant.as_ref().map(|grant| grant.until_waiting(will_wait))) => {
+                self.clock.set_waiting(will_wait, Instant::now());
+                return Some(Event::Waiting(will_wait));
+            }
+            () = or_never(alarm.map(sleep_until)) => if let Some(reason) = reason {
+                self.end(reason);
+            } else {
+                tree.kill();
+                self.phase = Phase::Stopping { kill_at: None };
+            },
+            _ = self.output.read(), if self.output.is_open() => {}
+        }
+        None
+    }
+
+    /// Asks Pi to end, and kills its process group if it hasn't within 2 s. The summary then says
+    /// that it was interrupted, unless its work had settled.
+    pub fn stop(&mut self) {
+        self.end(if self.tally.stage == Stage::Settled { Stop::Lingering } else { Stop::Asked });
+    }
+
+    fn end(&mut self, reason: Stop) {
+        if let (Phase::Running, Some(tree)) = (&self.phase, &mut self.tree) {
+            tree.terminate();
+            self.stop = Some(reason);
+            self.phase = Phase::Stopping { kill_at: Some(Instant::now() + STOP_TIME) };
+        }
+    }
+
+    /// Reads the remaining events, and sums the run up. Dropping the future drops the run.
+    pub async fn finish(mut self) -> Summary {
+        while self.next().await.is_some() {}
+        self.summarize()
+    }
+
+    /// For a run whose events have ended.
+    pub(crate) fn summarize(mut self) -> Summary {
+        let mut tally = std::mem::take(&mut self.tally);
+        if let Some(activity) = self.grant.as_ref().map(Grant::activity) {
+            (tally.summary.dialogs, tally.summary.unanswered) = (activity.dialogs, activity.unanswered);
+        }
+        tally.summary.stderr_tail = self.output.stderr_tail();
+        tally.summary.duration_ms = self.started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        let exit = if let Phase::Exited { exit, .. } = self.phase { exit } else { None };
+        tally.judge(exit, self.stop, self.is_command, self.strictness)
+    }
+}
+
+async fn or_never(future: Option<impl Future<Output = ()>>) {
+    match future {
+        Some(future) => future.await,
+        None => pending().await,
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.stop();
+        // A thread, since the runtime may be ending too. Dropping the tree kills what is left.
+        if let Some(tree) = self.tree.take_if(|_| !matches!(self.phase, Phase::Exited { .. })) {
+            _ = std::thread::Builder::new().spawn(move || tree.drop_after(STOP_TIME));
+        }
+    }
+}
+
+impl std::fmt::Debug for Run {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Run").field("pid", &self.tree.as_ref().map(Tree::id)).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,221 @@
+//! What a batch or a chain is to do, and the files that say so.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use pi_bridge_protocol::Payload;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use crate::{Launch, template};
+
+/// One prompt, and what differs for it from the batch's [`Launch`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Task {
+    id: String,
+    /// What tells its agent from the others: its own id, or else its number.
+    label: String,
+    spec: Spec,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with a \"prompt\"")]
+struct Spec {
+    id: Option<Id>,
+    prompt: String,
+    agent: Option<String>,
+    model: Option<String>,
+    tools: Option<Tools>,
+    cwd: Option<PathBuf>,
+    session: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(untagged, expecting = "\"id\" must be a string or a whole number")]
+enum Id {
+    Text(String),
+    Number(i64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(untagged, expecting = "\"tools\" must be a string or an array of strings")]
+enum Tools {
+    Joined(String),
+    List(Vec<String>),
+}
+
+/// What is wrong with a line of a task file.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("line {line}: {cause}")]
+#[non_exhaustive]
+pub struct TaskError {
+    /// The line, counted from 1.
+    pub line: usize,
+    /// What is wrong there.
+    pub cause: String,
+}
+
+impl Task {
+    /// A task for each prompt.
+    pub fn from_prompts(prompts: impl IntoIterator<Item = impl Into<String>>) -> Vec<Self> {
+        let mut ids = Ids::default();
+        prompts
+            .into_iter()
+            .map(|prompt| ids.task(Spec { prompt: prompt.into(), ..Spec::default() }))
+            .collect()
+    }
+
+    /// A task for each line that isn't blank, trimmed.
+    pub fn from_text(text: &str) -> Vec<Self> {
+        Self::from_prompts(lines(text).map(|(_, line)| line))
+    }
+
+    /// A task for each line that isn't blank: `{id?, prompt, agent?, model?, tools?, cwd?, session?}`.
+    pub fn from_json_lines(text: &str) -> Result<Vec<Self>, TaskError> {
+        let (mut ids, mut first_lines) = (Ids::default(), HashMap::new());
+        let read = |(line, text)| {
+            let task = ids.task(Spec::parse(text).map_err(|cause| TaskError { line, cause })?);
+            match first_lines.insert(task.id.clone(), line) {
+                Some(first) => {
+                    Err(TaskError { line, cause: format!("the id {:?} is on line {first} too", task.id) })
+                }
+                None => Ok(task),
+            }
+        };
+        lines(text).map(read).collect()
+    }
+
+    /// Its own id; or else one made from its contents, so that it holds wherever the line moves.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// What Pi is asked.
+    pub fn prompt(&self) -> &str {
+        &self.spec.prompt
+    }
+
+    /// Puts the prompt in place of each `{}` in `template`. It never becomes a `/command` there.
+    #[must_use]
+    pub fn wrapped_in(self, template: &str) -> Self {
+        let prompt = template::fill(template, "{}", self.prompt());
+        self.with_prompt(prompt)
+    }
+
+    pub(crate) fn with_prompt(mut self, prompt: String) -> Self {
+        self.spec.prompt = prompt;
+        self
+    }
+
+    /// The agent's name: the task's own choice, or else `stem` and what tells this task apart.
+    pub(crate) fn agent(&self, stem: &str) -> String {
+        self.spec.agent.clone().unwrap_or_else(|| format!("{stem}-{}", self.label))
+    }
+
+    pub(crate) fn apply_to(&self, launch: Launch) -> Launch {
+        let Spec { model, tools, cwd, session, .. } = &self.spec;
+        let launch = model.iter().fold(launch, Launch::model);
+        let launch = tools.iter().map(Tools::joined).fold(launch, Launch::tools);
+        session.iter().fold(cwd.iter().fold(launch, Launch::cwd), Launch::session)
+    }
+}
+
+/// The numbered lines that have text. Old editors end lines with a lone CR.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    (1..)
+        .zip(lines.map(|line| line.trim_start_matches('\u{feff}').trim()))
+        .filter(|(_, line)| !line.is_empty())
+}
+
+impl Spec {
+    fn parse(line: &str) -> Result<Self, String> {
+        if !line.starts_with('{') {
+            return Err("each line must be one JSON object with a \"prompt\"".into());
+        }
+        let spec: Self = line.parse::<Payload>().and_then(|json| json.read()).map_err(|error| {
+            // The line within a line is always 1, and would only mislead.
+            error.to_string().replace(" at line 1 column ", " at column ")
+        })?;
+        match &spec.cwd {
+            _ if spec.prompt.trim().is_empty() => Err("the prompt is empty".into()),
+            Some(cwd) if !cwd.is_dir() => Err(format!("the cwd {} is not a directory", cwd.display())),
+            _ => Ok(spec),
+        }
+    }
+}
+
+impl Tools {
+    fn joined(&self) -> String {
+        match self {
+            Self::Joined(names) => names.clone(),
+            Self::List(names) => names.join(","),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Ids {
+    count: usize,
+    repeats: HashMap<String, usize>,
+}
+
+impl Ids {
+    fn task(&mut self, spec: Spec) -> Task {
+        self.count += 1;
+        let own = spec.id.as_ref().map(|id| match id {
+            Id::Text(text) => text.clone(),
+            Id::Number(number) => number.to_string(),
+        });
+        let label = own.clone().unwrap_or_else(|| self.count.to_string());
+        Task { id: own.unwrap_or_else(|| self.derive(&spec)), label, spec }
+    }
+
+    /// Stored results depend on this recipe, so it must never change.
+    fn derive(&mut self, Spec { prompt, agent, model, tools, cwd, session, .. }: &Spec) -> String {
+        let contents = Payload::of(&(prompt, agent, model, tools.as_ref().map(Tools::joined), cwd, session));
+        let id = hex::encode(&Sha256::digest(contents.as_str())[..6]);
+        match *self.repeats.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1) {
+            1 => id,
+            repeat => format!("{id}-{repeat}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ids(tasks: &[Task]) -> Vec<&str> {
+        tasks.iter().map(Task::id).collect()
+    }
+
+    #[test]
+    fn a_derived_id_is_fixed_for_good_and_counts_repeats() {
+        assert_eq!(ids(&Task::from_text("a\nb\na")), ["965610f5a448", "7c6bcc9162fa", "965610f5a448-2"]);
+    }
+
+    #[test]
+    fn a_file_as_people_save_it_gives_the_same_tasks() {
+        let clean = Task::from_text("a\nb");
+        assert_eq!(Task::from_text("\u{feff}a \r\n\r\n\t\r\nb\r"), clean);
+        assert_eq!(Task::from_json_lines("{\"prompt\":\"a\"}\r\n\r\n { \"prompt\": \"b\" }").unwrap(), clean);
+    }
+
+    #[test]
+    fn a_bad_line_is_named() {
+        for (line, cause) in [
+            (r#"{"prompt":"b","modle":"x"}"#, "unknown field `modle`"),
+            (r#"{"id":"1","prompt":"b"}"#, "the id \"1\" is on line 1 too"),
+            (r#"{"prompt":" "}"#, "the prompt is empty"),
+            (r#"{"prompt":"b","cwd":"no/such/dir"}"#, "not a directory"),
+            (r#"{"prompt":"b","tools":7}"#, "\"tools\" must be"),
+            (r#"{"prompt":"b""#, "EOF while parsing an object at column 13"),
+            (r#"[null,"b"]"#, "one JSON object"),
+        ] {
+            let error =
+                Task::from_json_lines(&format!("{{\"id\":1,\"prompt\":\"a\"}}\n\n{line}")).unwrap_err();
+            assert!(error.line == 3 && error.cause.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,146 @@
+// A child Pi's end of the bridge. It lasts for the process, across reloads.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { Connection, type Meta, Refusal, SOCKET, TOKEN } from "./wire.ts";
+
+const AGENT = "PI_SUBAGENT_CHILD_AGENT";
+const AGENT_PATH = "PI_SUBAGENT_UI_BRIDGE_AGENT_PATH";
+
+/** The root and path that a Pi above this one already goes by. */
+const TAKEN_PATH = "PI_BRIDGE_TAKEN_PATH";
+
+const UNNAMED = "subagent";
+const LAST_MESSAGE_BYTES = 1024 * 1024;
+const CUT_MARK = "[… cut]\n\n";
+const DEFAULT_TIMEOUT_MS = 5 * 60_000;
+const FLUSH_MS = 2500;
+
+/** A longer delay would make `setTimeout` fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** A working root times a request out first, and so records a timeout rather than our cancel. */
+const ROOTS_HEAD_START_MS = 200;
+
+export interface Question {
+  contentType: string;
+  payload: unknown;
+  signal?: AbortSignal;
+  timeoutMs?: number;
+}
+
+export class Child {
+  sessionFile: string | undefined;
+  #lastMessage: string | undefined;
+  #connection: Connection | undefined;
+  #events: Promise<unknown> = Promise.resolve();
+  readonly #endpoint: string;
+  readonly #token: string | undefined;
+  readonly #path: string[];
+
+  constructor(env: NodeJS.ProcessEnv) {
+    this.#endpoint = env[SOCKET] ?? "";
+    this.#token = env[TOKEN];
+    this.#path = claimPath(env);
+  }
+
+  /** Remembers an assistant message's last text block. One with no text keeps the one before. */
+  remember({ role, content }: { role: string; content?: unknown }): void {
+    if (role !== "assistant") return;
+    const blocks: { type?: string; text?: string }[] = Array.isArray(content) ? content : [];
+    const isText = (block: (typeof blocks)[number]): boolean => block.type === "text" && !!block.text?.trim();
+    const text = typeof content === "string" ? content : blocks.findLast(isText)?.text;
+    if (text?.trim()) this.#lastMessage = cut(text);
+  }
+
+  /** Resolves to the reply's payload. */
+  async ask({ contentType, payload, signal, timeoutMs }: Question): Promise<unknown> {
+    const limit = timeoutMs !== undefined && timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS;
+    const giveUp = new AbortController();
+    // Callers look for this name, whatever reason their own signal carries.
+    const abort = (): void => giveUp.abort(new DOMException("The request was aborted", "AbortError"));
+    if (signal?.aborted) abort();
+    giveUp.signal.throwIfAborted();
+    signal?.addEventListener("abort", abort);
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      const connection = await this.#connect();
+      if (limit + ROOTS_HEAD_START_MS <= MAX_TIMER_MS) {
+        const timedOut = new Refusal("handler timed out", "timed_out");
+        timer = setTimeout(() => giveUp.abort(timedOut), limit + ROOTS_HEAD_START_MS);
+      }
+      const timeoutMs = limit === Infinity ? "Infinity" : limit;
+      return await connection.request({ contentType, payload, meta: this.#meta(), timeoutMs }, giveUp.signal);
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+    }
+  }
+
+  tell(contentType: string, payload: unknown): Promise<void> {
+    const meta = { ...this.#meta(), lastMessage: undefined };
+    const sent = this.#connect().then((connection) => connection.send({ contentType, payload, meta }));
+    this.#events = Promise.allSettled([this.#events, sent]).then(() => {});
+    return sent;
+  }
+
+  /** Waits for the events told so far, so that exiting loses none. */
+  async flush(): Promise<void> {
+    await Promise.race([this.#events, sleep(FLUSH_MS, undefined, { ref: false })]);
+  }
+
+  /** On first use, since a dialog may come before any session event; and again after a loss. */
+  async #connect(): Promise<Connection> {
+    if (!this.#token) throw new Error(`${SOCKET} is set but ${TOKEN} is not`);
+    const connection = this.#connection?.isOpen
+      ? this.#connection
+      : new Connection(this.#endpoint, this.#token);
+    this.#connection = connection;
+    await connection.ready;
+    return connection;
+  }
+
+  #meta(): Meta {
+    return {
+      agentName: this.#path.at(-1),
+      agentPath: this.#path,
+      lastMessage: this.#lastMessage,
+      sessionFile: this.sessionFile,
+      pid: process.pid,
+      cwd: process.cwd(),
+    };
+  }
+}
+
+/** Works out this Pi's agent path, and leaves it in `env` for its descendants. */
+function claimPath(env: NodeJS.ProcessEnv): string[] {
+  const path = readPath(env[AGENT_PATH]);
+  const name = env[AGENT] || UNNAMED;
+  if (path.at(-1) !== name) path.push(name);
+  const claim = (): string => JSON.stringify([env[SOCKET], path]);
+  // Some launchers pass on their own name unchanged. Their child is still another agent.
+  if (env[TAKEN_PATH] === claim()) {
+    path.push(UNNAMED);
+    if (env[AGENT]) env[AGENT] = UNNAMED;
+  }
+  env[TAKEN_PATH] = claim();
+  env[AGENT_PATH] = JSON.stringify(path);
+  return path;
+}
+
+/** A path that can't be read costs the outer names, never the question. */
+function readPath(json: string | undefined): string[] {
+  try {
+    const path: unknown = JSON.parse(json ?? "");
+    return Array.isArray(path) && path.every((name) => typeof name === "string") ? path : [];
+  } catch {
+    return [];
+  }
+}
+
+function cut(text: string): string {
+  const bytes = Buffer.from(text);
+  if (bytes.length <= LAST_MESSAGE_BYTES) return text;
+  const tail = bytes.subarray(Buffer.byteLength(CUT_MARK) - LAST_MESSAGE_BYTES).toString();
+  // The cut may have split a character.
+  return CUT_MARK + tail.replace(/^\uFFFD+/, "");
+}

@@ -1,0 +1,184 @@
+// A root Pi's end of the bridge: an answerer of its sidecar. It lasts for the process, across reloads.
+
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { BUILT_IN, type Handler } from "./dialogs.ts";
+import { type Address, Sidecar } from "./sidecar.ts";
+import { contextFor, isUserBusy, type Showing } from "./surface.ts";
+import { visible, visibleLine } from "./text.ts";
+import { Connection, type Message, type Meta, Refusal, SOCKET, TOKEN } from "./wire.ts";
+
+/** How soon to look again while the user is busy with something of Pi's own. */
+const RETRY_MS = 100;
+
+/** A sidecar that dies more often than this in a minute stays dead. */
+const MAX_RESTARTS = 5;
+
+export interface Session {
+  ctx: ExtensionContext;
+  isPromptOpen(): boolean;
+  /** Offers `registerHandler` to the other extensions. */
+  announce(registerHandler: (contentType: string, handler: Handler) => void): void;
+}
+
+interface Request {
+  id: number;
+  contentType: string;
+  payload: unknown;
+  meta: Meta;
+}
+
+export class Root {
+  readonly #args: string[];
+  /** A copy of the sidecar's queue, oldest first. */
+  readonly #waiting = new Map<number, Request>();
+  #handlers = new Map<string, Handler>();
+  #link: Promise<void> | undefined;
+  #sidecar: Sidecar | undefined;
+  #connection: Connection | undefined;
+  #deaths: number[] = [];
+  #session: Session | undefined;
+  #open: { id: number; withdraw: AbortController; showing: Showing } | undefined;
+  #retry: NodeJS.Timeout | undefined;
+
+  constructor(args: string[]) {
+    this.#args = args;
+  }
+
+  /** A session has started. Requests that were open in the one before come back. */
+  async enter(session: Session): Promise<void> {
+    this.#session = session;
+    this.#link ??= this.#start(undefined);
+    await this.#link;
+    if (!this.#sidecar) return;
+    // The sidecar keeps the old types until the new set is whole, so that a reload refuses nothing.
+    const handlers = new Map<string, Handler>();
+    this.#handlers = handlers;
+    let isWhole = false;
+    session.announce((contentType, handler) => {
+      handlers.set(contentType, handler);
+      if (isWhole) this.#sidecar?.hold([...this.#handlers.keys()]);
+    });
+    isWhole = true;
+    this.#sidecar.hold([...handlers.keys()]);
+    this.#showSoon();
+  }
+
+  leave(): void {
+    this.#session = undefined;
+    this.#close();
+  }
+
+  async #start(revive: Address | undefined): Promise<void> {
+    try {
+      const sidecar = new Sidecar(this.#args, [...this.#handlers.keys()], revive, (line) => this.#warn(line));
+      const { endpoint, token, answeringToken } = await sidecar.ready;
+      this.#sidecar = sidecar;
+      const connection = new Connection(endpoint, answeringToken);
+      this.#connection = connection;
+      connection.onEvent = (event) => this.#receive(event);
+      await connection.ready;
+      await connection.request({ contentType: "bridge.watch", payload: {} });
+      Object.assign(process.env, { [SOCKET]: endpoint, [TOKEN]: token });
+      void connection.closed.then(() => this.#restart({ endpoint, token }));
+    } catch (error) {
+      this.#giveUp((error as Error).message);
+    }
+  }
+
+  #restart(address: Address): void {
+    this.#sidecar?.kill();
+    this.#waiting.clear();
+    this.#close();
+    this.#deaths = [...this.#deaths.filter((time) => time > Date.now() - 60_000), Date.now()];
+    if (this.#deaths.length > MAX_RESTARTS) {
+      this.#giveUp("the host keeps dying");
+      return;
+    }
+    this.#warn("the host died, and the questions that waited have failed. Starting it again.");
+    this.#link = this.#start(address);
+  }
+
+  #giveUp(reason: string): void {
+    this.#sidecar?.kill();
+    this.#sidecar = undefined;
+    delete process.env[SOCKET];
+    delete process.env[TOKEN];
+    this.#warn(`subagents can't ask you anything: ${reason}`);
+  }
+
+  #warn(message: string): void {
+    this.#session?.ctx.ui.notify(`pi-bridge: ${visible(message)}`, "warning");
+  }
+
+  #receive({ contentType, payload, meta }: Message): void {
+    if (contentType === "bridge.arrived") {
+      this.#waiting.set((payload as Request).id, payload as Request);
+    } else if (contentType === "bridge.left") {
+      const { id } = payload as Request;
+      this.#waiting.delete(id);
+      if (this.#open?.id === id) this.#close();
+    } else {
+      const event = { id: 0, contentType, payload, meta: meta ?? {} };
+      this.#handle(event, this.#showing(event, new AbortController().signal)).catch((error: Error) =>
+        this.#warn(`the handler of ${contentType} failed: ${error.message}`),
+      );
+    }
+    this.#open?.showing.redraw();
+    this.#showSoon();
+  }
+
+  /** Never at once: Pi tells of a dialog's start and end a moment after the fact. */
+  #showSoon(delay = 0): void {
+    this.#retry ??= setTimeout(() => {
+      this.#retry = undefined;
+      const [request] = this.#waiting.values();
+      if (!request || this.#open || !this.#session) return;
+      if (this.#session.isPromptOpen() || isUserBusy(this.#session.ctx)) this.#showSoon(RETRY_MS);
+      else void this.#show(request);
+    }, delay).unref();
+  }
+
+  async #show(request: Request): Promise<void> {
+    const withdraw = new AbortController();
+    this.#open = { id: request.id, withdraw, showing: this.#showing(request, withdraw.signal) };
+    const offer = async (answer: object): Promise<void> => {
+      // What a closed dialog resolves to is nobody's answer.
+      if (withdraw.signal.aborted) return;
+      await this.#connection?.request({ contentType: "bridge.answer", payload: { id: request.id, answer } });
+    };
+    try {
+      await offer({ reply: (await this.#handle(request, this.#open.showing)) ?? null });
+    } catch (error) {
+      if (error instanceof Refusal && error.code === "ended") return;
+      await offer({ fail: `${request.contentType}: ${error}` }).catch(() => {});
+    }
+  }
+
+  async #handle({ id, contentType, payload, meta }: Request, showing: Showing): Promise<unknown> {
+    const handler = this.#handlers.get(contentType) ?? BUILT_IN.get(contentType);
+    const isEvent = id === 0;
+    // An event has no end that could close a dialog.
+    if (!this.#session || (isEvent && contentType !== "ui.notify" && !this.#handlers.has(contentType)))
+      return;
+    if (!handler) throw new Error("no extension handles it any more");
+    const ctx = contextFor(this.#session.ctx, showing);
+    const clientId = String(meta.pid ?? showing.agent);
+    return handler({ ctx, clientId, contentType, payload, meta, signal: showing.signal });
+  }
+
+  #showing({ meta }: Request, signal: AbortSignal): Showing {
+    return {
+      agent: visibleLine(meta.agentPath?.join("/") ?? ""),
+      lastMessage: visible(meta.lastMessage ?? "").trim(),
+      others: () => Math.max(0, this.#waiting.size - 1),
+      signal,
+      isArmed: false,
+      redraw: () => {},
+    };
+  }
+
+  #close(): void {
+    this.#open?.withdraw.abort();
+    this.#open = undefined;
+  }
+}

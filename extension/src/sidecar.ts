@@ -1,0 +1,66 @@
+// The Rust host that holds a root Pi's queue, rules and log. It exits when its stdin closes.
+
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import { createInterface } from "node:readline";
+
+const START_MS = 10_000;
+
+export interface Address {
+  endpoint: string;
+  token: string;
+}
+
+interface Ready extends Address {
+  answeringToken: string;
+}
+
+export class Sidecar {
+  /** Rejects with the reason if the host can't start. */
+  readonly ready: Promise<Ready>;
+  readonly #process: ChildProcessWithoutNullStreams;
+
+  /** With `revive`, it takes over the address of one that died, which running children still hold. */
+  constructor(args: string[], types: string[], revive: Address | undefined, warn: (line: string) => void) {
+    const program = process.env.PI_BRIDGE_BIN || "pi-bridge";
+    // Detached, so that signals from Pi's terminal don't reach it.
+    const host = spawn(program, ["sidecar", ...args], { detached: true, windowsHide: true });
+    const ready = Promise.withResolvers<Ready>();
+    const timer = setTimeout(() => this.kill(), START_MS);
+    const complaints: string[] = [];
+    let hear = (line: string): void => void complaints.push(line);
+    createInterface(host.stderr).on("line", (line) => hear(line.replace(/^pi-bridge: /, "")));
+    createInterface(host.stdout).once("line", (line) => {
+      hear = warn;
+      try {
+        ready.resolve(JSON.parse(line));
+      } catch {
+        this.kill();
+      }
+    });
+    host.on("error", (error: NodeJS.ErrnoException) => {
+      const fix = "Install it with `cargo install`, or set PI_BRIDGE_BIN";
+      ready.reject(new Error(`can't run ${program} (${error.code}). ${fix}`));
+    });
+    host.on("close", () =>
+      ready.reject(new Error(complaints.join("\n") || `${program} ended as it started`)),
+    );
+    // Its death shows as the loss of the connection.
+    host.stdin.on("error", () => {});
+    host.stdin.write(`${JSON.stringify({ types, revive })}\n`);
+    this.#process = host;
+    this.ready = ready.promise.finally(() => {
+      clearTimeout(timer);
+      for (const handle of [host, host.stdin, host.stdout, host.stderr]) (handle as Socket).unref();
+    });
+  }
+
+  /** Makes the host hold these types, besides the built-in dialogs, and refuse all others. */
+  hold(types: string[]): void {
+    this.#process.stdin.write(`${JSON.stringify({ types })}\n`);
+  }
+
+  kill(): void {
+    this.#process.kill("SIGKILL");
+  }
+}

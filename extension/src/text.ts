@@ -1,0 +1,18 @@
+// Makes an agent's text safe to put on a terminal.
+
+/** What a terminal would act on, or what hides or reorders text. Line breaks and tabs are kept apart. */
+const MISLEADING = /[^\P{Cc}\n\t]|[\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]/gu;
+
+/** Shows control characters and bidi overrides as placeholders, such as `␛` and `<U+202E>`. */
+export function visible(text: string): string {
+  const picture = (character: string): string => {
+    const code = character.charCodeAt(0);
+    if (code < 0x20) return String.fromCharCode(0x2400 + code);
+    return code === 0x7f ? "␡" : `<U+${code.toString(16).toUpperCase().padStart(4, "0")}>`;
+  };
+  return text.replaceAll("\r\n", "\n").replace(MISLEADING, picture).replaceAll("\t", "    ");
+}
+
+export function visibleLine(text: string): string {
+  return visible(text).replaceAll("\n", "␊");
+}

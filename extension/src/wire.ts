@@ -1,0 +1,194 @@
+// One connection to a root, as docs/protocol.md describes it.
+
+import { randomUUID } from "node:crypto";
+import { connect, type Socket } from "node:net";
+
+export const SOCKET = "PI_SUBAGENT_UI_BRIDGE_ROOT_SOCKET";
+export const TOKEN = "PI_SUBAGENT_UI_BRIDGE_AUTH_TOKEN";
+
+/** Where extensions written for the TypeScript bridge get their interface. */
+export const READY_EVENT = "pi-subagent-ui-bridge:ready";
+
+const FRAME_BYTES = 10 * 1024 * 1024;
+const CONTENT_TYPE_CHARS = 256;
+const CONNECT_MS = 2500;
+
+export interface Meta {
+  agentName?: string;
+  agentPath?: string[];
+  lastMessage?: string;
+  sessionFile?: string;
+  pid?: number;
+  cwd?: string;
+}
+
+export interface Message {
+  id: string;
+  type: string;
+  contentType: string;
+  payload?: unknown;
+  meta?: Meta | null;
+  timeoutMs?: number | "Infinity";
+  error?: string | null;
+  errorCode?: string | null;
+}
+
+export type Outgoing = Omit<Message, "id" | "type">;
+
+/** A failed response. Its message is the response's `error` text. */
+export class Refusal extends Error {
+  readonly code: string | undefined;
+
+  constructor(message: string, code?: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Checked here, because a root would close the connection and fail every other request on it. */
+export function encode(message: Message): Buffer {
+  if ([...message.contentType].length > CONTENT_TYPE_CHARS) {
+    throw new Refusal(`a content type is limited to ${CONTENT_TYPE_CHARS} characters`, "invalid_request");
+  }
+  const frame = Buffer.from(`0000${JSON.stringify(message)}`);
+  if (frame.length - 4 > FRAME_BYTES) {
+    throw new Refusal(`the message is past the frame limit of ${FRAME_BYTES} bytes`, "too_large");
+  }
+  frame.writeUInt32BE(frame.length - 4);
+  return frame;
+}
+
+export function decode(body: Buffer): Message {
+  const message: Partial<Message> | null = JSON.parse(body.toString());
+  const { id, contentType } = message ?? {};
+  if (
+    typeof id !== "string" ||
+    typeof contentType !== "string" ||
+    [...contentType].length > CONTENT_TYPE_CHARS
+  ) {
+    throw new Error("a frame is not a message");
+  }
+  return message as Message;
+}
+
+/** A response's reply. Either error field alone makes it a failure. */
+export function replyOf({ payload, error, errorCode }: Message): unknown {
+  if (error != null || errorCode != null)
+    throw new Refusal(error ?? "no reason given", errorCode ?? undefined);
+  return payload ?? null;
+}
+
+/** Joins chunks only once a whole frame is there, so that a large one costs linear time. */
+export class Deframer {
+  #chunks: Buffer[] = [];
+  #size = 0;
+  #needed = 4;
+
+  *push(chunk: Buffer): Generator<Buffer> {
+    this.#chunks.push(chunk);
+    this.#size += chunk.length;
+    if (this.#size < this.#needed) return;
+    let rest = Buffer.concat(this.#chunks);
+    for (;;) {
+      this.#needed = 4 + (rest.length < 4 ? 0 : rest.readUInt32BE());
+      // What an answerer is sent wraps a request, which may itself have filled a frame.
+      if (this.#needed > 4 * FRAME_BYTES) throw new Error("a frame is too large");
+      if (rest.length < this.#needed) break;
+      yield rest.subarray(4, this.#needed);
+      rest = rest.subarray(this.#needed);
+    }
+    this.#chunks = [rest];
+    this.#size = rest.length;
+  }
+}
+
+export class Connection {
+  onEvent: (event: Message) => void = () => {};
+  /** Resolves to the reason, once the connection has ended. */
+  readonly closed: Promise<Error>;
+  /** Resolves once the root has taken the token. */
+  readonly ready: Promise<void>;
+  readonly #socket: Socket;
+  readonly #calls = new Map<string, PromiseWithResolvers<Message>>();
+
+  constructor(endpoint: string, token: string) {
+    if (process.platform === "win32" && !endpoint.startsWith("\\\\.\\pipe\\")) {
+      throw new Error(`${endpoint} is not a pipe on this machine`);
+    }
+    const ready = Promise.withResolvers<void>();
+    const closed = Promise.withResolvers<Error>();
+    const deframer = new Deframer();
+    let failure = new Error(`the root at ${endpoint} refused the token`);
+    const silent = new Error(`the root at ${endpoint} did not answer within ${CONNECT_MS} ms`);
+    const timer = setTimeout(() => socket.destroy(silent), CONNECT_MS);
+    const socket = connect({ path: endpoint });
+    socket.write(encode({ id: randomUUID(), type: "event", contentType: "auth", payload: { token } }));
+    socket.on("data", (chunk: Buffer) => {
+      try {
+        for (const body of deframer.push(chunk)) {
+          const message = decode(body);
+          if (message.type === "response") this.#calls.get(message.id)?.resolve(message);
+          else if (message.contentType !== "auth_ack") this.onEvent(message);
+          else {
+            clearTimeout(timer);
+            failure = new Error("lost the connection to the root");
+            ready.resolve();
+          }
+        }
+      } catch {
+        socket.destroy(new Error(`what listens at ${endpoint} does not speak the bridge's protocol`));
+      }
+    });
+    socket.on("error", (error: NodeJS.ErrnoException) => {
+      if (error.syscall === "connect")
+        failure = new Error(`no root is listening at ${endpoint} (${error.code})`);
+      else if (!error.syscall) failure = error;
+    });
+    socket.on("close", () => {
+      clearTimeout(timer);
+      for (const waiter of [ready, ...this.#calls.values()]) waiter.reject(failure);
+      closed.resolve(failure);
+    });
+    // Only a waiting request may keep Pi alive.
+    this.#socket = socket.unref();
+    this.ready = ready.promise;
+    this.closed = closed.promise;
+  }
+
+  get isOpen(): boolean {
+    return !this.#socket.destroyed;
+  }
+
+  /** Resolves to the reply's payload. Aborting cancels the request, and rejects with the signal's reason. */
+  async request(request: Outgoing, signal?: AbortSignal): Promise<unknown> {
+    signal?.throwIfAborted();
+    if (!this.isOpen) throw await this.closed;
+    const id = randomUUID();
+    this.#socket.write(encode({ id, type: "request", ...request }));
+    const call = Promise.withResolvers<Message>();
+    const cancel = (): void => {
+      void this.send({ contentType: "cancel", payload: { cancelledId: id } });
+      call.reject(signal?.reason);
+    };
+    this.#calls.set(id, call);
+    this.#socket.ref();
+    signal?.addEventListener("abort", cancel);
+    try {
+      return replyOf(await call.promise);
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+      this.#calls.delete(id);
+      if (this.#calls.size === 0) this.#socket.unref();
+    }
+  }
+
+  /** Resolves once the event has left this process, or never will. */
+  send(event: Outgoing): Promise<void> {
+    const frame = encode({ id: randomUUID(), type: "event", ...event });
+    return new Promise((resolve) => this.#socket.write(frame, () => resolve()));
+  }
+
+  close(): void {
+    this.#socket.destroy();
+  }
+}

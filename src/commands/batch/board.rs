@@ -1,0 +1,131 @@
+//! A batch's progress: a line per ended task, and on a terminal a live view below them.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::time::{Duration, Instant};
+
+use pi_bridge_launch::{Event, Progress, Status, TaskResult};
+use pi_bridge_protocol::text::excerpt;
+
+use crate::commands::launcher::{figures, verdict};
+use crate::console::Console;
+use crate::platform;
+
+pub(super) struct Board {
+    /// `None` when quiet.
+    console: Option<Console>,
+    is_live: bool,
+    total: usize,
+    skipped: usize,
+    done: usize,
+    failed: usize,
+    interrupted: usize,
+    cost: f64,
+    started: Instant,
+    running: BTreeMap<usize, Row>,
+}
+
+struct Row {
+    agent: String,
+    tool: Option<String>,
+    is_waiting: bool,
+}
+
+impl Board {
+    pub(super) fn new(console: Console, total: usize, skipped: usize, quiet: bool) -> Self {
+        Self {
+            console: (!quiet).then_some(console),
+            is_live: !quiet && platform::is_our_terminal(&io::stderr()),
+            total,
+            skipped,
+            done: 0,
+            failed: 0,
+            interrupted: 0,
+            cost: 0.0,
+            started: Instant::now(),
+            running: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        self.is_live
+    }
+
+    pub(super) fn note(&mut self, progress: Progress) {
+        match progress {
+            Progress::Started(index, agent) => {
+                self.running.insert(index, Row { agent: excerpt(&agent, 40), tool: None, is_waiting: false });
+            }
+            Progress::Event(index, event) => match (event, self.running.get_mut(&index)) {
+                (Event::Message(message), _) => self.cost += message.usage.cost,
+                (Event::ToolStart { name, .. }, Some(row)) => row.tool = Some(excerpt(&name, 40)),
+                (Event::ToolEnd { .. }, Some(row)) => row.tool = None,
+                (Event::Waiting(is_waiting), Some(row)) => row.is_waiting = is_waiting,
+                _ => {}
+            },
+            Progress::Finished(index, result) => self.finish(index, &result),
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, index: usize, TaskResult { prompt, summary, .. }: &TaskResult) {
+        *match summary.status {
+            Status::Success => &mut self.done,
+            Status::Interrupted => &mut self.interrupted,
+            _ => &mut self.failed,
+        } += 1;
+        let (Some(row), Some(console)) = (self.running.remove(&index), &self.console) else { return };
+        let detail =
+            summary.error_message.as_deref().map_or_else(|| figures(summary), |error| excerpt(error, 200));
+        let (ended, total) = (self.done + self.failed + self.interrupted, self.total);
+        console.log(format_args!(
+            "[{ended}/{total}] {} {}: {} ({detail})",
+            row.agent,
+            verdict(summary),
+            excerpt(prompt, 50)
+        ));
+    }
+
+    pub(super) fn draw(&self) {
+        let Some(console) = &self.console else { return };
+        let waiting = self.running.values().filter(|row| row.is_waiting).count();
+        let mut head = format!(
+            "{}/{} done · {} failed · {} running",
+            self.done,
+            self.total,
+            self.failed,
+            self.running.len() - waiting
+        );
+        head.extend((waiting > 0).then(|| format!(" · {waiting} waiting for you")));
+        head.extend([format!(" · ${:.2}", self.cost)]);
+        head.extend(self.time_left().map(|left| format!(" · {} left", humantime::format_duration(left))));
+        let rows = self.running.values().map(|row| {
+            let doing =
+                if row.is_waiting { "waiting for you" } else { row.tool.as_deref().unwrap_or("thinking") };
+            format!("▸ {}: {doing}", row.agent)
+        });
+        console.set_status([head].into_iter().chain(rows).collect());
+    }
+
+    /// At the pace so far.
+    fn time_left(&self) -> Option<Duration> {
+        let ended = self.done + self.failed;
+        let millis =
+            (self.started.elapsed().as_millis() * (self.total - ended) as u128).checked_div(ended as u128)?;
+        Some(Duration::from_secs(u64::try_from(millis.div_ceil(1000)).ok()?))
+    }
+
+    /// Takes the live view down, and returns the totals in words.
+    pub(super) fn close(self) -> String {
+        if let Some(console) = &self.console {
+            console.set_status(Vec::new());
+        }
+        let mut totals = format!("{} done, {} failed", self.done, self.failed);
+        let others = [(self.total - self.done - self.failed, "not finished"), (self.skipped, "done before")];
+        totals.extend(
+            others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}")),
+        );
+        totals.extend((self.cost > 0.0).then(|| format!(", ${:.2}", self.cost)));
+        totals
+    }
+}

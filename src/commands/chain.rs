@@ -1,0 +1,95 @@
+use std::path::PathBuf;
+
+use anyhow::{anyhow, ensure};
+use pi_bridge_launch::{Batch, Progress, Status, Task};
+use pi_bridge_protocol::text::{excerpt, visible_json};
+use pi_bridge_root::Payload;
+
+use super::launcher::{self, LaunchOptions, Launcher, Live};
+use crate::{console, exit};
+
+/// Run prompts in order, each able to use the answer of the one before
+#[derive(clap::Args)]
+#[command(after_help = "\
+It stops at the first step that fails, and exits as `run` would for that step.
+
+Examples:
+  pi-bridge chain \"List the untested functions\" \"Write tests for these: {previous}\"
+  pi-bridge chain --file steps.jsonl --json")]
+pub(super) struct Chain {
+    /// The prompts; {previous} stands for the final text of the step before
+    #[arg(value_name = "STEP", required_unless_present = "file", conflicts_with = "file")]
+    steps: Vec<String>,
+
+    /// Read the steps from a task file, as `batch` does
+    #[arg(long)]
+    file: Option<PathBuf>,
+
+    /// Print an array of every step's summary
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    options: LaunchOptions,
+}
+
+impl Chain {
+    pub(super) async fn run(self) -> exit::Result {
+        let steps = self.steps().map_err(exit::usage)?;
+        let count = steps.len();
+        let Launcher { station, launch, mut signals } = self.options.open().await?;
+        let mut live = Live::new(&station.console, self.options.quiet);
+        let mut chain = Batch::chain(&station.root, launch, steps);
+        let (mut results, mut step, mut interruption) = (Vec::new(), String::new(), None);
+        loop {
+            tokio::select! {
+                biased;
+                signal = signals.next() => {
+                    interruption = Some(exit::by_signal(signal.number));
+                    chain.stop();
+                }
+                progress = chain.next() => match progress {
+                    Some(Progress::Started(index, agent)) => {
+                        step = format!("step {} of {count} ({})", index + 1, excerpt(&agent, 60));
+                        if !self.options.quiet {
+                            station.console.warn(&step);
+                        }
+                    }
+                    Some(Progress::Event(_, event)) => live.show(&event),
+                    Some(Progress::Finished(_, result)) => results.push(result),
+                    Some(_) => {}
+                    None => break,
+                },
+            }
+        }
+        let status = chain.status();
+        drop(chain);
+        station.console.end_line();
+        station.close().await;
+
+        let last = results.last().map(|result| &result.summary);
+        if self.json {
+            console::print(visible_json(Payload::of(&results).as_str()))?;
+        } else if status == Status::Success && interruption.is_none() && !live.covers_stdout() {
+            launcher::print_text(last.map_or("", |summary| &summary.final_text))?;
+        }
+        if let Some(error) = last.and_then(|summary| summary.error_message.as_ref()) {
+            console::complain(format_args!("stopped at {step}: {error}"));
+        }
+        Ok(interruption.unwrap_or(status.code().into()))
+    }
+
+    fn steps(&self) -> anyhow::Result<Vec<Task>> {
+        let steps =
+            self.file.as_deref().map_or_else(|| Ok(Task::from_prompts(&self.steps)), launcher::read_tasks)?;
+        let first = steps.first().ok_or_else(|| anyhow!("there are no steps"))?;
+        ensure!(
+            !first.prompt().contains("{previous}"),
+            "step 1 uses {{previous}}, but no step comes before it"
+        );
+        match steps.iter().position(|step| step.prompt().trim().is_empty()) {
+            Some(at) => Err(anyhow!("step {} is empty", at + 1)),
+            None => Ok(steps),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use pi_bridge_child::{Client, ConnectError, Error};
+use pi_bridge_core::transport::agent_dir;
+use pi_bridge_core::var;
+use pi_bridge_launch::Launch;
+use pi_bridge_protocol::text::{excerpt, visible};
+use pi_bridge_root::Role;
+use serde_json::Value;
+
+use super::hosts;
+use crate::{console, exit, input};
+
+const VERSION_TIME: Duration = Duration::from_secs(20);
+const OTHER_BRIDGE: &str = "avtc-pi-subagent-ui-bridge";
+
+/// Check this process's bridge, your hosts, Pi and the extension, and say how to fix each problem
+#[derive(clap::Args)]
+#[command(after_help = "\
+It exits 1 if it finds a problem.
+
+Examples:
+  pi-bridge doctor
+  pi-bridge host -- pi-bridge doctor")]
+pub(super) struct Doctor {}
+
+#[derive(Default)]
+struct Report {
+    lines: Vec<String>,
+    has_problem: bool,
+}
+
+impl Report {
+    fn fact(&mut self, topic: &str, text: impl AsRef<str>) {
+        self.lines.push(format!("{topic:<10} {}", visible(text.as_ref())));
+    }
+
+    fn problem(&mut self, topic: &str, text: impl std::fmt::Display, fix: &str) {
+        self.fact(topic, format!("PROBLEM: {text}"));
+        self.fact("", format!("Fix: {fix}"));
+        self.has_problem = true;
+    }
+}
+
+pub(super) async fn run() -> exit::Result {
+    let mut report = Report::default();
+    check_bridge(&mut report).await;
+    check_hosts(&mut report);
+    check_pi(&mut report).await;
+    check_extension(&mut report);
+    console::print(report.lines.join("\n"))?;
+    Ok(report.has_problem.into())
+}
+
+async fn check_bridge(report: &mut Report) {
+    let role = Role::detect();
+    match &role {
+        Role::Root => report.fact("role", "root: no bridge is above this process"),
+        Role::Child(bridge) => report.fact("role", format!("child, asking as {}", bridge.agent_path())),
+    }
+    for name in [var::SOCKET, var::TOKEN, var::AGENT, var::AGENT_PATH] {
+        let value = match std::env::var_os(name).filter(|value| !value.is_empty()) {
+            None => "unset".into(),
+            Some(_) if name == var::TOKEN => "set (hidden)".into(),
+            Some(value) => value.to_string_lossy().into_owned(),
+        };
+        report.fact("variable", format!("{name}: {value}"));
+    }
+    let Role::Child(bridge) = role else { return };
+    match Client::new(bridge).connect().await {
+        Ok(()) => report.fact("root", "answers, and takes the token"),
+        Err(error @ Error::Connect(ConnectError::Silent(_))) => {
+            report.problem("root", error, "continue it with `fg`, or restart it")
+        }
+        Err(error) => report.problem(
+            "root",
+            error,
+            &format!("start this again under a live root, or unset {}", var::SOCKET),
+        ),
+    }
+}
+
+fn check_hosts(report: &mut Report) {
+    match hosts::all() {
+        Ok(hosts) if hosts.is_empty() => report.fact("host", "none is running"),
+        Ok(hosts) => hosts.iter().for_each(|host| report.fact("host", hosts::describe(host))),
+        Err(error) => report.problem("host", format!("{error:#}"), "make ~/.pi-bridge a folder that you own"),
+    }
+}
+
+async fn check_pi(report: &mut Report) {
+    let Ok(pi) = Launch::new().find_program() else {
+        return report.problem("pi", "not found on PATH", "npm install -g @earendil-works/pi-coding-agent");
+    };
+    let mut command = tokio::process::Command::new(&pi);
+    let asked = command.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
+    match tokio::time::timeout(VERSION_TIME, asked).await {
+        Ok(Ok(output)) if output.status.success() => {
+            let version = excerpt(&String::from_utf8_lossy(&[output.stdout, output.stderr].concat()), 60);
+            report.fact("pi", format!("{version} at {}", pi.display()));
+        }
+        _ => report.problem(
+            "pi",
+            format!("`{} --version` fails", pi.display()),
+            "check that Node is 22.19 or later",
+        ),
+    }
+}
+
+fn check_extension(report: &mut Report) {
+    let settings = [agent_dir().unwrap_or_default(), ".pi".into()].map(|dir| dir.join("settings.json"));
+    let sources: Vec<_> = settings.iter().flat_map(|file| installed(file)).collect();
+    match sources.iter().find(|source| source.contains("pi-bridge")) {
+        Some(source) => report.fact("extension", format!("installed from {source}")),
+        None => report.problem(
+            "extension",
+            "not installed; `run` brings its own, but any other Pi needs it",
+            "pi install \"$(pi-bridge extension)\"",
+        ),
+    }
+    if let Some(source) = sources.iter().find(|source| source.contains(OTHER_BRIDGE)) {
+        report.problem(
+            "extension",
+            "the TypeScript bridge is installed, and only one can run",
+            &format!("pi remove {source}"),
+        );
+    }
+}
+
+/// The packages and extensions that a settings file of Pi's lists.
+fn installed(settings: &Path) -> Vec<String> {
+    let settings: Value =
+        input::read_lossy(settings).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
+    let entries = ["packages", "extensions"].into_iter().filter_map(|key| settings[key].as_array()).flatten();
+    entries.filter_map(|entry| Some(entry.get("source").unwrap_or(entry).as_str()?.to_owned())).collect()
+}

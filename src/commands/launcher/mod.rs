@@ -1,0 +1,230 @@
+//! What `run`, `batch` and `chain` share: their options, and the root that their Pis run under.
+
+mod live;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use clap::builder::NonEmptyStringValueParser;
+use pi_bridge_launch::{Launch, LaunchError, Status, Summary, Task};
+use pi_bridge_protocol::text::visible_lines;
+use pi_bridge_root::HostKind;
+
+pub(super) use self::live::Live;
+use crate::console::{self, Console};
+use crate::exit::{self, Exit};
+use crate::input;
+use crate::platform::Signals;
+use crate::station::{RootOptions, Station};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Pi options")]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent flags")]
+pub(super) struct LaunchOptions {
+    /// The model, as Pi names it
+    #[arg(long)]
+    model: Option<String>,
+
+    /// The tools that Pi may use, separated by commas
+    #[arg(long, value_name = "LIST")]
+    tools: Option<String>,
+
+    /// The thinking level, as Pi names it
+    #[arg(long, value_name = "LEVEL")]
+    thinking: Option<String>,
+
+    /// Load this extension; repeatable
+    #[arg(long = "extension", short, value_name = "PATH")]
+    extensions: Vec<PathBuf>,
+
+    /// Pi's working directory
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+
+    /// Trust the project, which runs the code in its .pi folder
+    #[arg(long)]
+    approve: bool,
+
+    /// Keep the conversation in this file, and go on from what it holds
+    #[arg(long, value_name = "FILE")]
+    pub(super) session: Option<PathBuf>,
+
+    /// The name that questions appear under
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    agent: Option<String>,
+
+    /// The Pi program, if it isn't `pi` on PATH
+    #[arg(long, value_name = "PATH")]
+    pi: Option<PathBuf>,
+
+    /// End each Pi after this long: 90s, 1h30m, or a bare number of milliseconds
+    #[arg(long, value_name = "DURATION", value_parser = input::duration_or_millis)]
+    timeout: Option<Duration>,
+
+    /// The same, but not counting the time that it waits for a person
+    #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+    work_timeout: Option<Duration>,
+
+    /// Exit 3 if a tool fails or is blocked
+    #[arg(long)]
+    fail_on_tool_error: bool,
+
+    /// Exit 5 if a dialog goes unanswered
+    #[arg(long)]
+    fail_on_unanswered: bool,
+
+    /// Leave Pi headless, so that extensions use their defaults and ask nothing
+    #[arg(long)]
+    no_forward: bool,
+
+    /// Copy Pi's raw event stream to this file
+    #[arg(long, value_name = "FILE")]
+    events: Option<PathBuf>,
+
+    /// Show no progress
+    #[arg(long, short)]
+    pub(super) quiet: bool,
+
+    /// Further arguments for Pi
+    #[arg(last = true, value_name = "PI ARGS")]
+    args: Vec<OsString>,
+
+    #[command(flatten)]
+    root: RootOptions,
+}
+
+/// A root that is open, and how to start Pis under it.
+pub(super) struct Launcher {
+    pub(super) station: Station,
+    pub(super) launch: Launch,
+    pub(super) signals: Signals,
+}
+
+impl LaunchOptions {
+    pub(super) async fn open(&self) -> exit::Result<Launcher> {
+        let mut launch = self.launch();
+        launch.find_program().map_err(not_started)?;
+        if let Some(cwd) = self.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
+            return Err(not_started(LaunchError::Cwd(cwd.clone())));
+        }
+        let create = |path| File::create(path).with_context(|| format!("can't write {}", input::name(path)));
+        let events = self.events.as_deref().map(create).transpose().map_err(exit::usage)?;
+        let signals = Signals::ending()?;
+        // Exit 1 is for Pi's failures. A root that can't start is the fault of its options.
+        let station = Station::open(&self.root, HostKind::Private, &signals)
+            .await
+            .map_err(|exit| exit::usage(exit.error))?;
+        if let Some(file) = events {
+            launch = launch.copy_events(EventFile { file: Some(file), console: station.console.clone() });
+        }
+        // Where nothing could answer, a gate's own default for CI beats a refused dialog.
+        let forward = !self.no_forward && (station.can_answer || self.fail_on_unanswered);
+        Ok(Launcher { launch: launch.forward(forward), station, signals })
+    }
+
+    fn launch(&self) -> Launch {
+        let mut launch = Launch::new()
+            .fail_on_tool_error(self.fail_on_tool_error)
+            .fail_on_unanswered(self.fail_on_unanswered)
+            .env("PATH", super::path_with_own_folder())
+            .args(self.approve.then_some("--approve"))
+            .args(&self.args);
+        launch = self.pi.iter().fold(launch, Launch::program);
+        launch = self.agent.iter().fold(launch, Launch::agent);
+        launch = self.model.iter().fold(launch, Launch::model);
+        launch = self.tools.iter().fold(launch, Launch::tools);
+        launch = self.thinking.iter().fold(launch, Launch::thinking);
+        launch = self.extensions.iter().fold(launch, Launch::extension);
+        launch = self.cwd.iter().fold(launch, Launch::cwd);
+        launch = self.session.iter().fold(launch, Launch::session);
+        // Zero is the usual way to say "no limit".
+        launch = self.timeout.into_iter().filter(|limit| !limit.is_zero()).fold(launch, Launch::timeout);
+        self.work_timeout.into_iter().filter(|limit| !limit.is_zero()).fold(launch, Launch::work_timeout)
+    }
+}
+
+pub(super) fn not_started(error: LaunchError) -> Exit {
+    let is_misuse = matches!(error, LaunchError::Cwd(_) | LaunchError::EmptyPrompt);
+    Exit { code: if is_misuse { exit::USAGE } else { Status::NotStarted.code() }, error: error.into() }
+}
+
+/// Reports its first failure, and lets the run go on.
+struct EventFile {
+    file: Option<File>,
+    console: Console,
+}
+
+impl Write for EventFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if let Some(Err(error)) = self.file.as_mut().map(|file| file.write_all(bytes)) {
+            self.console.warn(format_args!("the --events file is incomplete: {error}"));
+            self.file = None;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Reads a task file: objects if it is named `.jsonl`, and otherwise a prompt per line.
+pub(super) fn read_tasks(path: &Path) -> anyhow::Result<Vec<Task>> {
+    let text = input::read_text(path)?;
+    let has_extension =
+        |wanted| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
+    // Standard input has no name to go by.
+    let starts_as_json =
+        input::is_stdin(path) && text.trim_start().starts_with('{') && text.contains("\"prompt\"");
+    if ["jsonl", "ndjson", "json"].into_iter().any(has_extension) || starts_as_json {
+        return Task::from_json_lines(&text).map_err(|error| anyhow!("{}: {error}", input::name(path)));
+    }
+    // UTF-16 with no byte order mark is valid UTF-8, with a NUL beside each letter.
+    anyhow::ensure!(!text.contains('\0'), "{} has NUL bytes; save it as UTF-8", input::name(path));
+    Ok(Task::from_text(&text))
+}
+
+/// Prints an agent's text on stdout: the very text for a script, and made safe for a terminal.
+pub(super) fn print_text(text: &str) -> io::Result<()> {
+    match text.trim_end_matches('\n') {
+        "" => Ok(()),
+        text if io::stdout().is_terminal() => console::print(visible_lines(text)),
+        text => console::print(text),
+    }
+}
+
+/// The verdict in a word or two.
+pub(super) fn verdict(summary: &Summary) -> &'static str {
+    match summary.status {
+        Status::Success => "done",
+        Status::TimedOut => "timed out",
+        Status::Interrupted => "interrupted",
+        _ => "failed",
+    }
+}
+
+/// A run's figures on one line.
+pub(super) fn figures(summary: &Summary) -> String {
+    let count = |number: u64, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
+    let mut parts = vec![
+        format!("{:.1}s", Duration::from_millis(summary.duration_ms).as_secs_f64()),
+        count(summary.turns, "turn"),
+        count(summary.tool_calls, "tool call"),
+    ];
+    let optional = [
+        (summary.tool_errors, "tool error"),
+        (summary.dialogs.len() as u64, "dialog"),
+        (summary.unanswered as u64, "unanswered dialog"),
+        (summary.skipped_lines, "skipped line"),
+        (summary.usage.total_tokens, "token"),
+    ];
+    parts.extend(
+        optional.into_iter().filter(|&(number, _)| number > 0).map(|(number, noun)| count(number, noun)),
+    );
+    parts.extend((summary.usage.cost > 0.0).then(|| format!("${:.4}", summary.usage.cost)));
+    parts.join(", ")
+}

@@ -1,0 +1,97 @@
+use std::path::Path;
+
+use pi_bridge_launch::{Status, Summary};
+use pi_bridge_protocol::text::visible_json;
+use pi_bridge_root::Payload;
+
+use super::launcher::{self, LaunchOptions, Launcher, Live};
+use crate::{console, exit, input};
+
+/// Run Pi headless on one prompt, with its dialogs brought to you
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exit codes:
+  0 success   1 Pi or the model failed   2 timed out   3 a tool failed   4 usage error
+  5 a dialog went unanswered   127 Pi could not be started   130 Ctrl-C
+
+Examples:
+  pi-bridge run \"clean the build\" -e permission-gate.ts
+  git diff | pi-bridge run review - --tools read,grep --timeout 10m --json")]
+pub(super) struct Run {
+    /// The prompt, as one word or several; a - among them stands for stdin
+    #[arg(required = true)]
+    prompt: Vec<String>,
+
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    options: LaunchOptions,
+}
+
+impl Run {
+    pub(super) async fn run(self) -> exit::Result {
+        let prompt = self.prompt().map_err(exit::usage)?;
+        let Launcher { station, launch, mut signals } = self.options.open().await?;
+        let mut live = Live::new(&station.console, self.options.quiet);
+        let mut run = match launch.spawn_under(&station.root, prompt) {
+            Ok(run) => run,
+            Err(error) => {
+                station.close().await;
+                return Err(launcher::not_started(error));
+            }
+        };
+        let mut interruption = None;
+        loop {
+            tokio::select! {
+                biased;
+                signal = signals.next() => {
+                    interruption = Some(exit::by_signal(signal.number));
+                    run.stop();
+                }
+                event = run.next() => match event {
+                    Some(event) => live.show(&event),
+                    None => break,
+                },
+            }
+        }
+        let summary = run.finish().await;
+        station.console.end_line();
+        station.close().await;
+        self.report(&summary, &live)?;
+        Ok(interruption
+            .filter(|_| summary.status == Status::Interrupted)
+            .unwrap_or(summary.status.code().into()))
+    }
+
+    fn prompt(&self) -> anyhow::Result<String> {
+        let stdin = self
+            .prompt
+            .iter()
+            .any(|word| word == "-")
+            .then(|| input::read_lossy(Path::new("-")))
+            .transpose()?;
+        let words: Vec<_> = self
+            .prompt
+            .iter()
+            .map(|word| stdin.as_ref().filter(|_| word == "-").unwrap_or(word).as_str())
+            .collect();
+        Ok(words.join(" "))
+    }
+
+    fn report(&self, summary: &Summary, live: &Live) -> std::io::Result<()> {
+        if self.json {
+            console::print(visible_json(Payload::of(summary).as_str()))?;
+        } else if !live.covers_stdout() {
+            launcher::print_text(&summary.final_text)?;
+        }
+        if let Some(error) = &summary.error_message {
+            console::complain(error);
+        }
+        if !self.json && !self.options.quiet {
+            console::complain(format_args!("{}: {}", launcher::verdict(summary), launcher::figures(summary)));
+        }
+        Ok(())
+    }
+}
