@@ -106,7 +106,7 @@ impl Results {
                     results.succeeded.extend((recorded.exit_code == Status::Success).then_some(key));
                 }
                 _ if text.is_empty() => {}
-                Err(error) if error.is_eof() && text.starts_with('{') && !line.ends_with(b"\n") => break,
+                Err(_) if !line.ends_with(b"\n") && starts_as_result(text) => break,
                 _ => return Err(ResultsError::Foreign(number)),
             }
             whole_bytes += line.len() as u64;
@@ -142,6 +142,11 @@ impl Results {
         self.file.write_all(format!("{result}\n").as_bytes())?;
         self.file.sync_data()
     }
+}
+
+fn starts_as_result(text: &str) -> bool {
+    let start = format!(r#"{{"version":{VERSION},"id":""#);
+    text.starts_with(&start) || start.starts_with(text)
 }
 
 fn key(id: &str, prompt: &str) -> [u8; 32] {

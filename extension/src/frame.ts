@@ -166,7 +166,7 @@ export class Frame implements Component {
 }
 
 /** Fits a component into `rows`: first without its blank lines, then as a window around its cursor. */
-function clip(lines: string[], rows: number): string[] {
+function clip(lines: readonly string[], rows: number): readonly string[] {
   if (lines.length <= rows) return lines;
   const hasCursor = (line: string): boolean =>
     line.includes(CURSOR_MARKER) || /^\s*[→❯>] /.test(stripVTControlCharacters(line));

@@ -88,7 +88,9 @@ impl Inbox {
             News::Refused(reason) => self.desk.notice = Some(format!("Not sent: {reason}")),
             News::Gone(host) => {
                 let orphans: Vec<_> = self.desk.keys().filter(|key| key.0 == host).cloned().collect();
-                for key in &orphans { self.desk.leave(key); }
+                for key in &orphans {
+                    self.desk.leave(key);
+                }
                 self.hosts.remove(&host);
             }
         }

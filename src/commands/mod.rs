@@ -12,6 +12,7 @@ mod extension;
 mod host;
 mod hosts;
 mod launcher;
+mod mcp;
 mod pending;
 mod run;
 mod sidecar;
@@ -46,6 +47,7 @@ enum Command {
     Answer(answer::Answer),
     Attach(attach::Attach),
     Extension(extension::Extension),
+    Mcp(mcp::Mcp),
     Doctor(doctor::Doctor),
     Completions(completions::Completions),
     #[command(hide = true)]
@@ -59,6 +61,7 @@ impl Cli {
             Command::Batch(command) => command.run().await,
             Command::Chain(command) => command.run().await,
             Command::Extension(_) => extension::run(),
+            Command::Mcp(command) => command.run().await,
             Command::Doctor(_) => doctor::run().await,
             Command::Completions(command) => command.run(),
             Command::Sidecar(command) => command.run().await,

@@ -78,7 +78,9 @@ impl Presenter {
                 self.finish(id, |_| ('–', verdict));
             }
             Update::Event(event) => {
-                if let Some(line) = notification_line(&event) { self.console.tell(line); }
+                if let Some(line) = notification_line(&event) {
+                    self.console.tell(line);
+                }
             }
             _ => {}
         }

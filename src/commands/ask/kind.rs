@@ -65,8 +65,8 @@ pub(super) enum Kind {
         #[arg(value_name = "TYPE")]
         content_type: String,
         /// The payload, or - for stdin
-        #[arg(allow_negative_numbers = true)]
-        json: String,
+        #[arg(value_name = "JSON", allow_negative_numbers = true)]
+        payload: String,
     },
     /// Tell the person something, and wait for nothing
     #[command(after_help = "Example:\n  pi-bridge ask notify \"The migration is done.\"")]
@@ -87,7 +87,7 @@ impl Kind {
     pub(super) fn reads_stdin(&self) -> bool {
         match self {
             Self::Questions { file } => input::is_stdin(file),
-            Self::Raw { json, .. } => json == "-",
+            Self::Raw { payload, .. } => payload == "-",
             _ => false,
         }
     }
@@ -108,11 +108,11 @@ impl Kind {
                 typed(&prefill.iter().fold(Editor::new(title), Editor::prefill))
             }
             Self::Questions { file } => (Questions::CONTENT_TYPE, read_json(file)?),
-            Self::Raw { content_type, json } if json == "-" => {
-                (content_type.as_str(), read_json(json.as_ref())?)
+            Self::Raw { content_type, payload } if payload == "-" => {
+                (content_type.as_str(), read_json(payload.as_ref())?)
             }
-            Self::Raw { content_type, json } => {
-                (content_type.as_str(), json.parse().context("the payload is not JSON")?)
+            Self::Raw { content_type, payload } => {
+                (content_type.as_str(), payload.parse().context("the payload is not JSON")?)
             }
             Self::Notify { message } => (Notify::CONTENT_TYPE, Payload::of(&Notify::new(message))),
         };

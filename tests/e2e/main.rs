@@ -1,0 +1,24 @@
+//! The product from outside: real processes, sockets and terminals.
+//!
+//! Tests that need Node, Python or sshd are ignored here, and run by `scripts/test` and `.ci/run`.
+
+#![allow(clippy::unwrap_used, clippy::print_stderr, reason = "it is test code")]
+
+mod support;
+
+mod ask;
+mod batch;
+mod cli;
+#[cfg(unix)]
+mod dialogs;
+mod faults;
+mod host;
+mod inbox;
+mod library;
+mod older_root;
+#[cfg(unix)]
+mod real;
+mod run;
+mod schemas;
+mod soak;
+mod wire;

@@ -1,0 +1,42 @@
+//! Against other people's programs: Pi, the MCP SDK, Python and OpenSSH.
+
+mod headless;
+mod mcp;
+mod model;
+mod remote;
+mod root;
+
+use std::env;
+use std::path::Path;
+use std::process::Command;
+
+use self::model::{Turn, bash, say};
+use crate::support::{BINARY, World, repo};
+
+fn pi_example(name: &str) -> String {
+    let path = repo("node_modules/@earendil-works/pi-coding-agent/examples/extensions").join(name);
+    assert!(path.exists(), "Pi is not installed here; run these tests through scripts/test");
+    path.to_str().unwrap().to_owned()
+}
+
+fn fixture(name: &str) -> String {
+    repo("tests/fixtures").join(name).to_str().unwrap().to_owned()
+}
+
+/// A world whose Pi talks to a scripted model. The prompt `clean` makes it remove `target`.
+fn world_with(mut scripts: Vec<(&'static str, Vec<Turn>)>) -> World {
+    let world = World::new();
+    world.write("target/file", "");
+    scripts.push(("clean", vec![bash("The build is **stale**.", "rm -rf target"), say("Result: {result}")]));
+    model::serve(&world.path(".pi/agent"), scripts);
+    world
+}
+
+/// Pi or any other program, with the binary under test on its PATH.
+fn with_binary(world: &World, program: impl AsRef<Path>, args: &[&str]) -> Command {
+    let path = env::var_os("PATH").unwrap();
+    let folders = [Path::new(BINARY).parent().unwrap().to_owned()].into_iter().chain(env::split_paths(&path));
+    let mut command = world.program(program.as_ref());
+    command.args(args).env("PATH", env::join_paths(folders).unwrap());
+    command
+}

@@ -1,0 +1,306 @@
+//! Real Pi as the root, on a real terminal.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::thread::sleep;
+use std::time::Duration;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use super::model::{Turn, say};
+use super::{fixture, pi_example, with_binary, world_with};
+use crate::support::process::{Launch, Process, await_end, signal};
+use crate::support::pty::Pty;
+use crate::support::{World, repo, until};
+
+const DOWN: &str = "\x1b[B";
+const UP: &str = "\x1b[A";
+
+/// Installs our extension as the docs say to.
+fn install(world: &World) {
+    let extension = world.cli(&["extension"]).run().exits(0).stdout.trim().to_owned();
+    with_binary(world, "pi", &["install", &extension]).run().exits(0);
+}
+
+fn pi(world: &World, args: &[&str]) -> Command {
+    with_binary(world, "pi", &[&["--no-session", "-e", &fixture("probe.ts")], args].concat())
+}
+
+/// Starts an interactive Pi, and waits until it takes keys.
+fn start(world: &World, args: &[&str]) -> Pty {
+    let pty = Pty::new(&pi(world, args), 80, 30);
+    world.await_lines("ready", 1);
+    pty
+}
+
+fn installed_root(args: &[&str]) -> (World, Pty) {
+    let world = world_with(vec![]);
+    install(&world);
+    let pty = start(&world, args);
+    (world, pty)
+}
+
+/// `pi-bridge ask`, with the variables that the root gives its children.
+fn ask(world: &World, args: &[&str]) -> Process {
+    let ready: Value = world.await_lines("ready", 1)[0].parse().unwrap();
+    let vars: HashMap<String, String> = serde_json::from_value(ready["vars"].clone()).unwrap();
+    world.cli(&["ask", "--agent", "worker"]).args(args).envs(vars).start()
+}
+
+fn submit(pty: &mut Pty, text: &str) {
+    pty.press(text);
+    pty.shows(&[text]);
+    pty.press("\r");
+}
+
+fn delegate(task: &str) -> Vec<Turn> {
+    vec![
+        Turn::Call(String::new(), "subagent", json!({ "agent": "worker", "task": task })),
+        say("Back: {result}"),
+    ]
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn pis_own_launcher_and_gate_reach_the_root_from_a_child_and_a_grandchild() {
+    let world = world_with(vec![("one level", delegate("clean")), ("two levels", delegate("one level"))]);
+    world.write(".pi/agent/agents/worker.md", "---\nname: worker\ndescription: works\n---\n");
+    install(&world);
+    for example in ["permission-gate.ts", "subagent/index.ts"] {
+        with_binary(&world, "pi", &["install", &pi_example(example)]).run().exits(0);
+    }
+    let mut pty = start(&world, &[]);
+    submit(&mut pty, "one level");
+    pty.shows(&["╭ subagent asks", "The build is stale.", "rm -rf target"]);
+    pty.answer_in_pi("Allow?", &format!("{DOWN}\r"));
+    pty.shows(&["Back: Result: Blocked by user"]);
+    assert!(world.path("target").exists());
+
+    submit(&mut pty, "two levels");
+    pty.answer_in_pi("╭ subagent/subagent asks", "\r");
+    pty.shows(&["Back: Back: Result:"]);
+    assert!(!world.path("target").exists());
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn it_installs_from_a_git_url() {
+    let world = world_with(vec![]);
+    let git = |args: &[&str]| _ = world.program("git").args(args).run().exits(0);
+    for entry in fs::read_dir(repo("extension/src")).unwrap().flatten() {
+        world.write(
+            &format!("origin/extension/src/{}", entry.file_name().display()),
+            fs::read(entry.path()).unwrap(),
+        );
+    }
+    for name in ["package.json", "package-lock.json"] {
+        world.write(&format!("origin/{name}"), fs::read(repo(name)).unwrap());
+    }
+    // Git sends the URL to the local copy, and npm has nothing to fetch.
+    let rewrite = format!(
+        "[url \"{}\"]\ninsteadOf = https://localhost/someone/pi-bridge\n",
+        world.path("origin").display()
+    );
+    world.write(".gitconfig", rewrite + "[user]\nname = test\nemail = test@localhost");
+    git(&["init", "origin"]);
+    git(&["-C", "origin", "add", "."]);
+    git(&["-C", "origin", "commit", "-m", "test"]);
+    let mut install = with_binary(&world, "pi", &["install", "https://localhost/someone/pi-bridge"]);
+    install.env_remove("PI_OFFLINE").env("npm_config_offline", "true").run().exits(0);
+
+    let mut pty = start(&world, &[]);
+    let mut asked = ask(&world, &["input", "Name?"]);
+    pty.answer_in_pi("Name?", "typed\r");
+    asked.finish().exits(0).prints("typed\n");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn each_built_in_dialog_and_an_extensions_own_is_answered_in_pi() {
+    let (world, mut pty) = installed_root(&[]);
+    let options = json!([{ "label": "a", "value": 1 }, { "label": "b", "value": 2 }]);
+    let note = json!({ "title": "Title?", "options": options }).to_string();
+    let questions = json!([{ "question": "Title?", "options": options, "multiSelect": true }]);
+    let form = json!({ "questions": questions }).to_string();
+    for (args, keys, code, output) in [
+        (&["confirm", "Title?"][..], &["\r"][..], 1, ""),
+        (&["confirm", "Title?"], &[UP, "\r"], 0, ""),
+        (&["confirm", "Title?"], &["\x1b"], 3, ""),
+        (&["select", "Title?", "a", "b"], &[DOWN, "\r"], 0, "b\n"),
+        (&["editor", "Title?", "--prefill", "one"], &[" two", "\r"], 0, "one two\n"),
+        (
+            &["raw", "select_with_note", &note],
+            &[DOWN, "\r", "why", "\r"],
+            0,
+            "{\"value\":2,\"note\":\"why\"}\n",
+        ),
+        (
+            &["raw", "ask_user_question", &form],
+            &["\r", DOWN, "\r", DOWN, DOWN, "\r"],
+            0,
+            "{\"Title?\":\"a, b\"}",
+        ),
+        (&["raw", "probe.key", "\"Title?\""], &["k"], 0, "{\"key\":\"k\"}\n"),
+    ] {
+        let mut asked = ask(&world, args);
+        pty.shows(&["worker asks"]);
+        for key in keys {
+            pty.answer_in_pi("worker asks", key);
+        }
+        assert!(asked.finish().exits(code).stdout.contains(output), "{args:?}");
+        pty.drops("worker asks");
+    }
+    ask(&world, &["raw", "nobody.handles", "1"]).finish().exits(5);
+    ask(&world, &["notify", "news"]).finish().exits(0);
+    pty.shows(&["worker: news"]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn wide_long_and_hostile_text_is_shown_safely_in_both_modes() {
+    for mode in ["regular", "fullscreen"] {
+        let (world, mut pty) = installed_root(&["--tui-mode", mode]);
+        let line = |n| format!("line-{n:03} {}\n\n", "日本語🦀".repeat(12));
+        let context = "\x1b]0;owned\x07\x1b[2J &#27;]0;owned&#7;\n\n".to_owned()
+            + &(0..120).map(line).collect::<String>();
+        let mut asked =
+            ask(&world, &["select", "Go\x1b]0;owned\x07?", "a\x1b]0;owned\x07", "b", "--context", &context]);
+        pty.shows(&["╭ worker asks", "line-119", "more (PgUp)", "Go␛]0;owned␇?", "→ a␛]0"]);
+        pty.press(&"\x1b[5~".repeat(100));
+        pty.shows(&["line-000", "␛]0;owned␇␛[2J", "more (PgDn)", "Go␛"]);
+        pty.answer_in_pi("Go", &format!("{DOWN}\r"));
+        asked.finish().exits(0).prints("b\n");
+        assert!(!pty.raw().contains("\x1b]0;owned"));
+    }
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn children_stay_connected_through_a_reload_and_a_new_session() {
+    let (world, mut pty) = installed_root(&[]);
+    let mut asked = ask(&world, &["raw", "probe.key", "\"Waiting\""]);
+    for (count, command) in [(2, "run-reload"), (3, "run-new")] {
+        pty.shows(&["Waiting for worker"]);
+        world.write("command", command);
+        world.await_lines("ready", count);
+    }
+    pty.answer_in_pi("Waiting for worker", "k");
+    asked.finish().exits(0).prints("{\"key\":\"k\"}\n");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_dialog_closes_when_its_child_dies_gives_up_or_is_answered_elsewhere() {
+    let (world, pty) = installed_root(&[]);
+    let mut killed = ask(&world, &["editor", "Killed?", "--context", "why"]);
+    pty.shows(&["Killed?"]);
+    let mut cancelled = ask(&world, &["raw", "probe.key", "\"Cancelled?\""]);
+    pty.shows(&["1 more waiting"]);
+    killed.kill();
+    assert!(!pty.shows(&["Cancelled?", " worker asks"]).contains('╭'));
+    cancelled.signal(Signal::INT);
+    cancelled.finish();
+    pty.drops("Cancelled?");
+
+    let mut elsewhere = ask(&world, &["confirm", "Elsewhere?"]);
+    pty.shows(&["Elsewhere?"]);
+    world.answer(&world.await_pending(1)[0], &["yes"]).exits(0);
+    elsewhere.finish().exits(0);
+    pty.drops("Elsewhere?");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn the_roots_own_dialog_comes_first_and_wears_no_childs_name() {
+    let (world, mut pty) = installed_root(&[]);
+    submit(&mut pty, "/own");
+    pty.shows(&["The root's own?"]);
+    let mut asked = ask(&world, &["confirm", "The child's?", "--context", "why"]);
+    world.await_pending(1);
+    pty.answer_in_pi("The root's own?", "");
+    assert!(!pty.screen().contains("worker"));
+    pty.press("\r");
+    pty.shows(&["The child's?"]);
+
+    world.write("command", "own");
+    assert!(!pty.shows(&["The root's own?"]).contains("worker"));
+    pty.press("\r\r");
+    pty.answer_in_pi("The child's?", &format!("{UP}\r"));
+    asked.finish().exits(0);
+    assert_eq!(world.json_lines("answers"), ["mine", "mine"]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn neither_quick_enters_nor_a_prompt_being_typed_answer_unseen() {
+    let (world, mut pty) = installed_root(&[]);
+    let three = [1, 2, 3].map(|_| ask(&world, &["select", "Which?", "a", "b"]));
+    pty.answer_in_pi("2 more waiting", "\r\r\r");
+    pty.shows(&["1 more waiting"]);
+    world.await_pending(2);
+    drop(three);
+    pty.drops("Which?");
+
+    pty.press("half a prompt");
+    pty.shows(&["half a prompt"]);
+    let mut asked = ask(&world, &["select", "Which?", "a", "b"]);
+    pty.answer_in_pi("Press Tab", " and the rest\r");
+    pty.answer_in_pi("Press Tab", &format!("\t{DOWN}\r"));
+    asked.finish().exits(0).prints("b\n");
+    pty.shows(&["half a prompt"]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn the_sidecar_follows_rules_comes_back_and_ends_with_pi() {
+    let world = world_with(vec![]);
+    world.write("rules", "[[rule]]\nanswer = true");
+    install(&world);
+    let pty = start(&world, &["--bridge-rules", "rules", "--bridge-log", "log"]);
+    let record = || fs::read_to_string(world.host_record()).unwrap().parse::<Value>().unwrap();
+    let pid = |record: &Value| u32::try_from(record["pid"].as_u64().unwrap()).unwrap();
+    signal(pid(&record()), Signal::KILL);
+    pty.shows(&["the host died"]);
+    until("the host to return", || {
+        sleep(Duration::from_millis(50));
+        (ask(&world, &["confirm", "Go?"]).finish().code == Some(0)).then_some(())
+    });
+    assert_eq!(world.json_lines("log")[0]["decidedBy"], "rule 1");
+
+    until("its record", || {
+        world.cli(&["doctor"]).env("PATH", "").run().stdout.contains(" pid ").then_some(())
+    });
+    let (record, path) = (record(), world.host_record());
+    signal(pty.pid(), Signal::KILL);
+    await_end(pid(&record));
+    assert!(!Path::new(record["endpoint"].as_str().unwrap()).exists() && !path.exists());
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn an_rpc_root_gives_its_client_plain_dialogs_with_the_context_as_text() {
+    let world = world_with(vec![]);
+    install(&world);
+    let mut pi = pi(&world, &["--mode", "rpc"]).start();
+    let mut asked = ask(&world, &["select", "Which?", "a", "b", "--context", "why"]);
+    let output = pi.await_stdout("Which?");
+    let request: Value = output.lines().find(|line| line.contains("Which?")).unwrap().parse().unwrap();
+    assert_eq!(request["title"], "worker asks\n\nwhy\n\nWhich?");
+    pi.tell(&json!({ "type": "extension_ui_response", "id": request["id"], "value": "b" }));
+    asked.finish().exits(0).prints("b\n");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn without_the_binary_or_beside_the_other_bridge_it_says_so() {
+    let world = world_with(vec![]);
+    let (ours, theirs) = (fixture("../../extension/src/index.ts"), fixture("other-bridge.ts"));
+    let rpc = |first, second| pi(&world, &["--mode", "rpc", "-e", first, "-e", second]);
+    rpc(&ours, &theirs).env("PI_BRIDGE_BIN", "missing").start().await_stdout("can't run missing");
+    assert!(world.lines("other-bridge").is_empty());
+    rpc(&theirs, &ours).start().await_stdout("pi remove npm:avtc-pi-subagent-ui-bridge");
+    assert_eq!((world.lines("other-bridge").len(), world.lines("ready").len()), (1, 0));
+}

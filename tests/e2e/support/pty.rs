@@ -1,0 +1,132 @@
+//! A real terminal, and what a person would see on it.
+
+use std::io::Write;
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+use super::until;
+
+struct Seen {
+    parser: vt100::Parser,
+    bytes: Vec<u8>,
+}
+
+pub(crate) struct Pty {
+    master: Box<dyn MasterPty + Send>,
+    keyboard: Box<dyn Write + Send>,
+    child: Box<dyn Child + Send + Sync>,
+    seen: Arc<Mutex<Seen>>,
+    reader: JoinHandle<()>,
+}
+
+impl Pty {
+    pub(crate) fn new(command: &Command, cols: u16, rows: u16) -> Self {
+        let pair = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let mut builder = CommandBuilder::new(command.get_program());
+        builder.args(command.get_args());
+        builder.cwd(command.get_current_dir().unwrap());
+        builder.env_clear();
+        builder.env("TERM", "xterm-256color");
+        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap()));
+        let child = pair.slave.spawn_command(builder).unwrap();
+
+        let parser = vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0);
+        let seen = Arc::new(Mutex::new(Seen { parser, bytes: Vec::new() }));
+        let (mut output, sink) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&seen));
+        let reader = thread::spawn(move || {
+            let mut chunk = vec![0; 1 << 16];
+            while let Ok(size @ 1..) = output.read(&mut chunk) {
+                let mut seen = sink.lock().unwrap();
+                seen.parser.process(&chunk[..size]);
+                seen.bytes.extend(&chunk[..size]);
+            }
+        });
+        Self { keyboard: pair.master.take_writer().unwrap(), master: pair.master, child, seen, reader }
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
+    pub(crate) fn screen(&self) -> String {
+        let screen = self.seen.lock().unwrap().parser.screen().clone();
+        screen.rows(0, screen.size().1.into()).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Every byte that reached the terminal.
+    pub(crate) fn raw(&self) -> String {
+        String::from_utf8_lossy(&self.seen.lock().unwrap().bytes).into_owned()
+    }
+
+    /// Waits for a screen that has all of `texts`.
+    #[track_caller]
+    pub(crate) fn shows(&self, texts: &[&str]) -> String {
+        until(&format!("{texts:?}"), || {
+            let (has_ended, screen) = (self.reader.is_finished(), self.screen());
+            let is_there = texts.iter().all(|text| screen.contains(text));
+            assert!(is_there || !has_ended, "{texts:?} never came");
+            is_there.then_some(screen)
+        })
+    }
+
+    #[track_caller]
+    pub(crate) fn drops(&self, text: &str) {
+        until(&format!("{text:?} to go"), || (!self.screen().contains(text)).then_some(()));
+    }
+
+    pub(crate) fn press(&mut self, keys: &str) {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Waits for one of our dialogs to take keys, and then presses them.
+    #[track_caller]
+    pub(crate) fn answer(&mut self, title: &str, keys: &str) {
+        self.shows(&[title, "esc dismiss"]);
+        self.press(keys);
+    }
+
+    /// The same for a dialog in Pi, which gives no sign that its quiet time has passed.
+    #[track_caller]
+    pub(crate) fn answer_in_pi(&mut self, title: &str, keys: &str) {
+        self.shows(&[title]);
+        thread::sleep(Duration::from_millis(600));
+        self.press(keys);
+    }
+
+    pub(crate) fn resize(&self, cols: u16, rows: u16) {
+        self.seen
+            .lock()
+            .unwrap()
+            .parser
+            .screen_mut()
+            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
+        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+    }
+
+    /// Waits for the exit code, and checks that the terminal is as it was found.
+    #[track_caller]
+    pub(crate) fn finish(&mut self) -> u32 {
+        let status = until("the process to exit", || self.child.try_wait().unwrap());
+        until("the terminal to close", || self.reader.is_finished().then_some(()));
+        let screen = self.seen.lock().unwrap().parser.screen().clone();
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        let modes = self.master.get_termios().unwrap().local_flags.bits();
+        assert_eq!(modes & (libc::ECHO | libc::ICANON), libc::ECHO | libc::ICANON);
+        status.exit_code()
+    }
+}
+
+impl Drop for Pty {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("--- screen\n{}", self.screen());
+        }
+        if self.child.try_wait().unwrap().is_none() {
+            _ = self.child.kill();
+        }
+    }
+}
