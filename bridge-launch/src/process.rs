@@ -17,9 +17,12 @@ pub fn resolve(program: impl AsRef<OsStr>) -> io::Result<PathBuf> {
 /// Like [`resolve`], with another `PATH`. The result is absolute, so it holds in any directory.
 pub fn resolve_in(program: impl AsRef<OsStr>, path: Option<&OsStr>) -> io::Result<PathBuf> {
     let program = Path::new(program.as_ref());
-    match which::which_in(program, path, std::env::current_dir().unwrap_or_default()) {
+    let is_path = program.components().count() > 1;
+    // `which` would lose the drive of a Windows path that starts at its root.
+    let program = if is_path { std::path::absolute(program)? } else { program.into() };
+    match which::which_in(&program, path, std::env::current_dir().unwrap_or_default()) {
         Ok(found) => std::path::absolute(found),
-        Err(_) if program.components().count() > 1 && program.exists() => {
+        Err(_) if is_path && program.exists() => {
             Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is not executable"))
         }
         Err(_) => Err(io::Error::new(io::ErrorKind::NotFound, "no such program")),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::fs::{File, TryLockError};
+use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::path::Path;
 
@@ -81,16 +81,12 @@ pub struct Results {
 impl Results {
     /// Starts a new file. It never overwrites one.
     pub fn create(path: &Path) -> Result<Self, ResultsError> {
-        match File::options().write(true).create_new(true).open(path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(ResultsError::Exists),
-            file => Self::locked(file?),
-        }
+        Self::open(path, File::options().create_new(true))
     }
 
     /// Opens a file to add to it, or starts one. A last line that a crash tore is removed.
     pub fn resume(path: &Path) -> Result<Self, ResultsError> {
-        let mut results =
-            Self::locked(File::options().read(true).write(true).create(true).truncate(false).open(path)?)?;
+        let mut results = Self::open(path, File::options().read(true).create(true))?;
         let (mut reader, mut line, mut whole_bytes) = (BufReader::new(&results.file), Vec::new(), 0);
         let mut ends_line = true;
         for number in 1.. {
@@ -120,14 +116,19 @@ impl Results {
         Ok(results)
     }
 
-    fn locked(file: File) -> Result<Self, ResultsError> {
-        // An exclusive lock would bar readers on Windows, so it is only tried; a shared one is kept.
-        if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+    /// Opens the file as its only writer. Others may read it meanwhile.
+    fn open(path: &Path, options: &mut OpenOptions) -> Result<Self, ResultsError> {
+        // A lock on Windows would bar readers too, so there the file is opened as shared for reading.
+        const WINDOWS_SHARING_VIOLATION: i32 = 32;
+        #[cfg(windows)]
+        std::os::windows::fs::OpenOptionsExt::share_mode(options, 1);
+        let file = options.write(true).open(path).map_err(|error| match error.raw_os_error() {
+            Some(WINDOWS_SHARING_VIOLATION) if cfg!(windows) => ResultsError::InUse,
+            _ if error.kind() == io::ErrorKind::AlreadyExists => ResultsError::Exists,
+            _ => error.into(),
+        })?;
+        if cfg!(unix) && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
             return Err(ResultsError::InUse);
-        }
-        if cfg!(windows) {
-            file.unlock()?;
-            file.lock_shared()?;
         }
         Ok(Self { file, succeeded: HashSet::new() })
     }

@@ -6,7 +6,9 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::World;
-use crate::support::process::{Launch, await_end};
+use crate::support::process::Launch;
+#[cfg(unix)]
+use crate::support::process::await_end;
 
 fn sorted(results: &[Value], field: &str) -> Vec<String> {
     let mut values: Vec<_> =

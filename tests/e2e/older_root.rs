@@ -95,6 +95,7 @@ fn a_root_that_never_answers_is_timed_out_and_told() {
         assert!((1..=20).contains(&request["timeoutMs"].as_u64().unwrap()));
         assert_eq!(peer.receive()["payload"], json!({ "cancelledId": request["id"] }));
         assert_eq!(peer.receive()["contentType"], "done");
+        assert_eq!(peer.next_text(), None);
     });
 }
 

@@ -11,7 +11,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-pub use self::platform::{Listener, ReadHalf, WriteHalf, private_dir, temp_folder};
+pub use self::platform::{Listener, ReadHalf, WriteHalf, private_dir, sever, temp_folder};
 #[cfg(unix)]
 use self::unix as platform;
 #[cfg(windows)]

@@ -108,6 +108,9 @@ pub(super) async fn try_connect(endpoint: &Path) -> io::Result<(ReadHalf, WriteH
     Ok(UnixStream::connect(endpoint).await?.into_split())
 }
 
+/// Dropping a socket is enough to end it, whatever is unread.
+pub fn sever(_: WriteHalf) {}
+
 /// This user's folder among the temporary files. [`private_dir`] must vouch for it before use.
 pub fn temp_folder() -> PathBuf {
     own_folder_in(&std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| "/tmp".into()))

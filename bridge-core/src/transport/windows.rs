@@ -1,9 +1,9 @@
-#![allow(unsafe_code, reason = "the user's SID comes only from Win32")]
+#![allow(unsafe_code, reason = "the user's SID and a forced disconnect come only from Win32")]
 
 use std::fs::OpenOptions;
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::OpenOptionsExt;
-use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::io::{AsHandle, AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
@@ -18,6 +18,7 @@ use windows_sys::Win32::Foundation::{ERROR_PIPE_BUSY, LocalFree};
 use windows_sys::Win32::Security::Authorization::ConvertSidToStringSidW;
 use windows_sys::Win32::Security::{GetTokenInformation, TOKEN_QUERY, TOKEN_USER, TokenUser};
 use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_OVERLAPPED, SECURITY_IDENTIFICATION};
+use windows_sys::Win32::System::Pipes::DisconnectNamedPipe;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
 pub type ReadHalf = RecvPipeStream<Bytes>;
@@ -92,6 +93,13 @@ pub(super) async fn try_connect(endpoint: &Path) -> io::Result<(ReadHalf, WriteH
     }
 }
 
+/// Ends an accepted connection now. Merely dropped, a pipe stays open until its peer has read it all.
+pub fn sever(writer: WriteHalf) {
+    // SAFETY: the handle is open for as long as `writer` lives.
+    unsafe { DisconnectNamedPipe(writer.as_handle().as_raw_handle()) };
+    writer.evade_limbo();
+}
+
 /// Our folder among the temporary files, which on Windows are the user's own.
 pub fn temp_folder() -> PathBuf {
     std::env::temp_dir().join("pi-bridge")
@@ -142,8 +150,6 @@ unsafe fn take_local_string(text: *mut u16) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::os::windows::io::AsHandle;
-
     use windows_sys::Win32::Security::Authorization::{
         ConvertSecurityDescriptorToStringSecurityDescriptorW, SDDL_REVISION_1,
     };

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::FusedFuture;
 use pi_bridge_core::frame::{Frame, FrameReader, ReadError};
 use pi_bridge_core::handshake::Connection;
-use pi_bridge_core::transport::{ReadHalf, WriteHalf};
+use pi_bridge_core::transport::{self, ReadHalf, WriteHalf};
 use pi_bridge_protocol::limits::UNREAD_REPLY_BYTES;
 use pi_bridge_protocol::wire::{AUTH, CANCEL, Cancel, Kind, Message};
 use tokio::io::AsyncWriteExt;
@@ -34,17 +34,30 @@ impl Drop for Presence<'_> {
 }
 
 pub(super) async fn serve(Connection { mut reader, mut writer }: Connection, hub: &Hub, holder: Arc<Holder>) {
+    if !converse(&mut reader, &mut writer, hub, &holder).await {
+        transport::sever(writer);
+    }
+}
+
+/// False if the peer has left replies unread.
+async fn converse(
+    reader: &mut FrameReader<ReadHalf>,
+    writer: &mut WriteHalf,
+    hub: &Hub,
+    holder: &Arc<Holder>,
+) -> bool {
     let outbox = Arc::new(Outbox::default());
-    let presence = Presence { hub, asker: hub.admit(Arc::clone(&outbox), Arc::clone(&holder)) };
-    let mut writing = pin!(write(&mut writer, &outbox).fuse());
+    let presence = Presence { hub, asker: hub.admit(Arc::clone(&outbox), Arc::clone(holder)) };
+    let mut writing = pin!(write(writer, &outbox).fuse());
     {
-        let mut reading = pin!(read(&mut reader, &presence, &holder));
+        let mut reading = pin!(read(reader, &presence, holder));
         loop {
             tokio::select! {
                 biased;
                 () = outbox.overflowed() => {
                     let limit = UNREAD_REPLY_BYTES >> 20;
-                    return hub.warn(&format!("dropped a child that left its replies unread, past the limit of {limit} MiB"));
+                    hub.warn(&format!("dropped a child that left its replies unread, past the limit of {limit} MiB"));
+                    return false;
                 }
                 () = &mut reading => break,
                 // A write fails when the peer has gone. Its last events may still be unread.
@@ -54,9 +67,7 @@ pub(super) async fn serve(Connection { mut reader, mut writer }: Connection, hub
     }
     drop(presence);
     outbox.close();
-    if !writing.is_terminated() {
-        _ = Box::pin(timeout(FAREWELL_TIME, writing)).await;
-    }
+    writing.is_terminated() || Box::pin(timeout(FAREWELL_TIME, writing)).await.is_ok()
 }
 
 async fn write(writer: &mut WriteHalf, outbox: &Outbox) -> io::Result<()> {

@@ -159,7 +159,7 @@ fn pi_and_its_tools_end_with_the_launcher_even_if_that_is_killed() {
 #[ignore = "needs Node"]
 fn an_rpc_child_asks_the_bridge_and_not_its_client() {
     let world = world_with(vec![]);
-    let host = world.host(&["--ui", "inbox", "--agent", "rpc"]);
+    let host = world.host(&["--ui", "inbox"]);
     let args = [
         "--mode",
         "rpc",
@@ -168,7 +168,8 @@ fn an_rpc_child_asks_the_bridge_and_not_its_client() {
         "-e",
         &fixture("../../extension/src/index.ts"),
     ];
-    let mut pi = with_binary(&world, "pi", &args).envs(host.vars()).start();
+    let mut pi =
+        with_binary(&world, "pi", &args).envs(host.vars()).env("PI_SUBAGENT_CHILD_AGENT", "rpc").start();
     pi.tell(&json!({ "type": "prompt", "message": "clean" }));
     let pending = &world.await_pending(1)[0];
     assert_eq!(
