@@ -11,16 +11,30 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::Parser;
+use pi_bridge_core::Bridge;
 
 use crate::commands::Cli;
 use crate::exit::Exit;
+
+/// `ask confirm "$title" && deploy` must not deploy because the title looked like a call for help.
+fn help_could_mean_yes() -> bool {
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    let [command, kind, rest @ ..] = &words[..] else { return false };
+    let is_plain_call =
+        Bridge::from_env().is_none() && matches!(rest, [flag] if flag == "--help" || flag == "-h");
+    command == "ask" && kind != "help" && !rest.is_empty() && !is_plain_call
+}
 
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {
             _ = error.print();
-            return if error.use_stderr() { exit::USAGE.into() } else { ExitCode::SUCCESS };
+            return if error.use_stderr() || help_could_mean_yes() {
+                exit::USAGE.into()
+            } else {
+                ExitCode::SUCCESS
+            };
         }
     };
     // One thread: the work is waiting, and waking another thread costs more than a request does.

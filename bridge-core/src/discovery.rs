@@ -115,13 +115,6 @@ impl Bridge {
 #[derive(Clone, Default)]
 pub struct BridgeEnv(Vec<(&'static str, OsString)>);
 
-impl BridgeEnv {
-    /// Whether there is no bridge to pass on.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
-
 impl IntoIterator for BridgeEnv {
     type Item = (&'static str, OsString);
     type IntoIter = std::vec::IntoIter<Self::Item>;

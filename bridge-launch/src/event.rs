@@ -21,6 +21,7 @@ pub enum Event {
         cwd: Option<String>,
     },
     /// The agent has started to work. A retry starts it again.
+    #[non_exhaustive]
     AgentStart,
     /// A piece of the assistant's text.
     TextDelta(String),
@@ -43,10 +44,13 @@ pub enum Event {
         is_error: bool,
     },
     /// A response and its tool calls are done.
+    #[non_exhaustive]
     TurnEnd,
     /// The agent has stopped, though a retry may follow.
+    #[non_exhaustive]
     AgentEnd,
     /// No more work will follow.
+    #[non_exhaustive]
     Settled,
     /// Any other record, or a known one in a shape that we can't read.
     #[non_exhaustive]

@@ -53,6 +53,16 @@ impl std::fmt::Debug for EventSink {
     }
 }
 
+/// They may hold API keys, so `Debug` shows their names only.
+#[derive(Clone, Default)]
+struct Variables(Vec<(OsString, OsString)>);
+
+impl std::fmt::Debug for Variables {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_set().entries(self.0.iter().map(|(name, _)| name)).finish()
+    }
+}
+
 /// How to run `pi --mode json -p`. One launch can start any number of runs.
 ///
 /// Relative paths count from this process's directory, not from [`Self::cwd`].
@@ -68,7 +78,7 @@ pub struct Launch {
     cwd: Option<PathBuf>,
     session: Option<PathBuf>,
     args: Vec<OsString>,
-    env: Vec<(OsString, OsString)>,
+    env: Variables,
     is_headless: bool,
     pub(crate) timeout: Option<Duration>,
     pub(crate) work_timeout: Option<Duration>,
@@ -131,7 +141,7 @@ impl Launch {
 
     /// Sets a variable for Pi.
     pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
-        self.env.push((name.into(), value.into()));
+        self.env.0.push((name.into(), value.into()));
         self
     }
 
@@ -200,7 +210,7 @@ impl Launch {
             }
             command.current_dir(cwd);
         }
-        command.args(self.arguments()?).envs(self.env.iter().cloned()).envs(bridge);
+        command.args(self.arguments()?).envs(self.env.0.iter().cloned()).envs(bridge);
         command.env(LAUNCHER_PID, std::process::id().to_string());
         command.env(NO_FORWARD, if self.is_headless { "1" } else { "" });
         // The prompt goes on stdin. As an argument it could be too long, or read as a flag or a file.

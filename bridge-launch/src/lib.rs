@@ -36,6 +36,7 @@ mod template;
 pub use batch::{Batch, Progress};
 pub use event::{Event, Message, Usage};
 pub use launch::{Launch, LaunchError};
+pub use pi_bridge_root::{DialogRecord, Outcome, Payload, Root};
 pub use results::{Results, ResultsError, TaskResult};
 pub use run::Run;
 pub use summary::{Status, Summary};

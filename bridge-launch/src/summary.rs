@@ -237,7 +237,7 @@ impl Tally {
 
     /// Pi exits 0 when the model fails, so its exit code is only the first thing to look at.
     fn failure(&self, exit: Option<ExitStatus>, is_command: bool) -> Option<String> {
-        let Summary { stop_reason, error_message, stderr_tail, .. } = &self.summary;
+        let Summary { session_id, stop_reason, error_message, stderr_tail, .. } = &self.summary;
         let with_stderr = |what: &str| match stderr_tail.trim() {
             "" => what.to_owned(),
             said => format!("{what}: {said}"),
@@ -251,7 +251,9 @@ impl Tally {
             (_, LastMessage::Unreadable, _) => {
                 "Pi's last message is too large, or in a shape that this version can't read".into()
             }
-            (_, LastMessage::None, _) if !is_command || self.stage != Stage::Starting => {
+            (_, LastMessage::None, _)
+                if !is_command || session_id.is_none() || self.stage != Stage::Starting =>
+            {
                 with_stderr("Pi ended with no assistant message that this version can read")
             }
             _ if self.stage == Stage::Working => with_stderr("Pi's output ended in the middle of its work"),

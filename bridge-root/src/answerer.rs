@@ -119,6 +119,7 @@ impl Answerer {
     }
 
     /// Returns once the root has shut down, and takes no news meanwhile. Cancel safe.
+    #[doc(hidden)]
     pub async fn closed(&mut self) {
         while !self.hub.is_closed() {
             self.news.notified().await;
@@ -126,7 +127,7 @@ impl Answerer {
     }
 
     /// The news that is ready now, if any.
-    pub fn try_next(&mut self) -> Option<Update> {
+    pub(crate) fn try_next(&mut self) -> Option<Update> {
         self.hub.with_inbox(|inbox, now| inbox.next_update(self.seat, now))
     }
 
@@ -143,11 +144,13 @@ impl Answerer {
 
     /// Makes the root hold nothing more for a person, and refuse what it holds. It is for the
     /// answerer that the root counted on, when that can no longer reach anybody.
-    pub fn give_up(self) {
+    #[doc(hidden)]
+    pub fn give_up(&self) {
         self.hub.with_inbox(|inbox, _| inbox.set_hold(Hold::Nothing));
     }
 
-    pub(crate) fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), AnswerError> {
+    #[doc(hidden)]
+    pub fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), AnswerError> {
         self.hub.with_inbox(|inbox, now| inbox.answer(id, answer, self.decider, always, now))
     }
 

@@ -89,13 +89,13 @@ pub struct Activity {
     pub waiting: usize,
     /// How many got no decision: refused for want of an answerer, timed out, or failed.
     pub unanswered: usize,
-    /// The first [`Self::MAX_DIALOGS`] requests to end, in that order.
+    /// The first 1,000 requests to end, in that order.
     pub dialogs: Vec<DialogRecord>,
 }
 
 impl Activity {
     /// How many ended requests are listed. The counts go on past it.
-    pub const MAX_DIALOGS: usize = 1000;
+    const MAX_DIALOGS: usize = 1000;
 }
 
 /// A request that has ended.
@@ -137,6 +137,7 @@ impl Grant {
     }
 
     /// Returns once some request waits, or with `false` once none does. Cancel safe.
+    #[doc(hidden)]
     pub async fn until_waiting(&self, is_waiting: bool) {
         let mut activity = self.activity.clone();
         // The keyring keeps the sender for as long as this grant lives.

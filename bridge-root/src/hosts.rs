@@ -10,14 +10,12 @@ use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
 
 /// What kind of program a listed root is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum HostKind {
     /// It serves anybody: other programs of the user's may find it and ask.
     Open,
     /// It serves its own children only. The user can still answer them.
-    #[serde(other)]
     Private,
 }
 

@@ -44,7 +44,13 @@ impl Log {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let file = options.append(true).create(true).open(path)?;
-        let is_torn = file.metadata()?.is_file() && last_byte(path).is_ok_and(|byte| byte != b'\n');
+        let is_file = file.metadata()?.is_file();
+        #[cfg(unix)]
+        if is_file {
+            // It may have been there already. If it is another user's, the mode is theirs to choose.
+            _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+        }
+        let is_torn = is_file && last_byte(path).is_ok_and(|byte| byte != b'\n');
         Ok(Self { file, path: path.into(), is_torn, is_failing: false })
     }
 

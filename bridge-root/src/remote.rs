@@ -72,7 +72,8 @@ impl Host {
         self.offer(id, answer, true).await
     }
 
-    async fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), RemoteError> {
+    #[doc(hidden)]
+    pub async fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), RemoteError> {
         let answer = match answer.clone() {
             Answer::Text(text) => OfferedAnswer::Text(text),
             Answer::Reply(reply) => OfferedAnswer::Reply(reply),

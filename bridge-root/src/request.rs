@@ -64,6 +64,7 @@ impl Request {
     }
 
     /// The id that the asker gave it, which is unique only on the asker's connection.
+    #[doc(hidden)]
     pub fn wire_id(&self) -> &str {
         &self.0.wire_id
     }

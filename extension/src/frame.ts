@@ -27,6 +27,9 @@ const MIN_CONTEXT_ROWS = 3;
 /** A longer question scrolls with the context, so that it can't push the choices off the screen. */
 const MAX_TITLE_ROWS = 6;
 
+const MAX_MARKDOWN_CHARS = 32_000;
+const DEEPLY_NESTED = /^(?: *(?:>|[-*+] |\d+[.)] )){16}/m;
+
 export class Frame implements Component {
   /** Without this, PgUp and PgDn would scroll Pi's transcript. */
   readonly capturesViewportInput = true;
@@ -144,9 +147,7 @@ export class Frame implements Component {
   #wrapped(width: number): { lines: string[]; questionAt: number } {
     if (this.#text?.width !== width) {
       const inner = Math.max(1, width - 4);
-      // Markdown would turn a numeric entity into the very control character that it names.
-      const markdown = this.#showing.lastMessage.replaceAll("&#", "&\u200c#");
-      const context = markdown ? new Markdown(markdown, 0, 0, getMarkdownTheme()).render(inner) : [];
+      const context = render(this.#showing.lastMessage, inner);
       const question = this.#longQuestion ? wrapTextWithAnsi(this.#longQuestion, inner) : [];
       const lines = [...context, ...question.map((line) => this.#theme.fg("accent", line))];
       this.#text = { width, lines, questionAt: context.length };
@@ -162,6 +163,19 @@ export class Frame implements Component {
 
   dispose(): void {
     this.inner?.dispose?.();
+  }
+}
+
+function render(markdown: string, width: number): readonly string[] {
+  if (!markdown) return [];
+  // Pi's parser recurses once for each level of nesting, and a large message can freeze it.
+  if (markdown.length > MAX_MARKDOWN_CHARS || DEEPLY_NESTED.test(markdown))
+    return wrapTextWithAnsi(markdown, width);
+  try {
+    // Markdown would turn a numeric entity into the very control character that it names.
+    return new Markdown(markdown.replaceAll("&#", "&\u200c#"), 0, 0, getMarkdownTheme()).render(width);
+  } catch {
+    return wrapTextWithAnsi(markdown, width);
   }
 }
 

@@ -39,6 +39,8 @@ export class Root {
   #session: Session | undefined;
   #open: { id: number; withdraw: AbortController; showing: Showing } | undefined;
   #retry: NodeJS.Timeout | undefined;
+  /** How many handlers have yet to return, though their requests may have ended. */
+  #unsettled = 0;
 
   constructor(args: string[]) {
     this.#args = args;
@@ -133,7 +135,10 @@ export class Root {
       this.#retry = undefined;
       const [request] = this.#waiting.values();
       if (!request || this.#open || !this.#session) return;
-      if (this.#session.isPromptOpen() || isUserBusy(this.#session.ctx)) this.#showSoon(RETRY_MS);
+      const { ctx, isPromptOpen } = this.#session;
+      // An RPC client's editor can't be withdrawn, and one that is left open must block nobody.
+      const isOurs = ctx.mode !== "tui" && this.#unsettled > 0;
+      if ((isPromptOpen() && !isOurs) || isUserBusy(ctx)) this.#showSoon(RETRY_MS);
       else void this.#show(request);
     }, delay).unref();
   }
@@ -146,16 +151,21 @@ export class Root {
       if (withdraw.signal.aborted) return;
       await this.#connection?.request({ contentType: "bridge.answer", payload: { id: request.id, answer } });
     };
+    this.#unsettled++;
     try {
       await offer({ reply: (await this.#handle(request, this.#open.showing)) ?? null });
     } catch (error) {
       if (error instanceof Refusal && error.code === "ended") return;
       await offer({ fail: `${request.contentType}: ${error}` }).catch(() => {});
+    } finally {
+      this.#unsettled--;
     }
   }
 
   async #handle({ id, contentType, payload, meta }: Request, showing: Showing): Promise<unknown> {
-    const handler = this.#handlers.get(contentType) ?? BUILT_IN.get(contentType);
+    const [registered, builtIn] = [this.#handlers.get(contentType), BUILT_IN.get(contentType)];
+    // An extension's own form needs `ctx.ui.custom`, which only the terminal has.
+    const handler = this.#session?.ctx.mode === "tui" ? (registered ?? builtIn) : (builtIn ?? registered);
     const isEvent = id === 0;
     // An event has no end that could close a dialog.
     if (!this.#session || (isEvent && contentType !== "ui.notify" && !this.#handlers.has(contentType)))

@@ -111,7 +111,7 @@ function framed(ui: ExtensionUIContext, showing: Showing): Dialogs {
 }
 
 /** An RPC client draws the dialogs, so the context goes into their titles as text. */
-function plain(ui: ExtensionUIContext, showing: Showing): Omit<Dialogs, "custom"> {
+function plain(ui: ExtensionUIContext, showing: Showing): Dialogs {
   const { signal } = showing;
   const titled = (title: string): string => {
     const waiting = showing.others() > 0 ? ` (${showing.others()} more waiting)` : "";
@@ -128,6 +128,8 @@ function plain(ui: ExtensionUIContext, showing: Showing): Omit<Dialogs, "custom"
     confirm: (title, message) => ui.confirm(titled(title), visible(message), { signal }),
     input: (title, placeholder) => ui.input(titled(title), placeholder && visible(placeholder), { signal }),
     editor: (title, prefill) => ui.editor(titled(title), prefill && visible(prefill)),
+    // Pi's own would resolve at once, as if the person had dismissed it.
+    custom: () => Promise.reject(new Error("an RPC client can't show a custom dialog")),
   };
 }
 

@@ -187,8 +187,4 @@ export class Connection {
     const frame = encode({ id: randomUUID(), type: "event", ...event });
     return new Promise((resolve) => this.#socket.write(frame, () => resolve()));
   }
-
-  close(): void {
-    this.#socket.destroy();
-  }
 }

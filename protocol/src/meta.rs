@@ -38,6 +38,7 @@ impl AgentPath {
     }
 
     /// The path with `name` appended, unless it is last already.
+    #[doc(hidden)]
     #[must_use]
     pub fn ending_in(self, name: &str) -> Self {
         if self.name() == Some(name) { self } else { self.child(name) }

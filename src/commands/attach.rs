@@ -10,7 +10,7 @@ use super::hosts;
 use crate::exit;
 use crate::platform::Signals;
 use crate::station::notification_line;
-use crate::terminal::{Desk, Intent, Screen};
+use crate::terminal::{Desk, Intent, Screen, Turn};
 
 /// How often the list of hosts is read again.
 const RESCAN_TIME: Duration = Duration::from_millis(400);
@@ -40,9 +40,10 @@ struct Inbox {
 impl Attach {
     pub(super) async fn run(self) -> exit::Result {
         hosts::to_answer()?;
+        let turn = Turn::wait().await;
         let mut signals = Signals::ending()?;
         let mut screen =
-            Screen::take().context("attach needs a terminal; without one, use `pending` and `answer`")?;
+            Screen::take(turn).context("attach needs a terminal; without one, use `pending` and `answer`")?;
         let (sender, mut news) = mpsc::channel(64);
         let mut inbox =
             Inbox { desk: Desk::new(true), hosts: HashMap::new(), tasks: JoinSet::new(), news: sender };
@@ -101,9 +102,7 @@ impl Inbox {
         let Some(host) = self.hosts.get(host).cloned() else { return };
         let (id, news) = (*id, self.news.clone());
         self.tasks.spawn(async move {
-            let result =
-                if always { host.answer_always(id, &answer).await } else { host.answer(id, &answer).await };
-            if let Err(error) = result {
+            if let Err(error) = host.offer(id, &answer, always).await {
                 _ = news.send(News::Refused(error.to_string())).await;
             }
         });

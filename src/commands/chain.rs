@@ -37,7 +37,7 @@ impl Chain {
     pub(super) async fn run(self) -> exit::Result {
         let steps = self.steps().map_err(exit::usage)?;
         let count = steps.len();
-        let Launcher { station, launch, mut signals } = self.options.open().await?;
+        let Launcher { station, launch, mut signals } = self.options.open(false).await?;
         let mut live = Live::new(&station.console, self.options.quiet);
         let mut chain = Batch::chain(&station.root, launch, steps);
         let (mut results, mut step, mut interruption) = (Vec::new(), String::new(), None);

@@ -102,6 +102,7 @@ async fn supervise(
         let _held = console.hold();
         _ = tokio::time::timeout(DRAIN_TIME, drained).await;
     }
+    console.flush();
     Ok(platform::exit_code(status?))
 }
 
@@ -151,6 +152,8 @@ fn pump(mut output: PipeReader, console: Console) -> oneshot::Receiver<()> {
         let mut chunk = vec![0; 64 * 1024];
         while let Ok(size @ 1..) = output.read(&mut chunk) {
             console.write(&chunk[..size]);
+            // Outside a dialog, the command goes at the terminal's pace.
+            console.flush();
         }
         _ = done.send(());
     });

@@ -33,7 +33,7 @@ pub(super) struct Run {
 impl Run {
     pub(super) async fn run(self) -> exit::Result {
         let prompt = self.prompt().map_err(exit::usage)?;
-        let Launcher { station, launch, mut signals } = self.options.open().await?;
+        let Launcher { station, launch, mut signals } = self.options.open(false).await?;
         let mut live = Live::new(&station.console, self.options.quiet);
         let mut run = match launch.spawn_under(&station.root, prompt) {
             Ok(run) => run,

@@ -62,7 +62,8 @@ impl Sidecar {
         let mut lines = BufReader::new(tokio::io::stdin()).lines();
         let Some(first) = lines.next_line().await? else { return Ok(0) };
         let orders = Orders::parse(&first)?;
-        let mut builder = self.root.builder(&Console::new(None))?.hold(orders.hold());
+        let console = Console::new(None);
+        let mut builder = self.root.builder(&console)?.hold(orders.hold());
         if let Some(Revival { endpoint, token }) = orders.revive {
             builder = builder.socket(endpoint).unnamed_token(token.into());
         }
@@ -88,6 +89,7 @@ impl Sidecar {
             }
         }
         root.shutdown().await;
+        console.flush();
         Ok(printed.map(|()| 0)?)
     }
 }

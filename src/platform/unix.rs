@@ -8,7 +8,7 @@ use std::process::ExitStatus;
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
 use rustix::process::{self, Pid, Resource};
-use rustix::termios::tcgetpgrp;
+use rustix::termios::{Winsize, tcgetpgrp, tcgetwinsize, tcsetwinsize};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use tokio::process::Command;
@@ -23,6 +23,18 @@ pub(crate) fn open_terminal() -> io::Result<File> {
 
 pub(crate) fn is_foreground(terminal: &File) -> bool {
     tcgetpgrp(terminal).is_ok_and(|group| group == process::getpgrp())
+}
+
+/// The same for every process that has this controlling terminal.
+pub(crate) fn terminal_id() -> io::Result<usize> {
+    Ok(process::getsid(None)?.as_raw_pid().cast_unsigned() as usize)
+}
+
+/// A terminal that a program made, as `ssh -tt` and CI runners do, may have no size at all.
+pub(crate) fn give_size_if_none(terminal: &File) {
+    if tcgetwinsize(terminal).is_ok_and(|size| size.ws_col == 0 || size.ws_row == 0) {
+        _ = tcsetwinsize(terminal, Winsize { ws_col: 80, ws_row: 24, ws_xpixel: 0, ws_ypixel: 0 });
+    }
 }
 
 /// Whether `stream` is the controlling terminal, and not a file, a pipe or another terminal.

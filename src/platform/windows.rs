@@ -7,7 +7,9 @@ use std::process::ExitStatus;
 use tokio::process::Command;
 use tokio::signal::windows as events;
 use tokio::sync::mpsc;
-use windows_sys::Win32::System::Console::{CTRL_C_EVENT, GenerateConsoleCtrlEvent, SetConsoleOutputCP};
+use windows_sys::Win32::System::Console::{
+    CTRL_C_EVENT, GenerateConsoleCtrlEvent, GetConsoleWindow, SetConsoleOutputCP,
+};
 
 use super::{Origin, SIGINT, SIGTERM, Signal};
 
@@ -26,6 +28,16 @@ pub(crate) fn open_terminal() -> io::Result<File> {
 pub(crate) fn is_foreground(_: &File) -> bool {
     io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal()
 }
+
+/// The same for every process on this console.
+pub(crate) fn terminal_id() -> io::Result<usize> {
+    // SAFETY: the call takes no pointers.
+    let window = unsafe { GetConsoleWindow() };
+    if window.is_null() { Err(io::ErrorKind::NotFound.into()) } else { Ok(window.addr()) }
+}
+
+/// A console always has a size.
+pub(crate) fn give_size_if_none(_: &File) {}
 
 pub(crate) fn is_our_terminal(stream: &impl IsTerminal) -> bool {
     stream.is_terminal()

@@ -181,5 +181,6 @@ impl Station {
             _ = presenter.await;
         }
         self.helpers.join_all().await;
+        self.console.flush();
     }
 }

@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 
 use super::notification_line;
 use crate::console::Console;
-use crate::terminal::{Desk, Intent, Screen};
+use crate::terminal::{Desk, Intent, Screen, Turn};
 
 /// Runs on a thread of its own, so that a slow terminal or a huge message holds up no other request.
 pub(super) fn spawn(
@@ -27,6 +27,13 @@ struct Presenter {
     desk: Desk<RequestId>,
 }
 
+/// However it ends, a panic included, no request is left to wait for it.
+impl Drop for Presenter {
+    fn drop(&mut self) {
+        self.answerer.give_up();
+    }
+}
+
 impl Presenter {
     async fn run(mut self, interrupt: impl Fn()) {
         while let Some(update) = self.answerer.next().await {
@@ -36,16 +43,29 @@ impl Presenter {
             {
                 self.console
                     .warn(format_args!("questions will be refused, as the terminal has gone: {error}"));
-                return self.answerer.give_up();
+                return;
             }
         }
     }
 
+    /// Waits for other processes' dialogs to close, unless our own requests end first.
+    async fn turn(&mut self) -> Option<Turn> {
+        while !self.desk.is_empty() {
+            tokio::select! {
+                biased;
+                turn = Turn::wait() => return Some(turn),
+                update = self.answerer.next() => self.apply(update?),
+            }
+        }
+        None
+    }
+
     /// Has the screen until nothing waits.
     async fn show(&mut self, interrupt: &impl Fn()) -> io::Result<()> {
+        let Some(turn) = self.turn().await else { return Ok(()) };
         // Dropped after the screen, so that what was held lands in the scrollback.
         let _held = self.console.hold();
-        let mut screen = Screen::take()?;
+        let mut screen = Screen::take(turn)?;
         screen.ring()?;
         while !self.desk.is_empty() {
             tokio::select! {
@@ -87,9 +107,7 @@ impl Presenter {
     }
 
     fn answer(&mut self, id: RequestId, answer: &Answer, always: bool) {
-        let result =
-            if always { self.answerer.answer_always(id, answer) } else { self.answerer.answer(id, answer) };
-        match result {
+        match self.answerer.offer(id, answer, always) {
             Ok(()) => self.finish(id, |request| {
                 let (mark, words) = match (answer, request.dialog()) {
                     (Answer::Reply(reply), Some(dialog)) => {

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use pi_bridge_protocol::text::visible_lines;
 use pi_bridge_root::{Answer, Request};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -129,8 +128,7 @@ impl Panel {
         if old_width != width
             && let Some(markdown) = self.request.last_message()
         {
-            let markdown = visible_lines(markdown);
-            self.context = wrap::wrap(tui_markdown::from_str(&markdown).lines, width.saturating_sub(4));
+            self.context = super::markdown::rows(markdown, width.saturating_sub(4));
         }
         if old_page != self.form.page() {
             self.scrolls[1..].fill(Scroll::default());

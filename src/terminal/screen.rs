@@ -13,10 +13,14 @@ use crossterm::{cursor, execute};
 use futures_util::StreamExt;
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
+use ratatui::layout::Size;
 use ratatui::style::{Color, Style};
 
-use super::{Desk, Intent};
+use super::{Desk, Intent, Turn};
 use crate::platform;
+
+/// On a smaller screen the question may not show at all, so keys don't count.
+const LEGIBLE: Size = Size::new(12, 5);
 
 /// Whether the terminal needs restoring. Both a drop and a panic do that, whichever comes first.
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
@@ -26,10 +30,11 @@ static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 pub(crate) struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Unfailing>>>,
     events: EventStream,
+    _turn: Turn,
 }
 
 impl Screen {
-    pub(crate) fn take() -> io::Result<Self> {
+    pub(crate) fn take(turn: Turn) -> io::Result<Self> {
         static PANIC_HOOK: Once = Once::new();
         PANIC_HOOK.call_once(|| {
             let report = std::panic::take_hook();
@@ -39,13 +44,14 @@ impl Screen {
             }));
         });
         let mut tty = platform::open_terminal()?;
+        platform::give_size_if_none(&tty);
         let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
             1 << 16,
             Unfailing(tty.try_clone()?),
         )))?;
         terminal::enable_raw_mode()?;
         IS_TAKEN.store(true, Ordering::SeqCst);
-        let screen = Self { terminal, events: EventStream::new() };
+        let screen = Self { terminal, events: EventStream::new(), _turn: turn };
         execute!(tty, EnterAlternateScreen, Clear(ClearType::All))?;
         // Older Windows consoles have no bracketed paste; there a paste arrives as keys.
         _ = execute!(tty, EnableBracketedPaste);
@@ -59,14 +65,16 @@ impl Screen {
     /// Shows `desk` and gives it keys, until the person wants something done. Cancel safe.
     pub(crate) async fn attend<K: Clone + Eq + Hash>(&mut self, desk: &mut Desk<K>) -> io::Result<Intent<K>> {
         loop {
-            self.terminal.draw(|frame| {
+            let drawn = self.terminal.draw(|frame| {
                 let area = frame.area();
                 desk.draw(area, frame.buffer_mut(), Instant::now());
                 if !wants_colour() {
                     frame.buffer_mut().set_style(area, Style::new().fg(Color::Reset).bg(Color::Reset));
                 }
             })?;
-            desk.mark_seen(Instant::now());
+            if drawn.area.width >= LEGIBLE.width && drawn.area.height >= LEGIBLE.height {
+                desk.mark_seen(Instant::now());
+            }
             let redraw = desk.next_redraw(Instant::now());
             let event = match redraw {
                 Some(at) => match tokio::time::timeout_at(at.into(), self.events.next()).await {

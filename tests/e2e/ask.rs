@@ -86,6 +86,27 @@ fn misuse_exits_4() {
 }
 
 #[test]
+fn a_title_that_looks_like_a_call_for_help_is_no_yes() {
+    let world = World::new();
+    world.cli(&["ask", "confirm", "-hard reset?"]).run().exits(4);
+    world.host(&[]).cli(&["ask", "confirm", "--help"]).run().exits(4);
+    world.cli(&["ask", "confirm", "--", "--help"]).run().exits(5);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_answer_that_cannot_be_printed_is_no_no() {
+    let (world, full) = (World::new(), std::fs::File::create("/dev/full").unwrap());
+    let status = world
+        .cli(&["ask", "confirm", "Go?", "--default", "yes", "--json"])
+        .stdout(full)
+        .output()
+        .unwrap()
+        .status;
+    assert_eq!(status.code(), Some(6));
+}
+
+#[test]
 fn with_no_bridge_nobody_is_asked() {
     let world = World::new();
     world.cli(&["ask", "confirm", "Go?"]).env(var::SOCKET, "").run().exits(5).says("nobody could be asked");

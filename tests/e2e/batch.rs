@@ -43,9 +43,13 @@ fn nothing_runs_after_a_bad_line_or_over_an_existing_file() {
         .exits(4)
         .says("tasks.JSONL: line 2: unknown field `promt`");
     world.write("out", "precious\n");
-    world.with_fake_pi(&["batch", "-", "--out", "out"]).run_with("do: mark ran").exits(4).says("--resume");
     world
-        .with_fake_pi(&["batch", "-", "--out", "out", "--resume"])
+        .with_fake_pi(&["batch", "-", "--out", "out", "--events", "out"])
+        .run_with("do: mark ran")
+        .exits(4)
+        .says("--resume");
+    world
+        .with_fake_pi(&["batch", "-", "--out", "out", "--resume", "--events", "out"])
         .run_with("do: mark ran")
         .exits(4)
         .says("line 1");

@@ -86,6 +86,32 @@ fn a_killed_childs_dialog_closes_and_the_next_opens() {
 }
 
 #[test]
+fn two_hosts_on_one_terminal_take_turns() {
+    let world = World::new();
+    let script = "$0 host -- $1 do 'confirm First?' > first & $0 host -- $1 do 'await go; confirm Second?' > second; wait";
+    let mut pty = Pty::new(world.program("sh").args(["-c", script, BINARY, &helper()]), 80, 24);
+    pty.shows(&["First?"]);
+    world.write("go", "");
+    world.await_pending(2);
+    pty.answer("Before First?", "y");
+    pty.answer("Before Second?", "n");
+    assert_eq!(pty.finish(), 0);
+    assert_eq!(
+        [world.lines("first"), world.lines("second")],
+        [["First? Ok(Answered(true))"], ["Second? Ok(Answered(false))"]]
+    );
+}
+
+#[test]
+fn a_terminal_with_no_size_still_shows_the_question() {
+    let world = World::new();
+    let script = "stty rows 0 cols 0 && $0 host -- $0 ask confirm Go?";
+    let mut pty = Pty::new(world.program("sh").args(["-c", script, BINARY]), 80, 24);
+    pty.answer("Go?", "y");
+    assert_eq!(pty.finish(), 0);
+}
+
+#[test]
 fn output_is_held_during_a_dialog_and_then_printed_whole() {
     let world = World::new();
     let mut pty =

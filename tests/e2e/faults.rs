@@ -1,9 +1,11 @@
 //! Children that misbehave. Each test checks that another child is served meanwhile.
 
+use std::process::Stdio;
+
 use serde_json::json;
 
 use crate::support::peer::{Peer, event, frame, request};
-use crate::support::{Host, World};
+use crate::support::{Host, World, helper};
 
 const RULES: &str =
     "[[rule]]\ntype = 'ping'\nanswer = { pong = true }\n[[rule]]\ntype = 'ui.input'\nanswer = 'x'";
@@ -115,7 +117,7 @@ fn a_thousand_strangers_are_each_closed_in_time() {
     let world = World::new();
     let host = host(&world);
     let mut strangers: Vec<_> = (0..1000).map(|_| Peer::stranger(&host.endpoint)).collect();
-    strangers.iter_mut().for_each(|stranger| _ = stranger.write(&4096_u32.to_be_bytes()));
+    assert!(strangers.iter_mut().all(|stranger| stranger.write(&4096_u32.to_be_bytes())));
     is_healthy(&host, 60);
     assert!(strangers.iter_mut().all(|stranger| stranger.next_text().is_none()));
 }
@@ -133,6 +135,30 @@ fn running_out_of_descriptors_delays_only_newcomers() {
     is_served(&mut connected);
     drop(crowd);
     is_healthy(&host, 60);
+}
+
+#[test]
+fn unread_output_stops_no_host() {
+    let world = World::new();
+    world.write("rules", RULES);
+    let (_unread, writer) = std::io::pipe().unwrap();
+    let script = "shout; confirm Go?; mark done";
+    let mut host = world.cli(&["host", "--rules", "rules", "--", &helper(), "do", script]);
+    let mut host = host.stdout(Stdio::null()).stderr(writer).spawn().unwrap();
+    world.await_mark("done");
+    host.kill().and_then(|()| host.wait()).unwrap();
+}
+
+#[test]
+fn a_nested_hosts_children_do_not_share_one_connections_limit() {
+    let world = World::new();
+    let outer = host(&world);
+    let inner = world.host_from(&mut outer.cli(&["host"]));
+    let mut children = [inner.asker(), inner.asker()];
+    for child in &mut children {
+        (0..600).for_each(|id| child.send(&request(&id.to_string(), "t", json!(id))));
+    }
+    world.await_pending(1200);
 }
 
 #[cfg(unix)]

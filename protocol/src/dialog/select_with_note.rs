@@ -53,6 +53,7 @@ impl SelectWithNote {
     }
 
     /// The index of the option to highlight first.
+    #[doc(hidden)]
     pub fn default_index(&self) -> usize {
         let default = &self.default_option;
         let label = default.read::<ValuedOption>().map(|option| option.label).or_else(|_| default.read());

@@ -18,7 +18,7 @@ const NO: i32 = 1;
 const TIMED_OUT: i32 = 2;
 const DISMISSED: i32 = 3;
 const NOBODY_TO_ASK: i32 = 5;
-const BRIDGE_FAILED: i32 = 6;
+const BRIDGE_FAILED: u8 = 6;
 
 /// Ask the person at the top, and print the answer
 #[derive(clap::Args)]
@@ -29,7 +29,8 @@ Exit codes:
 
 Examples:
   pi-bridge ask confirm \"Deploy?\" --context \"All 212 tests pass.\" && ./deploy.sh
-  target=$(pi-bridge ask select \"Where?\" staging production --timeout 5m --default staging)")]
+  target=$(pi-bridge ask select \"Where?\" staging production --timeout 5m --default staging)
+  pi-bridge ask confirm --timeout 1h -- \"$title\"      after --, text is never taken for a flag")]
 pub(super) struct Ask {
     #[command(subcommand)]
     kind: Kind,
@@ -84,7 +85,7 @@ impl Ask {
         let bridge = Bridge::from_env().map(|bridge| bridge.named(self.agent.as_deref().unwrap_or_default()));
         let client = Client::new(bridge).with_timeout(self.timeout);
         client.set_last_message(context.or_else(|| self.context.clone()).unwrap_or_default());
-        let mut signals = Signals::ending()?;
+        let mut signals = Signals::ending().map_err(failed)?;
         let result = tokio::select! {
             biased;
             signal = signals.next() => {
@@ -107,7 +108,7 @@ impl Ask {
             Err(error @ Error::TimedOut) => fall_back(Outcome::TimedOut, &error.to_string(), default),
             Err(error) => fall_back(Outcome::Failed, &error.to_string(), None),
         };
-        Ok(self.report(&question, outcome, reply.as_ref())?)
+        self.report(&question, outcome, reply.as_ref()).map_err(failed)
     }
 
     fn report(&self, question: &Question, outcome: Outcome, reply: Option<&Payload>) -> io::Result<i32> {
@@ -121,7 +122,7 @@ impl Ask {
             return Ok(match outcome {
                 Outcome::TimedOut => TIMED_OUT,
                 Outcome::Unanswered => NOBODY_TO_ASK,
-                _ => BRIDGE_FAILED,
+                _ => BRIDGE_FAILED.into(),
             });
         };
         if is_dismissal(&question.content_type, reply) {
@@ -145,6 +146,11 @@ impl Ask {
 
 const NO_BRIDGE: &str = "nobody could be asked: there is no bridge. Run this under `pi-bridge host`.";
 const NO_ANSWERER: &str = "nobody could be asked: the root has no terminal, inbox, rule or handler for this";
+
+/// The usual code for a failure would read as "no".
+fn failed(error: io::Error) -> exit::Exit {
+    exit::Exit { code: BRIDGE_FAILED, error: error.into() }
+}
 
 /// Says why there is no answer, unless the caller's default stands in for one.
 fn fall_back(outcome: Outcome, reason: &str, default: Option<Payload>) -> (Outcome, Option<Payload>) {

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{anyhow, ensure};
-use pi_bridge_launch::{Progress, Results, ResultsError, Status, Task};
+use anyhow::{Context, anyhow, bail, ensure};
+use pi_bridge_launch::{Progress, Results, Status, Task};
 
 use self::board::Board;
 use super::launcher::{self, LaunchOptions, Launcher};
@@ -56,7 +56,7 @@ pub(super) struct Batch {
 impl Batch {
     pub(super) async fn run(self) -> exit::Result {
         let mut tasks = self.tasks().map_err(exit::usage)?;
-        let Launcher { station, launch, mut signals } = self.options.open().await?;
+        let Launcher { station, launch, mut signals } = self.options.open(self.resume).await?;
         let mut results = match self.results() {
             Ok(results) => results,
             Err(error) => {
@@ -87,7 +87,10 @@ impl Batch {
                 progress = batch.next() => {
                     let Some(progress) = progress else { break };
                     if let (Progress::Finished(_, result), None) = (&progress, &write_error) {
-                        write_error = results.as_mut().map_or_else(|| station.console.result(result), |file| file.append(result)).err();
+                        write_error = match &mut results {
+                            Some(file) => file.append(result).err(),
+                            None => station.console.result(result.to_string()).await.err(),
+                        };
                     }
                     // Work whose result can't be kept is wasted.
                     if write_error.is_some() {
@@ -125,6 +128,9 @@ impl Batch {
             self.options.session.is_none(),
             "tasks can't share one --session; give each a \"session\" in a .jsonl file"
         );
+        if let Some(out) = self.out.as_ref().filter(|out| !self.resume && out.exists()) {
+            bail!("{} exists; add --resume to go on from it, or name a new file", out.display());
+        }
         let tasks = launcher::read_tasks(&self.file)?;
         let Some(template) = &self.template else { return Ok(tasks) };
         ensure!(template.contains("{}"), "--template has no {{}} to put each prompt in");
@@ -134,11 +140,6 @@ impl Batch {
     fn results(&self) -> anyhow::Result<Option<Results>> {
         let Some(path) = &self.out else { return Ok(None) };
         let opened = if self.resume { Results::resume(path) } else { Results::create(path) };
-        opened.map(Some).map_err(|error| match error {
-            ResultsError::Exists => {
-                anyhow!("{} exists; add --resume to go on from it, or name a new file", path.display())
-            }
-            error => anyhow!("can't use {} for results: {error}", path.display()),
-        })
+        opened.map(Some).with_context(|| format!("can't use {} for results", path.display()))
     }
 }

@@ -105,20 +105,27 @@ pub(super) struct Launcher {
 }
 
 impl LaunchOptions {
-    pub(super) async fn open(&self) -> exit::Result<Launcher> {
+    /// When it resumes earlier work, the `--events` file keeps what it holds.
+    pub(super) async fn open(&self, is_resuming: bool) -> exit::Result<Launcher> {
         let mut launch = self.launch();
         launch.find_program().map_err(not_started)?;
         if let Some(cwd) = self.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
             return Err(not_started(LaunchError::Cwd(cwd.clone())));
         }
-        let create = |path| File::create(path).with_context(|| format!("can't write {}", input::name(path)));
-        let events = self.events.as_deref().map(create).transpose().map_err(exit::usage)?;
         let signals = Signals::ending()?;
         // Exit 1 is for Pi's failures. A root that can't start is the fault of its options.
         let station = Station::open(&self.root, HostKind::Private, &signals)
             .await
             .map_err(|exit| exit::usage(exit.error))?;
-        if let Some(file) = events {
+        if let Some(path) = &self.events {
+            let opened = File::options()
+                .create(true)
+                .write(true)
+                .append(is_resuming)
+                .truncate(!is_resuming)
+                .open(path);
+            let file =
+                opened.with_context(|| format!("can't write {}", path.display())).map_err(exit::usage)?;
             launch = launch.copy_events(EventFile { file: Some(file), console: station.console.clone() });
         }
         // Where nothing could answer, a gate's own default for CI beats a refused dialog.

@@ -9,6 +9,7 @@ use std::{env, thread};
 
 use pi_bridge_child::blocking::Client;
 use pi_bridge_child::build_ui_bridge_env;
+use pi_bridge_child::dialog::Notify;
 use serde_json::json;
 
 pub(crate) fn run(script: &str) {
@@ -32,6 +33,9 @@ pub(crate) fn run(script: &str) {
             let client = Client::from_env();
             client.set_last_message(format!("Before {argument}"));
             println!("{argument} {:?}", client.confirm(argument).map_err(|error| error.outcome()));
+        }
+        "shout" => {
+            (0..100).for_each(|_| Client::from_env().notify(&Notify::new("x".repeat(10_000))).unwrap())
         }
         // The rest runs in a child with this name and a cleared environment, while this process blocks.
         "child" => {

@@ -174,6 +174,8 @@ fn wide_long_and_hostile_text_is_shown_safely_in_both_modes() {
         pty.answer_in_pi("Go", &format!("{DOWN}\r"));
         asked.finish().exits(0).prints("b\n");
         assert!(!pty.raw().contains("\x1b]0;owned"));
+        let _nested = ask(&world, &["confirm", "Nested?", "--context", &">".repeat(20_000)]);
+        pty.shows(&[">>>>", "Nested?"]);
     }
 }
 
@@ -285,6 +287,12 @@ fn an_rpc_root_gives_its_client_plain_dialogs_with_the_context_as_text() {
     let world = world_with(vec![]);
     install(&world);
     let mut pi = pi(&world, &["--mode", "rpc"]).start();
+    ask(&world, &["raw", "probe.key", "1"]).finish().exits(6);
+    let abandoned = ask(&world, &["editor", "Abandoned?"]);
+    pi.await_stdout("Abandoned?");
+    drop(abandoned);
+    world.await_pending(0);
+
     let mut asked = ask(&world, &["select", "Which?", "a", "b", "--context", "why"]);
     let output = pi.await_stdout("Which?");
     let request: Value = output.lines().find(|line| line.contains("Which?")).unwrap().parse().unwrap();

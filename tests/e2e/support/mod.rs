@@ -138,11 +138,9 @@ impl World {
 
     /// A launcher command whose Pi is the fake. On Windows that is behind a shim, as npm's is.
     pub(crate) fn with_fake_pi(&self, args: &[&str]) -> Command {
-        let mut pi = helper();
-        if cfg!(windows) {
-            self.write("pi.cmd", format!("@\"{pi}\" %*\r\n"));
-            pi = self.path("pi").to_str().unwrap().to_owned();
-        }
+        #[cfg(windows)]
+        self.write("pi.cmd", format!("@\"{}\" %*\r\n", helper()));
+        let pi = if cfg!(windows) { self.path("pi").display().to_string() } else { helper() };
         self.cli(&[&args[..1], &["--pi", &pi], &args[1..]].concat())
     }
 

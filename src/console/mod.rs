@@ -1,0 +1,97 @@
+//! All that is printed for the person, kept out of the way of dialogs.
+
+mod printer;
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Write};
+
+use pi_bridge_protocol::text::visible_lines;
+
+pub(crate) use self::printer::Hold;
+use self::printer::Printer;
+use crate::platform;
+
+/// Says what went wrong on stderr, when no root is open.
+pub(crate) fn complain(message: impl Display) {
+    _ = writeln!(io::stderr(), "pi-bridge: {}", visible_lines(&message.to_string()));
+}
+
+/// Prints a result on stdout. A reader that has seen enough, such as `head`, is no failure.
+pub(crate) fn print(text: impl Display) -> io::Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}
+
+/// Where a root prints. Clones share it, and no method waits for a reader unless it says so.
+#[derive(Clone)]
+pub(crate) struct Console {
+    /// The terminal if we own it, and otherwise stderr.
+    person: Printer,
+    stderr: Printer,
+    is_stdout_the_persons: bool,
+}
+
+impl Console {
+    pub(crate) fn new(terminal: Option<File>) -> Self {
+        let is_stderr_terminal = platform::is_our_terminal(&io::stderr());
+        let is_stdout_the_persons =
+            platform::is_our_terminal(&io::stdout()) && (terminal.is_some() || is_stderr_terminal);
+        let terminal = terminal.map(Printer::new);
+        let stderr =
+            terminal.clone().filter(|_| is_stderr_terminal).unwrap_or_else(|| Printer::new(io::stderr()));
+        Self { person: terminal.unwrap_or_else(|| stderr.clone()), stderr, is_stdout_the_persons }
+    }
+
+    /// Passes on bytes as they are.
+    pub(crate) fn write(&self, bytes: &[u8]) {
+        self.person.write(bytes);
+    }
+
+    /// A line of its own for the person. The caller has made it safe.
+    pub(crate) fn tell(&self, line: impl Display) {
+        self.person.line(line);
+    }
+
+    /// Ends the line, if one is unfinished.
+    pub(crate) fn end_line(&self) {
+        self.person.end_line();
+    }
+
+    /// A line on stderr, wherever that goes. The caller has made it safe.
+    pub(crate) fn log(&self, line: impl Display) {
+        self.stderr.line(line);
+    }
+
+    pub(crate) fn warn(&self, message: impl Display) {
+        self.log(format_args!("pi-bridge: {}", visible_lines(&message.to_string())));
+    }
+
+    /// A line on stdout, wherever that goes, once there is room for it. The caller has made it safe.
+    pub(crate) async fn result(&self, line: String) -> io::Result<()> {
+        if self.is_stdout_the_persons {
+            self.end_line();
+            self.write((line + "\n").as_bytes());
+            return Ok(());
+        }
+        tokio::task::spawn_blocking(move || writeln!(io::stdout(), "{line}")).await?
+    }
+
+    /// Replaces the rows that stay at the bottom.
+    pub(crate) fn set_status(&self, rows: Vec<String>) {
+        self.person.set_status(rows);
+    }
+
+    /// Blocks until the person's screen is still, and holds back its output until the guard is dropped.
+    pub(crate) fn hold(&self) -> Hold {
+        self.person.hold()
+    }
+
+    /// Blocks until all that isn't held has been printed.
+    pub(crate) fn flush(&self) {
+        self.person.flush();
+        self.stderr.flush();
+    }
+}
