@@ -9,6 +9,7 @@ use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::dialog::{Answers, Notify, Prompt, Question};
 use serde::Serialize;
 use tokio::runtime::{Builder, Runtime};
+use tokio::task::yield_now;
 
 use crate::{Error, Reply};
 
@@ -23,7 +24,7 @@ pub struct Client {
     driver: Arc<Driver>,
 }
 
-/// A thread of its own watches the connection between calls, so that a loss is seen in time.
+/// Runs on the threads that call, since waking another would cost more than the request does.
 #[derive(Debug, Default)]
 struct Driver(OnceLock<std::io::Result<Runtime>>);
 
@@ -120,18 +121,31 @@ impl Client {
     }
 
     fn block_on<T>(&self, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        // With no bridge a call is ready at once, and needs no thread.
+        // With no bridge a call is ready at once, and needs no runtime.
         let mut call = std::pin::pin!(call);
         if !self.is_bridged()
             && let Poll::Ready(result) = call.as_mut().poll(&mut Context::from_waker(Waker::noop()))
         {
             return result;
         }
-        let start =
-            || Builder::new_multi_thread().worker_threads(1).thread_name("pi-bridge").enable_all().build();
-        match self.driver.0.get_or_init(start) {
-            Ok(runtime) => runtime.block_on(call),
-            Err(error) => Err(Error::Lost(format!("could not start its thread: {error}"))),
-        }
+        let started = self.driver.0.get_or_init(|| Builder::new_current_thread().enable_all().build());
+        let runtime =
+            started.as_ref().map_err(|error| Error::Lost(format!("no runtime could start: {error}")))?;
+        runtime.block_on(async {
+            // Nothing watches the connection between calls, so it may have been lost unnoticed.
+            catch_up().await;
+            let result = call.await;
+            if result.is_err() {
+                // A cancel may have yet to be sent.
+                catch_up().await;
+            }
+            result
+        })
     }
+}
+
+/// The first yield has the runtime poll the socket, and the second lets the connection's task act.
+async fn catch_up() {
+    yield_now().await;
+    yield_now().await;
 }

@@ -184,12 +184,12 @@ impl Event {
     /// Reads one line, which has no line ending.
     pub(crate) fn parse(line: &[u8]) -> Self {
         let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);
-        let json = mend_surrogates(text.trim_start_matches('\u{feff}'));
-        let is_object = json.trim_ascii_start().starts_with('{');
+        let json = mend_surrogates(text.trim_start_matches('\u{feff}').trim_ascii());
+        let is_object = json.starts_with('{');
         match serde_json::from_str::<Record<'_>>(&json) {
             Ok(record) if is_object => record.typed().unwrap_or_else(|| Self::Other {
                 kind: record.kind.to_string(),
-                raw: serde_json::from_str(&json).unwrap_or_default(),
+                raw: Payload::within(json.to_string(), 0..json.len()),
             }),
             _ => Self::Line(text.to_string()),
         }

@@ -3,7 +3,7 @@
 #![no_main]
 
 use futures_util::FutureExt;
-use pi_bridge_core::frame::FrameReader;
+use pi_bridge_core::frame::{Frame, FrameReader};
 use pi_bridge_protocol::dialog::{Dialog, is_dismissal};
 use pi_bridge_protocol::wire::{Kind, Message};
 
@@ -27,8 +27,7 @@ fn check(mut message: Message) {
         }
     }
     message.kind = Kind::Request;
-    let mut encoded = Vec::new();
-    message.encode_into(&mut encoded);
-    let again = Message::decode(&encoded).expect("a message that was read can be sent");
+    let body = Frame::new(&message).parts().flatten().copied().skip(4).collect();
+    let again = Message::decode(body).expect("a message that was read can be sent");
     assert_eq!((again.id, again.payload, again.meta), (message.id, message.payload, message.meta));
 }

@@ -1,7 +1,9 @@
 //! JSON as JavaScript writes it.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -11,10 +13,11 @@ use serde_json::value::RawValue;
 /// JavaScript writes one whenever it cuts a string in the middle of an emoji, and `serde_json`
 /// refuses to read it into a `String`.
 pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("\\u"));
     let bytes = json.as_bytes();
     let mut mended = Cow::Borrowed(json);
     let mut from = 0;
-    while let Some(at) = bytes.get(from..).and_then(|rest| memchr::memmem::find(rest, b"\\u")) {
+    while let Some(at) = bytes.get(from..).and_then(|rest| ESCAPE.find(rest)) {
         let at = from + at;
         from = at + 2;
         let backslashes_before = bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count();

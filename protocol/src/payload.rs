@@ -1,8 +1,10 @@
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
+use serde::ser::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -12,15 +14,28 @@ use crate::json;
 ///
 /// Cloning is cheap. The default is `null`. Two payloads are equal when their text is.
 #[derive(Clone, Default)]
-pub struct Payload(
-    // Boxed twice, because making an `Arc<RawValue>` would copy the text once more.
-    Option<Arc<Box<RawValue>>>,
-);
+pub struct Payload(Option<Arc<Text>>);
+
+enum Text {
+    Own(Box<RawValue>),
+    /// A value inside the text that it arrived in. Copying megabytes costs more than sending them.
+    Within(String, Range<usize>),
+}
 
 impl Payload {
     /// Serializes `value`.
     pub fn new<T: Serialize + ?Sized>(value: &T) -> serde_json::Result<Self> {
-        serde_json::value::to_raw_value(value).map(|raw| Self(Some(Arc::new(raw))))
+        serde_json::value::to_raw_value(value).map(Self::own)
+    }
+
+    fn own(raw: Box<RawValue>) -> Self {
+        Self(Some(Arc::new(Text::Own(raw))))
+    }
+
+    /// Takes a range of `text` that has been parsed as one JSON value.
+    #[doc(hidden)]
+    pub fn within(text: String, range: Range<usize>) -> Self {
+        Self(Some(Arc::new(Text::Within(text, range))))
     }
 
     /// For types made of strings, numbers and other payloads, which always serialize.
@@ -36,7 +51,11 @@ impl Payload {
 
     /// The JSON text.
     pub fn as_str(&self) -> &str {
-        self.0.as_deref().map_or("null", |raw| raw.get())
+        match self.0.as_deref() {
+            Some(Text::Own(raw)) => raw.get(),
+            Some(Text::Within(text, range)) => &text[range.clone()],
+            None => "null",
+        }
     }
 
     /// Whether the value is `null`.
@@ -87,13 +106,18 @@ impl fmt::Debug for Payload {
 
 impl Serialize for Payload {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
+        match self.0.as_deref() {
+            Some(Text::Own(raw)) => raw.serialize(serializer),
+            _ => serde_json::from_str::<&RawValue>(self.as_str())
+                .map_err(S::Error::custom)?
+                .serialize(serializer),
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Payload {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Box::<RawValue>::deserialize(deserializer).map(|raw| Self(Some(Arc::new(raw))))
+        Box::<RawValue>::deserialize(deserializer).map(Self::own)
     }
 }
 

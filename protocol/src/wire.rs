@@ -1,10 +1,10 @@
 //! The envelope around every payload, as `docs/protocol.md` describes it.
 
 use std::borrow::Cow;
-use std::io;
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use crate::json::{self, lenient};
 use crate::limits::{CONTENT_TYPE_CHARS, DEFAULT_TIMEOUT};
@@ -56,16 +56,17 @@ pub enum Kind {
 /// The contents of one frame.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(bound = "P: schemars::JsonSchema + Default + Serialize"))]
 #[serde(rename_all = "camelCase")]
-pub struct Message {
+pub struct Message<P = Payload> {
     /// Unique among a connection's waiting requests. A response repeats its request's.
     pub id: String,
     #[serde(rename = "type", default, deserialize_with = "lenient")]
     pub kind: Kind,
     #[cfg_attr(feature = "schema", schemars(length(max = CONTENT_TYPE_CHARS)))]
     pub content_type: String,
-    #[serde(default)]
-    pub payload: Payload,
+    #[serde(default, skip_serializing)]
+    pub payload: P,
     #[serde(default, deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub meta: Option<Box<Meta>>,
     #[serde(rename = "timeoutMs", default, skip_serializing_if = "Timeout::is_unset")]
@@ -120,41 +121,57 @@ impl Message {
         }
     }
 
-    pub fn decode(frame: &[u8]) -> Result<Self, DecodeError> {
-        // `from_utf8_lossy` alone is several times slower on valid text.
-        let text = str::from_utf8(frame).map_or_else(|_| String::from_utf8_lossy(frame), Cow::Borrowed);
+    pub fn decode(frame: Vec<u8>) -> Result<Self, DecodeError> {
+        let mut text =
+            String::from_utf8(frame).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        if let Cow::Owned(mended) = json::mend_surrogates(&text) {
+            text = mended;
+        }
         // Serde would read an array as the fields in order.
         if !text.trim_ascii_start().starts_with('{') {
             return Err(DecodeError::Malformed);
         }
-        let message: Self =
-            serde_json::from_str(&json::mend_surrogates(&text)).map_err(|_| DecodeError::Malformed)?;
-        check_content_type(&message.content_type)?;
-        Ok(message)
+        let Message::<Option<&RawValue>> {
+            id,
+            kind,
+            content_type,
+            payload,
+            meta,
+            timeout,
+            error,
+            error_code,
+        } = serde_json::from_str(&text).map_err(|_| DecodeError::Malformed)?;
+        check_content_type(&content_type)?;
+        let payload = match payload.map(RawValue::get) {
+            None => Payload::default(),
+            // It would keep the rest of the frame in memory.
+            Some(small) if small.len() < text.len() / 2 => Payload::within(small.into(), 0..small.len()),
+            Some(most) => {
+                let start = most.as_ptr().addr() - text.as_ptr().addr();
+                let range = start..start + most.len();
+                Payload::within(text, range)
+            }
+        };
+        Ok(Self { id, kind, content_type, payload, meta, timeout, error, error_code })
     }
 
-    /// Appends the JSON text to `buffer`.
-    pub fn encode_into(&self, buffer: &mut Vec<u8>) {
-        serde_json::to_writer(buffer, self).expect("a message always serializes");
+    /// Appends the JSON text up to the payload. That and [`TAIL`] follow, and need no copying.
+    pub fn encode_head(&self, buffer: &mut Vec<u8>) {
+        serde_json::to_writer(&mut *buffer, self).expect("a message always serializes");
+        buffer.pop();
+        buffer.extend(br#","payload":"#);
     }
 
-    /// The length of the JSON text, found without copying the payload.
+    /// The length of the JSON text.
     pub fn encoded_len(&self) -> usize {
-        struct Counter(usize);
-        impl io::Write for Counter {
-            fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-                self.0 += bytes.len();
-                Ok(bytes.len())
-            }
-            fn flush(&mut self) -> io::Result<()> {
-                Ok(())
-            }
-        }
-        let mut counter = Counter(0);
-        serde_json::to_writer(&mut counter, self).expect("a message always serializes");
-        counter.0
+        let mut head = Vec::with_capacity(256);
+        self.encode_head(&mut head);
+        head.len() + self.payload.as_str().len() + TAIL.len()
     }
 }
+
+/// What follows a message's payload.
+pub const TAIL: &[u8] = b"}";
 
 pub fn check_content_type(content_type: &str) -> Result<(), DecodeError> {
     if content_type.chars().count() > CONTENT_TYPE_CHARS { Err(DecodeError::ContentType) } else { Ok(()) }
@@ -230,12 +247,13 @@ mod tests {
     use super::*;
 
     fn decode(fields: &str) -> Message {
-        Message::decode(format!(r#"{{"id":"1","contentType":"t",{fields}}}"#).as_bytes()).unwrap()
+        Message::decode(format!(r#"{{"id":"1","contentType":"t",{fields}}}"#).into()).unwrap()
     }
 
     fn encode(message: &Message) -> String {
         let mut buffer = Vec::new();
-        message.encode_into(&mut buffer);
+        message.encode_head(&mut buffer);
+        buffer.extend([message.payload.as_str().as_bytes(), TAIL].concat());
         assert_eq!(buffer.len(), message.encoded_len());
         String::from_utf8(buffer).unwrap()
     }

@@ -100,6 +100,25 @@ fn a_root_that_never_answers_is_timed_out_and_told() {
 }
 
 #[test]
+fn a_connection_lost_between_calls_fails_neither() {
+    let (dropped, was_dropped) = std::sync::mpsc::channel();
+    let child = move |client: Client| {
+        client.forward("t", &1).unwrap();
+        was_dropped.recv().unwrap();
+        client.forward("t", &2).unwrap();
+    };
+    converse(child, |accept| {
+        for _ in 0..2 {
+            let mut peer = accept();
+            let request = peer.receive();
+            peer.send(&response(&request, &json!(3)));
+            peer.close();
+            _ = dropped.send(());
+        }
+    });
+}
+
+#[test]
 fn a_lost_connection_fails_the_call_and_the_next_one_reconnects() {
     let child = |client: Client| {
         assert!(matches!(client.forward("t", &1), Err(Error::Lost(_))));

@@ -66,12 +66,12 @@ fn the_schemas_are_current() {
 fn the_wire_fixtures_read_as_they_say() {
     let fixtures: Vec<Value> = serde_json::from_str(include_str!("../fixtures/wire.json")).unwrap();
     for fixture in fixtures {
-        let read =
-            match Message::decode(fixture["frame"].as_str().unwrap().as_bytes()).map(Message::into_result) {
-                Ok(Ok(payload)) => json!({ "payload": payload }),
-                Ok(Err(failure)) => json!({ "error": failure.message }),
-                Err(_) => json!("malformed"),
-            };
+        let read = match Message::decode(fixture["frame"].as_str().unwrap().into()).map(Message::into_result)
+        {
+            Ok(Ok(payload)) => json!({ "payload": payload }),
+            Ok(Err(failure)) => json!({ "error": failure.message }),
+            Err(_) => json!("malformed"),
+        };
         assert_eq!(read, fixture["reads"], "{}", fixture["name"]);
     }
 }

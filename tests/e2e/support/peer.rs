@@ -53,6 +53,12 @@ impl Peer {
         Self(reader, writer)
     }
 
+    /// Closes the connection once the other end can read all that was sent.
+    pub(crate) fn close(mut self) {
+        _ = block_on(AsyncWriteExt::flush(&mut self.1));
+        transport::sever(self.1);
+    }
+
     /// False if the other end has closed the connection.
     pub(crate) fn write(&mut self, bytes: &[u8]) -> bool {
         block_on(self.1.write_all(bytes)).is_ok()
