@@ -78,6 +78,8 @@ impl Link {
     /// Sends a request and waits for its response. Dropping the future cancels the request.
     pub(crate) async fn call(&self, request: Message) -> Result<Payload, Error> {
         let frame = Frame::checked(&request).map_err(Error::TooLarge)?;
+        // The wait may be long, and the text is needed only until it is written.
+        drop((request.payload, request.meta));
         let permit = Arc::clone(&self.room).acquire_owned().await.ok();
         let (respond, response) = oneshot::channel();
         if let Ok(waiters) = &mut *self.calls.lock() {

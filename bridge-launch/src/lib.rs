@@ -27,6 +27,7 @@ pub mod process;
 mod batch;
 mod event;
 mod launch;
+mod record;
 mod results;
 mod run;
 mod summary;

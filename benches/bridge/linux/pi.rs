@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::model::{self, bash, say};
 use super::{BINARY, command, compare, median, time};
@@ -37,16 +37,12 @@ pub(super) fn events(home: &Path) {
     model::serve(&home.join(".pi/agent"), vec![("go", vec![bash(&text, "seq 1000"), say(&text)])]);
     let session =
         command("pi", home).args(["--mode", "json", "-p", "--no-session", "go"]).output().unwrap().stdout;
-    let records =
-        session.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
-    let mut delta =
-        records.into_iter().find(|record| record["assistantMessageEvent"]["type"] == "text_delta").unwrap();
-    delta["assistantMessageEvent"]["delta"] = " word".into();
+    let session = String::from_utf8(session).unwrap();
+    let delta = session.split_inclusive('\n').find(|line| line.contains("text_delta")).unwrap();
+    let delta = delta.replace(&json!(text).to_string(), r#"" word""#);
 
     let this = std::env::current_exe().unwrap();
-    for (what, records) in
-        [("a recorded session", session.clone()), ("one-word deltas", format!("{delta}\n").into_bytes())]
-    {
+    for (what, records) in [("a recorded session", session), ("one-word deltas", delta)] {
         fs::write(home.join("records"), records).unwrap();
         let (mut ours, mut floor) = (command(BINARY, home), command(&this, home));
         ours.args(["run", "-", "--quiet", "--pi"]).arg(&this);
