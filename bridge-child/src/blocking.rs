@@ -30,11 +30,18 @@ struct Driver(OnceLock<std::io::Result<Runtime>>);
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        if let Some(Ok(runtime)) = self.0.take() {
+        let Some(Ok(runtime)) = self.0.take() else { return };
+        if cfg!(windows) {
+            // A pipe stays open until its runtime has seen its last read cancelled.
+            let linger = move || runtime.block_on(async { tokio::time::sleep(PIPE_CLOSING_TIME).await });
+            _ = std::thread::Builder::new().spawn(linger);
+        } else {
             runtime.shutdown_background();
         }
     }
 }
+
+const PIPE_CLOSING_TIME: Duration = Duration::from_secs(5);
 
 impl Client {
     /// A client of the bridge that this process inherited, if any.
