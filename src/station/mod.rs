@@ -36,7 +36,7 @@ pub(crate) struct RootOptions {
 
     /// Append a JSON line for each request as it ends
     #[arg(long, value_name = "FILE")]
-    log: Option<PathBuf>,
+    pub(crate) log: Option<PathBuf>,
 
     /// Run this program, with the request's JSON on stdin, when a request starts to wait for you
     #[arg(long, value_name = "COMMAND")]

@@ -43,17 +43,21 @@ fn nothing_runs_after_a_bad_line_or_over_an_existing_file() {
         .exits(4)
         .says("tasks.JSONL: line 2: unknown field `promt`");
     world.write("out", "precious\n");
-    world
-        .with_fake_pi(&["batch", "-", "--out", "out", "--events", "out"])
-        .run_with("do: mark ran")
-        .exits(4)
-        .says("--resume");
-    world
-        .with_fake_pi(&["batch", "-", "--out", "out", "--resume", "--events", "out"])
-        .run_with("do: mark ran")
-        .exits(4)
-        .says("line 1");
-    assert_eq!((world.lines("out"), world.lines("ran")), (vec!["precious".into()], vec![]));
+    world.write("events", "precious\n");
+    for (options, cause) in [
+        (&["--events", "events"][..], "--resume"),
+        (&["--events", "events", "--resume"], "line 1"),
+        (&["--events", "./out", "--resume"], "can't share"),
+        (&["--log", "out", "--resume"], "can't share"),
+    ] {
+        world
+            .with_fake_pi(&["batch", "-", "--out", "out"])
+            .args(options)
+            .run_with("do: mark ran")
+            .exits(4)
+            .says(cause);
+    }
+    assert_eq!(["out", "events", "ran"].map(|file| world.lines(file).concat()), ["precious", "precious", ""]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use pi_bridge_launch::{Progress, Results, Status, Task};
 
 use self::board::Board;
@@ -128,8 +128,13 @@ impl Batch {
             self.options.session.is_none(),
             "tasks can't share one --session; give each a \"session\" in a .jsonl file"
         );
-        if let Some(out) = self.out.as_ref().filter(|out| !self.resume && out.exists()) {
-            bail!("{} exists; add --resume to go on from it, or name a new file", out.display());
+        if let Some(out) = &self.out {
+            ensure!(!self.options.writes_to(out), "--out can't share its file with --events or --log");
+            ensure!(
+                self.resume || !out.exists(),
+                "{} exists; add --resume to go on from it, or name a new file",
+                out.display()
+            );
         }
         let tasks = launcher::read_tasks(&self.file)?;
         let Some(template) = &self.template else { return Ok(tasks) };

@@ -133,6 +133,12 @@ impl LaunchOptions {
         Ok(Launcher { launch: launch.forward(forward), station, signals })
     }
 
+    /// Whether `--events` or `--log` names this file.
+    pub(super) fn writes_to(&self, file: &Path) -> bool {
+        let absolute = |path: &Path| std::path::absolute(path).ok();
+        self.events.iter().chain(&self.root.log).any(|path| absolute(path) == absolute(file))
+    }
+
     fn launch(&self) -> Launch {
         let mut launch = Launch::new()
             .fail_on_tool_error(self.fail_on_tool_error)
