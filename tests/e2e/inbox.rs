@@ -128,10 +128,11 @@ fn an_agent_cannot_approve_itself() {
 #[test]
 fn the_answering_token_is_in_no_childs_environment() {
     let world = World::new();
-    let host = world.cli(&["host", "--", &helper(), "do", "environment; print end; await go"]).start();
+    let mut host = world.cli(&["host", "--", &helper(), "do", "environment; print end; await go"]).start();
     let environment = host.await_stdout("\nend");
     let record: Value = std::fs::read_to_string(world.host_record()).unwrap().parse().unwrap();
     world.write("go", "");
+    host.finish().exits(0);
     assert!(environment.contains(record["askingToken"].as_str().unwrap()));
     assert!(!environment.contains(record["answeringToken"].as_str().unwrap()));
 }
