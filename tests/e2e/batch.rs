@@ -99,6 +99,9 @@ fn a_batch_killed_again_and_again_loses_and_repeats_no_success() {
     let mut tasks: Vec<_> = (0..60).map(|n| format!("do: mark ran-{n}; say {n}")).collect();
     let batch = || world.with_fake_pi(&["batch", "tasks", "--out", "out", "--resume"]).start();
     let runs = |result: &Value| world.lines(&format!("ran-{}", result["finalText"].as_str().unwrap())).len();
+    // A dying batch may still record the failure of a task that dies with it. That task runs again.
+    let successes =
+        || world.json_lines("out").into_iter().filter(|it| it["exitCode"] == 0).collect::<Vec<_>>();
     let mut recorded = Vec::new();
     for round in 0..15 {
         tasks.rotate_left(7);
@@ -109,12 +112,11 @@ fn a_batch_killed_again_and_again_loses_and_repeats_no_success() {
         // Every other time, the kill tore the last line.
         let whole = world.lines("out").into_iter().map(|line| line + "\n").collect::<String>();
         world.write("out", whole + &r#"{"version":1,"id":"a"#[..round % 2 * (round + 1)]);
-        let results = world.json_lines("out");
-        recorded.extend(results[recorded.len()..].iter().map(|result| (result.clone(), runs(result))));
+        recorded.extend(successes()[recorded.len()..].iter().map(|result| (result.clone(), runs(result))));
     }
     batch().finish().exits(0);
 
-    let results = world.json_lines("out");
+    let results = successes();
     assert_eq!((results.len(), sorted(&results, "finalText").iter().collect::<HashSet<_>>().len()), (60, 60));
     assert!(
         recorded.iter().zip(&results).all(|((kept, count), result)| kept == result && runs(result) == *count)
