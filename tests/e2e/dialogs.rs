@@ -201,8 +201,11 @@ fn a_terminal_that_goes_away_fails_the_question_and_spares_the_rules() {
     let mut terminal = outer.args(["terminal", "sh", "-c", script, BINARY, asks]).start();
     terminal.await_stdout("Go?");
     terminal.kill();
-    let lines = world.await_lines("out", 4);
-    assert_eq!(lines[2..], ["5", "0"], "{lines:?}");
+    // The host's warning and its command's lines come in either order.
+    let (messages, codes): (Vec<_>, Vec<_>) =
+        world.await_lines("out", 4).into_iter().partition(|line| line.starts_with("pi-bridge:"));
+    assert_eq!(codes, ["5", "0"], "{messages:?}");
+    assert!(messages.iter().any(|line| line.contains("the terminal has gone")), "{messages:?}");
     await_end(world.await_mark("pid"));
 }
 
