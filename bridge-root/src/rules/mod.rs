@@ -166,10 +166,9 @@ impl Rule {
             (None, Some(Action::Ask)) => Effect::Ask,
             _ => return Err((start, "a rule needs exactly one of `answer` and `action`".into())),
         };
-        // Such a rule would never match, and nobody would know why.
+        // Such a rule would never match, and a later one would answer in its place.
         if let Some(typed) = &content_type
-            && let Some(known) =
-                Dialog::CONTENT_TYPES.iter().find(|known| known.eq_ignore_ascii_case(typed.trim()))
+            && let Some(known) = built_in_type_like(typed)
             && known != typed
         {
             return Err((start, format!("the type {typed:?} must be written {known:?}")));
@@ -185,6 +184,15 @@ impl Rule {
 
 fn at<T, U>(value: &Spanned<T>, compile: impl FnOnce(&T) -> Result<U, String>) -> Result<U, Flaw> {
     compile(value.get_ref()).map_err(|cause| (value.span().start, cause))
+}
+
+/// The built-in type that `typed` names, give or take letter case, spaces and the `ui.` prefix.
+fn built_in_type_like(typed: &str) -> Option<&'static str> {
+    let typed = typed.trim().to_ascii_lowercase();
+    Dialog::CONTENT_TYPES
+        .iter()
+        .copied()
+        .find(|known| *known == typed || known.strip_prefix("ui.") == Some(&typed))
 }
 
 fn effect_of(answer: &toml::Value) -> Result<Effect, String> {

@@ -74,6 +74,7 @@ fn a_bad_file_is_refused_with_its_line_and_cause() {
         ("answer = true\nmatch = 'a)|(b'", 4, "unopened group"),
         ("answer = true\nagent = '[a'", 4, "unclosed character class"),
         ("answer = true\ntype = 'UI.Confirm'", 2, "must be written \"ui.confirm\""),
+        ("action = 'dismiss'\ntype = 'select'", 2, "must be written \"ui.select\""),
         ("answer = true\n[[rules]]", 4, "unknown field `rules`"),
     ] {
         let error = format!("\n[[rule]]\n{rest}").parse::<Rules>().unwrap_err();
