@@ -75,8 +75,10 @@ impl Board {
             _ => &mut self.failed,
         } += 1;
         let (Some(row), Some(console)) = (self.running.remove(&index), &self.console) else { return };
-        let detail =
-            summary.error_message.as_deref().map_or_else(|| figures(summary), |error| excerpt(error, 200));
+        let detail = match &summary.error_message {
+            Some(error) if summary.status != Status::Interrupted => excerpt(error, 200),
+            _ => figures(summary),
+        };
         let (ended, total) = (self.done + self.failed + self.interrupted, self.total);
         console.log(format_args!(
             "[{ended}/{total}] {} {}: {} ({detail})",
