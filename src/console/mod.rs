@@ -14,7 +14,9 @@ use crate::platform;
 
 /// Says what went wrong on stderr, when no root is open.
 pub(crate) fn complain(message: impl Display) {
-    _ = writeln!(io::stderr(), "pi-bridge: {}", visible_lines(&message.to_string()));
+    // One write, since stderr has no buffer and other agents share it.
+    let line = format!("pi-bridge: {}\n", visible_lines(&message.to_string()));
+    _ = io::stderr().write_all(line.as_bytes());
 }
 
 /// Prints a result on stdout. A reader that has seen enough, such as `head`, is no failure.

@@ -113,6 +113,20 @@ fn with_no_bridge_nobody_is_asked() {
     assert_eq!(world.cli(&["ask", "notify", "Hi"]).run().exits(0).prints("").stderr, "");
 }
 
+#[cfg(unix)]
+#[test]
+fn an_error_is_one_write_so_that_siblings_cannot_split_it() {
+    // Each write arrives as a datagram of its own.
+    let (stderr, writes) = std::os::unix::net::UnixDatagram::pair().unwrap();
+    let world = World::new();
+    world.cli(&["ask", "confirm", "Go?"]).stderr(std::os::fd::OwnedFd::from(stderr)).output().unwrap();
+    let mut buffer = [0; 1024];
+    writes.set_nonblocking(true).unwrap();
+    let length = writes.recv(&mut buffer).unwrap();
+    let first = String::from_utf8_lossy(&buffer[..length]);
+    assert!(first.starts_with("pi-bridge: nobody could be asked") && first.ends_with('\n'), "{first:?}");
+}
+
 #[test]
 fn a_broken_bridge_exits_6_with_its_cause_whatever_the_default() {
     let world = World::new();
