@@ -8,7 +8,7 @@ use pi_bridge_protocol::dialog::{
 };
 use pi_bridge_protocol::limits::CONNECT_TIME;
 use pi_bridge_protocol::wire::{self, Kind, Message, Timeout};
-use pi_bridge_protocol::{Meta, Payload};
+use pi_bridge_protocol::{Features, Meta, Payload};
 use serde::Serialize;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -95,10 +95,13 @@ impl Client {
 
     /// Connects now rather than on first use.
     pub async fn connect(&self) -> Result<(), Error> {
-        if let Some(shared) = &self.shared {
-            shared.link().await?;
-        }
-        Ok(())
+        self.features().await.map(drop)
+    }
+
+    /// What the root announced, connecting first if need be. With no bridge there is nothing.
+    pub async fn features(&self) -> Result<Features, Error> {
+        let Some(shared) = &self.shared else { return Ok(Features::NONE) };
+        Ok(shared.link().await?.features)
     }
 
     /// Sends a request of any type, and waits for the reply's payload. `None` means no bridge.

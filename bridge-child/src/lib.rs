@@ -26,5 +26,5 @@ mod reply;
 pub use client::Client;
 pub use error::Error;
 pub use pi_bridge_core::{Bridge, BridgeEnv, ConnectError, Token, build_ui_bridge_env};
-pub use pi_bridge_protocol::{AgentPath, ErrorCode, Failure, Outcome, Payload, dialog};
+pub use pi_bridge_protocol::{AgentPath, ErrorCode, Failure, Feature, Features, Outcome, Payload, dialog};
 pub use reply::Reply;

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pi_bridge_core::frame::{Frame, FrameReader};
 use pi_bridge_core::handshake::Connection;
 use pi_bridge_core::transport::{ReadHalf, WriteHalf};
-use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::wire::{CANCEL, Cancel, Kind, Message};
+use pi_bridge_protocol::{Features, Payload};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
@@ -21,6 +21,7 @@ pub(crate) struct Link {
     outgoing: mpsc::UnboundedSender<Outgoing>,
     room: Arc<Semaphore>,
     calls: Arc<Calls>,
+    pub(crate) features: Features,
 }
 
 struct Outgoing {
@@ -63,12 +64,12 @@ impl Drop for Closer {
 
 impl Link {
     /// Spawns the task that drives `connection`. It ends with the connection or with this link.
-    pub(crate) fn new(Connection { reader, writer }: Connection) -> Self {
+    pub(crate) fn new(Connection { reader, writer, features }: Connection) -> Self {
         let (outgoing, queue) = mpsc::unbounded_channel();
         let calls = Arc::new(Calls(Mutex::new(Ok(Waiters::new()))));
         let closer = Closer { calls: Arc::clone(&calls), reason: "its runtime has ended".into() };
         tokio::spawn(drive(reader, writer, queue, closer));
-        Self { outgoing, room: Arc::new(Semaphore::new(UNSENT_FRAMES)), calls }
+        Self { outgoing, room: Arc::new(Semaphore::new(UNSENT_FRAMES)), calls, features }
     }
 
     pub(crate) fn is_open(&self) -> bool {

@@ -4,9 +4,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::limits::{CONNECT_TIME, FRAME_BYTES, HANDSHAKE_FRAME_BYTES, HANDSHAKE_TIME};
 use pi_bridge_protocol::wire::{AUTH, AUTH_ACK, Auth, AuthAck, Kind, Message, PROTOCOL};
+use pi_bridge_protocol::{Features, Payload};
 use tokio::time::timeout;
 
 use crate::frame::{Frame, FrameReader, ReadError};
@@ -44,6 +44,8 @@ pub enum ConnectError {
 pub struct Connection {
     pub reader: FrameReader<ReadHalf>,
     pub writer: WriteHalf,
+    /// What the root announced.
+    pub features: Features,
 }
 
 /// Connects to a root and presents `token`. Cancel safe.
@@ -59,7 +61,9 @@ pub async fn connect(endpoint: &Path, token: Option<&Token>) -> Result<Connectio
         loop {
             match reader.next().await {
                 Ok((message, _)) if message.content_type == AUTH_ACK => {
-                    return Ok(Connection { reader, writer });
+                    let features =
+                        message.payload.read::<AuthAck>().map(|ack| ack.features).unwrap_or_default();
+                    return Ok(Connection { reader, writer, features });
                 }
                 Ok(_) => {}
                 Err(ReadError::Closed | ReadError::Io(_)) => {
@@ -75,7 +79,7 @@ pub async fn connect(endpoint: &Path, token: Option<&Token>) -> Result<Connectio
 /// Takes a new connection's token to `admit`. A stranger gets no word, only a closed connection.
 pub async fn accept<T>(
     (reader, mut writer): (ReadHalf, WriteHalf),
-    admit: impl FnOnce(&Token) -> Option<T>,
+    admit: impl FnOnce(&Token) -> Option<(T, Features)>,
 ) -> Option<(Connection, T)> {
     let attempt = async {
         let mut reader = FrameReader::new(reader, HANDSHAKE_FRAME_BYTES);
@@ -83,12 +87,12 @@ pub async fn accept<T>(
         if (first.kind, first.content_type.as_str()) != (Kind::Event, AUTH) {
             return None;
         }
-        let admitted = admit(&first.payload.read::<Auth>().ok()?.token.into())?;
+        let (admitted, features) = admit(&first.payload.read::<Auth>().ok()?.token.into())?;
         reader.set_limit(FRAME_BYTES);
-        let ack = Message::event(AUTH_ACK, Payload::of(&AuthAck { protocol: PROTOCOL }));
+        let ack = Message::event(AUTH_ACK, Payload::of(&AuthAck { protocol: PROTOCOL, features }));
         // A peer may send an event with its token and exit. That event is still there to read.
         _ = Frame::new(&ack).write_to(&mut writer).await;
-        Some((Connection { reader, writer }, admitted))
+        Some((Connection { reader, writer, features }, admitted))
     };
     timeout(HANDSHAKE_TIME, attempt).await.ok()?
 }

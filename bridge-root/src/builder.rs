@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use pi_bridge_child::Client;
 use pi_bridge_core::transport::Listener;
 use pi_bridge_core::{Bridge, Token};
 use tokio::task::JoinSet;
@@ -99,7 +100,11 @@ impl Builder {
             None => Listener::bind_fresh().await.map_err(StartError::Listen)?,
         };
         let routes = self.handlers.iter().map(|(name, handler)| (name.clone(), handler.route)).collect();
-        let inbox = Inbox::new(Policy::new(self.hold, self.rules, routes, self.parent.is_some()));
+        let parent_features = match &self.parent {
+            Some(parent) => Some(Client::new(parent.clone()).features().await.unwrap_or_default()),
+            None => None,
+        };
+        let inbox = Inbox::new(Policy::new(self.hold, self.rules, routes, parent_features));
         let hub = Hub::new(inbox, log, self.warn.unwrap_or_else(|| Box::new(|_| {})));
 
         let mut workers = JoinSet::new();

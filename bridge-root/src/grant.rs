@@ -56,6 +56,11 @@ impl Holder {
         Arc::new(Self { name: (!name.is_empty()).then(|| name.to_owned()), stop, activity })
     }
 
+    /// Whether a launcher keeps count of its requests.
+    pub(crate) fn is_counted(&self) -> bool {
+        self.activity.is_some()
+    }
+
     pub(crate) fn note_wait(&self) {
         if let Some(activity) = &self.activity {
             activity.send_modify(|activity| activity.waiting += 1);

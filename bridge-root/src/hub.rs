@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use pi_bridge_protocol::Features;
 use pi_bridge_protocol::wire::Message;
 use tokio::sync::Notify;
 
@@ -65,6 +66,12 @@ impl Hub {
             self.warn(warning);
         }
         output
+    }
+
+    /// What to announce to a new connection.
+    pub(crate) fn features(&self, is_counted: bool) -> Features {
+        let state = lock(&self.state);
+        state.inbox.features(is_counted || state.log.is_some())
     }
 
     /// Agents' words end up in warnings, so each is made safe to print.

@@ -27,11 +27,13 @@ pub mod text;
 pub mod wire;
 
 mod failure;
+mod features;
 mod meta;
 mod outcome;
 mod payload;
 
 pub use failure::{ErrorCode, Failure};
+pub use features::{Feature, Features};
 pub use meta::{AgentPath, Meta};
 pub use outcome::Outcome;
 pub use payload::Payload;

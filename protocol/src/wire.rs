@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::json::{self, lenient};
 use crate::limits::{CONTENT_TYPE_CHARS, DEFAULT_TIMEOUT};
-use crate::{ErrorCode, Failure, Meta, Payload};
+use crate::{ErrorCode, Failure, Features, Meta, Payload};
 
 /// The version that a root announces in its acknowledgement.
 pub const PROTOCOL: u32 = 2;
@@ -16,6 +16,9 @@ pub const PROTOCOL: u32 = 2;
 pub const AUTH: &str = "auth";
 pub const AUTH_ACK: &str = "auth_ack";
 pub const CANCEL: &str = "cancel";
+
+/// A request that reports a dialog which its asker could show to nobody.
+pub const UNSHOWN: &str = "ui.unshown";
 
 /// The payload of the `auth` event, a connection's first frame.
 #[derive(Serialize, Deserialize)]
@@ -29,6 +32,10 @@ pub struct Auth {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AuthAck {
     pub protocol: u32,
+    /// Absent before version 0.2.
+    #[serde(default, deserialize_with = "lenient")]
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<String>"))]
+    pub features: Features,
 }
 
 /// The payload of the `cancel` event.

@@ -29,7 +29,7 @@ fn a_request_may_follow_the_token_in_one_write() {
     let meta = json!({ "agentName": "worker", "lastMessage": "why", "sessionFile": "s.jsonl" });
     peer.write(&[frame(&auth(&host.token)), frame(&with(echo("1"), "meta", meta.clone()))].concat());
 
-    assert_eq!(peer.receive()["payload"], json!({ "protocol": 2 }));
+    assert_eq!(peer.receive()["payload"]["protocol"], 2);
     let seen = with(echo("1"), "meta", with(meta, "agentPath", ["worker"]));
     let response = peer.receive();
     assert_eq!([&response["id"], &response["type"], &response["contentType"]], ["1", "response", "t"]);
@@ -190,4 +190,32 @@ fn an_id_in_use_is_refused_and_the_first_request_lives_on() {
     world.write("go", "");
     assert_eq!(peer.receive()["payload"]["payload"]["do"], "await go");
     assert_eq!(peer.call(&echo("1"))["payload"]["payload"], "1");
+}
+
+#[test]
+fn a_root_says_whether_asking_has_a_point() {
+    let world = World::new();
+    let announces = |host: &crate::support::Host<'_>| {
+        let ack = Peer::stranger(&host.endpoint).call(&auth(&host.token));
+        ack["payload"]["features"].as_array().unwrap().contains(&json!("dialogs"))
+    };
+    for (options, wanted) in [("--ui=none", false), ("--ui=inbox", true), ("--log=log", true)] {
+        let outer = world.host(&[options]);
+        let inner = world.host_from(&mut outer.cli(&["host"]));
+        assert_eq!([announces(&outer), announces(&inner)], [wanted; 2], "{options}");
+    }
+}
+
+#[test]
+fn an_unshown_dialog_is_logged_at_the_top_and_no_rule_or_inbox_takes_it() {
+    let world = World::new();
+    world.write("rules", "[[rule]]\nanswer = { value = 'yes' }");
+    let outer = world.host(&["--ui", "inbox", "--rules", "rules", "--log", "log"]);
+    let inner = world.host_from(&mut outer.cli(&["host"]));
+    let response = inner.asker().call(&request("1", "ui.unshown", json!({ "title": "No screen" })));
+    assert_eq!(
+        [&response["errorCode"], &world.json_lines("log")[0]["outcome"]],
+        ["no_handler", "unanswered"]
+    );
+    outer.process.await_stderr("subagent: No screen");
 }

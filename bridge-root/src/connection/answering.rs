@@ -18,7 +18,7 @@ use crate::inbox::{Decider, Interest};
 use crate::{Answer, AnswerError, Answerer, RequestId, Takes, Update, millis};
 
 pub(super) async fn serve(
-    Connection { mut reader, mut writer }: Connection,
+    Connection { mut reader, mut writer, .. }: Connection,
     hub: &Arc<Hub>,
     stop: &CancellationToken,
 ) -> io::Result<()> {

@@ -33,7 +33,11 @@ impl Drop for Presence<'_> {
     }
 }
 
-pub(super) async fn serve(Connection { mut reader, mut writer }: Connection, hub: &Hub, holder: Arc<Holder>) {
+pub(super) async fn serve(
+    Connection { mut reader, mut writer, .. }: Connection,
+    hub: &Hub,
+    holder: Arc<Holder>,
+) {
     if !converse(&mut reader, &mut writer, hub, &holder).await {
         transport::sever(writer);
     }

@@ -7,8 +7,8 @@ mod outbox;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pi_bridge_core::handshake;
 use pi_bridge_core::transport::{Listener, ReadHalf, WriteHalf};
+use pi_bridge_core::{Token, handshake};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -55,11 +55,16 @@ pub(crate) async fn listen(
 }
 
 async fn serve(stream: (ReadHalf, WriteHalf), hub: Arc<Hub>, keyring: Arc<Keyring>, stop: CancellationToken) {
+    let admit = |token: &Token| {
+        let right = keyring.check(token)?;
+        let is_counted = matches!(&right, Right::Ask(holder) if holder.is_counted());
+        Some((right, hub.features(is_counted)))
+    };
     // The rarer states are boxed, to keep an idle child's task small.
     let admitted = Box::pin(async {
         tokio::select! {
             biased;
-            admitted = handshake::accept(stream, |token| keyring.check(token)) => admitted,
+            admitted = handshake::accept(stream, admit) => admitted,
             () = stop.cancelled() => None,
         }
     });

@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use pi_bridge_protocol::limits::{WAITING_BYTES, WAITING_PER_CONNECTION};
 use pi_bridge_protocol::wire::Message;
-use pi_bridge_protocol::{ErrorCode, Failure};
+use pi_bridge_protocol::{ErrorCode, Failure, Features};
 
 pub(crate) use self::ending::{Decider, Ending};
 pub use self::policy::Hold;
@@ -70,6 +70,11 @@ impl Inbox {
 
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
         self.deadlines.first().map(|&(deadline, _)| deadline)
+    }
+
+    /// `is_recorded` says that somebody learns even of the requests that are refused.
+    pub(crate) fn features(&self, is_recorded: bool) -> Features {
+        self.policy.features(is_recorded)
     }
 
     /// Takes a request that holds `bytes` of memory.

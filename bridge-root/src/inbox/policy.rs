@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pi_bridge_protocol::dialog::Dialog;
-use pi_bridge_protocol::{Failure, Payload, answering};
+use pi_bridge_protocol::{Failure, Feature, Features, Payload, answering, wire};
 
 use super::{Decider, Ending};
 use crate::{Request, Rules};
@@ -79,24 +79,44 @@ pub(crate) struct Policy {
     pub(super) hold: Hold,
     rules: Rules,
     handlers: HashMap<String, Route>,
-    has_parent: bool,
+    /// What the root above announced, if there is one.
+    parent: Option<Features>,
     remembered: HashMap<Identity, Payload>,
 }
 
 impl Policy {
-    pub(crate) fn new(hold: Hold, rules: Rules, handlers: HashMap<String, Route>, has_parent: bool) -> Self {
-        Self { hold, rules, handlers, has_parent, remembered: HashMap::new() }
+    pub(crate) fn new(
+        hold: Hold,
+        rules: Rules,
+        handlers: HashMap<String, Route>,
+        parent: Option<Features>,
+    ) -> Self {
+        Self { hold, rules, handlers, parent, remembered: HashMap::new() }
+    }
+
+    pub(super) fn features(&self, is_recorded: bool) -> Features {
+        let can_answer = !self.rules.is_empty()
+            || !self.handlers.is_empty()
+            || self.parent.map_or(self.hold != Hold::Nothing, |parent| parent.has(Feature::Dialogs));
+        Features::NONE.with(Feature::Dialogs, can_answer || is_recorded).with(Feature::Unshown, true)
     }
 
     pub(super) fn remember(&mut self, identity: Identity, reply: Payload) {
         self.remembered.insert(identity, reply);
     }
 
-    pub(super) fn decide(&self, request: &Request, warn: impl FnMut(String)) -> Verdict {
+    pub(super) fn decide(&self, request: &Request, mut warn: impl FnMut(String)) -> Verdict {
         let refuse = |failure| Verdict::End(Ending::failed(failure));
         let content_type = request.content_type();
         if content_type.starts_with(answering::PREFIX) {
             return refuse(Failure::invalid("an asking token can't list or answer requests"));
+        }
+        if content_type == wire::UNSHOWN {
+            if self.parent.is_some_and(|parent| parent.has(Feature::Unshown)) {
+                return Verdict::Wait(Route::Parent);
+            }
+            warn(format!("{}: {}", request.agent_path(), request.title().unwrap_or_default()));
+            return refuse(Failure::no_handler(content_type));
         }
         if let Err(misfit) = Dialog::parse(content_type, request.payload()) {
             return refuse(Failure::invalid(misfit));
@@ -111,7 +131,7 @@ impl Policy {
         }
         match self.handlers.get(content_type) {
             Some(&route) => Verdict::Wait(route),
-            None if self.has_parent => Verdict::Wait(Route::Parent),
+            None if self.parent.is_some() => Verdict::Wait(Route::Parent),
             None if self.hold.covers(content_type) => Verdict::Wait(Route::Person),
             None => refuse(Failure::no_handler(content_type)),
         }
@@ -121,7 +141,7 @@ impl Policy {
     pub(super) fn route_event(&self, content_type: &str) -> Route {
         match self.handlers.get(content_type) {
             Some(_) => Route::Concurrent,
-            None if self.has_parent => Route::Parent,
+            None if self.parent.is_some() => Route::Parent,
             None => Route::Person,
         }
     }

@@ -13,7 +13,7 @@ const PERSON: Decider = Decider::Answerer("test");
 
 /// An inbox that holds everything, and gives the type `turn` to a handler.
 fn inbox() -> Inbox {
-    Inbox::new(Policy::new(Hold::Everything, Rules::default(), [("turn".into(), Route::Turn)].into(), false))
+    Inbox::new(Policy::new(Hold::Everything, Rules::default(), [("turn".into(), Route::Turn)].into(), None))
 }
 
 fn request(wire_id: &(impl ToString + ?Sized), content_type: &str, timeout: Timeout) -> Message {

@@ -112,6 +112,10 @@ impl FromStr for Rules {
 }
 
 impl Rules {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The deciding rule's number and its reply, or `None` to go on and ask.
     pub(crate) fn reply_to(
         &self,

@@ -23,7 +23,9 @@ use self::process::{Launch, Process};
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 
 /// How long anything may take before the test fails rather than hang. It measures no speed.
-pub(crate) const PATIENCE: Duration = Duration::from_mins(2);
+pub(crate) static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
+    Duration::from_secs(env::var("TEST_PATIENCE").map_or(120, |seconds| seconds.parse().unwrap()))
+});
 
 /// Waits for something that another process does.
 #[track_caller]
@@ -33,7 +35,7 @@ pub(crate) fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = look() {
             return found;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < *PATIENCE, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -41,7 +43,7 @@ pub(crate) fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
-    RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, future).await }).expect("gave up waiting")
+    RUNTIME.block_on(async { tokio::time::timeout(*PATIENCE, future).await }).expect("gave up waiting")
 }
 
 pub(crate) fn repo(path: &str) -> PathBuf {
