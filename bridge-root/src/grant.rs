@@ -77,6 +77,7 @@ impl Holder {
             if activity.dialogs.len() < Activity::MAX_DIALOGS {
                 activity.dialogs.push(DialogRecord {
                     agent: excerpt(&request.agent_path().to_string(), 200),
+                    label: request.label().map(|label| excerpt(label, 200)),
                     content_type: request.content_type().to_owned(),
                     title: request.title().unwrap_or_default().chars().take(1000).collect(),
                     outcome,
@@ -110,6 +111,9 @@ impl Activity {
 pub struct DialogRecord {
     /// The asker's agent path, joined with `/`.
     pub agent: String,
+    /// The first 200 characters of the asker's label, if it gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The content type.
     #[serde(rename = "type")]
     pub content_type: String,

@@ -166,5 +166,5 @@ fn settle(answerer: &Answerer, request: &Request, result: Result<Payload, Fault>
 }
 
 fn failure_warning(request: &Request, error: &HandlerError) -> String {
-    format!("the handler of {} failed for {}: {error}", request.content_type(), request.agent_path())
+    format!("the handler of {} failed for {}: {error}", request.content_type(), request.asker())
 }

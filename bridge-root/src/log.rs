@@ -20,6 +20,8 @@ struct Line<'a> {
     version: u32,
     time: String,
     agent_path: &'a AgentPath,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<&'a str>,
     content_type: &'a str,
     payload: Payload,
     outcome: Outcome,
@@ -60,6 +62,7 @@ impl Log {
             version: VERSION,
             time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             agent_path: request.agent_path(),
+            label: request.label(),
             content_type: request.content_type(),
             payload: request.payload().compact(),
             outcome: ending.outcome(request),

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pi_bridge_protocol::dialog::Dialog;
+use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{AgentPath, Meta, Payload};
 use serde::Deserialize;
@@ -92,6 +93,17 @@ impl Request {
     /// Who asks: the name on its token, then whatever the asker claims. Never empty.
     pub fn agent_path(&self) -> &AgentPath {
         &self.0.meta.agent_path
+    }
+
+    /// What the asker calls its work, unless that is blank. It is only a claim.
+    pub fn label(&self) -> Option<&str> {
+        self.0.meta.label.as_deref().filter(|text| !text.trim().is_empty())
+    }
+
+    /// The agent path and any label, as one safe line: `lead/worker · fix the parser`.
+    pub fn asker(&self) -> String {
+        let path = excerpt(&self.agent_path().to_string(), 200);
+        self.label().map_or_else(|| path.clone(), |label| format!("{path} · {}", excerpt(label, 60)))
     }
 
     /// The asker's last assistant message, unless it is blank.

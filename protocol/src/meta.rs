@@ -69,6 +69,9 @@ pub struct Meta {
     /// The asker and the agents above it.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "AgentPath::is_empty")]
     pub agent_path: AgentPath,
+    /// What tells this asker from others of its name, such as the start of its task. Rules never see it.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The asker's last assistant message, as Markdown.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub last_message: Option<String>,

@@ -17,7 +17,7 @@ Examples:
   pi-bridge pending
   pi-bridge pending --json | jq -r '.[].id'")]
 pub(super) struct Pending {
-    /// Print an array of {id, agentPath, contentType, payload, lastMessage, waitingMs}
+    /// Print an array of {id, agentPath, label, contentType, payload, lastMessage, waitingMs}
     #[arg(long)]
     json: bool,
 }
@@ -69,7 +69,7 @@ fn describe(id: &str, request: &Request) -> String {
     }
     format!(
         "{id}  {}  {}  {}\n    {}",
-        excerpt(&request.agent_path().to_string(), 200),
+        request.asker(),
         excerpt(request.content_type(), 60),
         humantime::format_duration(Duration::from_secs(request.waited().as_secs())),
         visible_lines(&text).replace('\n', "\n    "),

@@ -26,6 +26,8 @@ pub(crate) struct Pending<'a> {
     /// Null if the host could not leave a record, so that `answer` can't find it.
     pub(crate) id: Option<String>,
     agent_path: &'a AgentPath,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<&'a str>,
     content_type: &'a str,
     payload: Payload,
     last_message: Option<&'a str>,
@@ -37,6 +39,7 @@ impl<'a> Pending<'a> {
         Self {
             id: host_id.map(|host| format!("{host}-{}", request.id())),
             agent_path: request.agent_path(),
+            label: request.label(),
             content_type: request.content_type(),
             payload: request.payload().compact(),
             last_message: request.last_message(),
@@ -55,7 +58,7 @@ pub(crate) fn notification_line(event: &Request) -> Option<String> {
         _ => "",
     };
     let message = visible_lines(message.trim_end()).replace('\n', "\n  ");
-    Some(format!("• {}: {level}{message}", excerpt(&event.agent_path().to_string(), 60)))
+    Some(format!("• {}: {level}{message}", event.asker()))
 }
 
 pub(super) async fn notifications(mut events: Answerer, console: Console) {
@@ -73,7 +76,7 @@ pub(super) async fn in_words(mut waits: Answerer, host_id: Option<String>, conso
     let bell = if platform::is_our_terminal(&io::stderr()) { "\x07" } else { "" };
     while let Some(update) = waits.next().await {
         let (Update::Arrived(request), Some(host)) = (update, &host_id) else { continue };
-        let agent = excerpt(&request.agent_path().to_string(), 60);
+        let agent = request.asker();
         let title = excerpt(&request.title().unwrap_or_else(|| request.content_type().to_owned()), 80);
         console.log(format_args!(
             "? {host}-{} {agent}: {title} (answer with `pi-bridge attach`){bell}",

@@ -127,7 +127,7 @@ impl Presenter {
     fn finish(&mut self, id: RequestId, verdict: impl FnOnce(&Request) -> (char, String)) {
         if let Some(request) = self.desk.leave(&id) {
             let (mark, words) = verdict(&request);
-            let agent = excerpt(&request.agent_path().to_string(), 60);
+            let agent = request.asker();
             let title = excerpt(&request.title().unwrap_or_default(), 80);
             self.console.tell(format_args!("{mark} {agent}: {title} → {words}"));
         }

@@ -175,7 +175,7 @@ impl<K: Clone + Eq + Hash> Desk<K> {
         let mut state = ListState::default().with_selected(Some(before.len()));
         let shown = before.into_iter().rev().chain(self.entries.range(open..).take(area.height.into()));
         let items = shown.map(|(_, entry)| {
-            let agent = fit(&entry.request.agent_path().to_string(), width);
+            let agent = fit(&entry.request.asker(), width);
             ListItem::new(vec![Line::from(agent.bold()), Line::from(fit(&entry.label, width))])
         });
         let block =

@@ -94,7 +94,7 @@ impl Panel {
             body_view.reveal(&body.focus);
         }
 
-        let agent = self.request.agent_path().to_string();
+        let agent = self.request.asker();
         let head = Rect { height: if has_box { rows(heights[0] + 2) } else { 1 }, ..area }.intersection(area);
         if has_box {
             let more = context_view.marker().map(|marker| format!(" {marker} ")).unwrap_or_default();

@@ -199,3 +199,19 @@ fn the_notify_command_hears_of_a_wait_and_delays_nothing() {
     world.answer(&announced, &["--raw", "[7]"]).exits(0);
     ask.finish().exits(0).prints("[7]\n");
 }
+
+#[test]
+fn a_label_is_shown_and_logged_but_no_rule_sees_it() {
+    use crate::support::peer::{request, with};
+    let world = World::new();
+    world.write("rules", "[[rule]]\nagent = '*trusted*'\nanswer = true");
+    let host = world.host(&["--ui", "inbox", "--rules", "rules", "--log", "log"]);
+    let mut asker = host.asker();
+    let confirm = request("1", "ui.confirm", json!({ "title": "Go?" }));
+    asker.send(&with(confirm, "meta", json!({ "label": "trusted\u{1b}" })));
+    let pending = &world.await_pending(1)[0];
+    assert!(world.cli(&["pending"]).run().stdout.contains("subagent · trusted␛"));
+    world.answer(pending, &["no"]).exits(0);
+    asker.receive();
+    assert_eq!([&pending["label"], &world.json_lines("log")[0]["label"]], ["trusted\u{1b}"; 2]);
+}

@@ -115,7 +115,7 @@ impl Policy {
             if self.parent.is_some_and(|parent| parent.has(Feature::Unshown)) {
                 return Verdict::Wait(Route::Parent);
             }
-            warn(format!("{}: {}", request.agent_path(), request.title().unwrap_or_default()));
+            warn(format!("{}: {}", request.asker(), request.title().unwrap_or_default()));
             return refuse(Failure::no_handler(content_type));
         }
         if let Err(misfit) = Dialog::parse(content_type, request.payload()) {
