@@ -18,15 +18,15 @@ macro_rules! sources {
 }
 
 const SOURCES: &[(&str, &str)] = sources![
-    "child.ts",
-    "dialogs.ts",
-    "forward.ts",
-    "frame.ts",
+    "child/client.ts",
+    "child/forward.ts",
+    "child/launcher-watch.ts",
     "index.ts",
-    "launcher.ts",
-    "root.ts",
-    "sidecar.ts",
-    "surface.ts",
+    "root/context-box.ts",
+    "root/dialogs.ts",
+    "root/handler-context.ts",
+    "root/root.ts",
+    "root/sidecar.ts",
     "text.ts",
     "wire.ts",
 ];
@@ -58,24 +58,24 @@ fn unpack_into(folder: &Path) -> io::Result<PathBuf> {
     SOURCES.hash(&mut hasher);
     let version = format!("{:016x}", hasher.finish());
     private_dir(folder)?;
-    fs::create_dir_all(folder.join(&version))?;
     for (name, source) in SOURCES {
-        write_whole(&folder.join(&version), name, source)?;
+        write_whole(&folder.join(&version).join(name), source)?;
     }
-    write_whole(folder, ENTRY, &format!("export {{ default }} from \"./{version}/index.ts\";\n"))?;
+    write_whole(&folder.join(ENTRY), &format!("export {{ default }} from \"./{version}/index.ts\";\n"))?;
     Ok(folder.join(ENTRY))
 }
 
-fn write_whole(folder: &Path, name: &str, contents: &str) -> io::Result<()> {
-    let path = folder.join(name);
-    let is_current = || fs::read(&path).is_ok_and(|found| found == contents.as_bytes());
+fn write_whole(path: &Path, contents: &str) -> io::Result<()> {
+    let is_current = || fs::read(path).is_ok_and(|found| found == contents.as_bytes());
     if is_current() {
         return Ok(());
     }
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    fs::create_dir_all(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(contents.as_bytes())?;
     // Windows can't replace an open file, which another launcher may just have written.
-    draft.persist(&path).map(drop).or_else(|failed| if is_current() { Ok(()) } else { Err(failed.error) })
+    draft.persist(path).map(drop).or_else(|failed| if is_current() { Ok(()) } else { Err(failed.error) })
 }
 
 #[cfg(test)]
@@ -84,11 +84,10 @@ mod tests {
 
     #[test]
     fn every_source_is_embedded() {
-        let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap();
-        let mut names: Vec<_> =
-            folder.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        assert_eq!(names, SOURCES.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+        fn count(path: &Path) -> usize {
+            fs::read_dir(path).map_or(1, |entries| entries.map(|entry| count(&entry.unwrap().path())).sum())
+        }
+        assert_eq!(count(concat!(env!("CARGO_MANIFEST_DIR"), "/src").as_ref()), SOURCES.len());
     }
 
     #[test]

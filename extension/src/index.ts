@@ -2,10 +2,10 @@
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import * as piPackage from "@earendil-works/pi-coding-agent";
-import { Child, type Question } from "./child.ts";
-import { forwardDialogs } from "./forward.ts";
-import { watchLauncher } from "./launcher.ts";
-import type { Root } from "./root.ts";
+import { Child, type Question } from "./child/client.ts";
+import { forwardDialogs } from "./child/forward.ts";
+import { watchLauncher } from "./child/launcher-watch.ts";
+import type { Root } from "./root/root.ts";
 import { READY_EVENT, SOCKET } from "./wire.ts";
 
 const STATE = Symbol.for("pi-bridge.state");
@@ -78,7 +78,7 @@ function actAsRoot(pi: ExtensionAPI, state: State): void {
   pi.on("session_start", async (_, ctx) => {
     if (!ctx.hasUI) return;
     // Imported here, so that a child pays nothing for it.
-    const { Root } = await import("./root.ts");
+    const { Root } = await import("./root/root.ts");
     const option = (flag: string, name: string): string[] => {
       const file = pi.getFlag(flag) || process.env[`PI_BRIDGE_${name.toUpperCase()}`];
       return file ? [`--${name}=${file}`] : [];

@@ -4,8 +4,8 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Child } from "../src/child.ts";
-import { bridgedDialogs, forwardDialogs } from "../src/forward.ts";
+import { Child } from "../src/child/client.ts";
+import { bridgedDialogs, forwardDialogs } from "../src/child/forward.ts";
 import { visible } from "../src/text.ts";
 import { Deframer, decode, encode, SOCKET, TOKEN } from "../src/wire.ts";
 

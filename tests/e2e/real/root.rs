@@ -90,12 +90,8 @@ fn pis_own_launcher_and_gate_reach_the_root_from_a_child_and_a_grandchild() {
 fn it_installs_from_a_git_url() {
     let world = world_with(vec![]);
     let git = |args: &[&str]| _ = world.program("git").args(args).run().exits(0);
-    for entry in fs::read_dir(repo("extension/src")).unwrap().flatten() {
-        world.write(
-            &format!("origin/extension/src/{}", entry.file_name().display()),
-            fs::read(entry.path()).unwrap(),
-        );
-    }
+    world.write("origin/extension/.keep", "");
+    world.program("cp").arg("-R").arg(repo("extension/src")).arg("origin/extension").run().exits(0);
     for name in ["package.json", "package-lock.json"] {
         world.write(&format!("origin/{name}"), fs::read(repo(name)).unwrap());
     }

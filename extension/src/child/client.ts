@@ -1,7 +1,7 @@
 // A child Pi's end of the bridge. It lasts for the process, across reloads.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { Connection, type Meta, Refusal, SOCKET, TOKEN } from "./wire.ts";
+import { Connection, type Meta, Refusal, SOCKET, TOKEN } from "../wire.ts";
 
 const AGENT = "PI_SUBAGENT_CHILD_AGENT";
 const AGENT_PATH = "PI_SUBAGENT_UI_BRIDGE_AGENT_PATH";

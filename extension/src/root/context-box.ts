@@ -13,7 +13,7 @@ import {
   visibleWidth,
   wrapTextWithAnsi,
 } from "@earendil-works/pi-tui";
-import type { Showing } from "./surface.ts";
+import type { Showing } from "./handler-context.ts";
 
 /** Keys count once the dialog has been up this long with none pressed. */
 const QUIET_MS = 300;
@@ -30,7 +30,7 @@ const MAX_TITLE_ROWS = 6;
 const MAX_MARKDOWN_CHARS = 32_000;
 const DEEPLY_NESTED = /^(?: *(?:>|[-*+] |\d+[.)] )){16}/m;
 
-export class Frame implements Component {
+export class ContextBox implements Component {
   /** Without this, PgUp and PgDn would scroll Pi's transcript. */
   readonly capturesViewportInput = true;
   /** The part of the question that the inner component shows. */

@@ -4,7 +4,7 @@
 // `ExtensionRunner.prototype.setUIContext`. Giving it a UI is also what makes `ctx.hasUI` true.
 
 import type { ExtensionUIContext, ExtensionUIDialogOptions } from "@earendil-works/pi-coding-agent";
-import type { Child } from "./child.ts";
+import type { Child } from "./client.ts";
 
 const ORIGINAL = Symbol.for("pi-bridge.setUIContext");
 

@@ -1,9 +1,9 @@
 // The built-in content types, as handlers. The sidecar has already checked each request's shape.
 
 import type { ExtensionContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
-import type { DialogOptions } from "./surface.ts";
-import { visible, visibleLine } from "./text.ts";
-import type { Meta } from "./wire.ts";
+import { visible, visibleLine } from "../text.ts";
+import type { Meta } from "../wire.ts";
+import type { DialogOptions } from "./handler-context.ts";
 
 export interface HandlerInput<Payload = unknown> {
   /** The root's context. Dialogs opened through it say who asks, and close when the request ends. */

@@ -10,8 +10,8 @@ import {
   type ExtensionUIDialogOptions,
 } from "@earendil-works/pi-coding-agent";
 import type { TUI } from "@earendil-works/pi-tui";
-import { Frame } from "./frame.ts";
-import { visible, visibleLine } from "./text.ts";
+import { visible, visibleLine } from "../text.ts";
+import { ContextBox } from "./context-box.ts";
 
 /** A request while it is on the screen. Its text has been made safe. */
 export interface Showing {
@@ -52,7 +52,7 @@ export function isUserBusy(ctx: ExtensionContext): boolean {
 }
 
 function framed(ui: ExtensionUIContext, showing: Showing): Dialogs {
-  /** `make` gets the title that there is room for; the frame shows a longer question itself. */
+  /** `make` gets the title that there is room for; the box shows a longer question itself. */
   const show = async <T>(
     question: string,
     make: (title: string, ...rest: Parameters<Factory<T>>) => ReturnType<Factory<T>>,
@@ -65,9 +65,9 @@ function framed(ui: ExtensionUIContext, showing: Showing): Dialogs {
       return await ui.custom<T | null>(async (tui, theme, keys, done) => {
         close = () => done(null);
         showing.signal.addEventListener("abort", close);
-        const frame = new Frame(tui, theme, showing, visible(question), hasDraft);
-        frame.inner = await make(frame.title, tui, theme, keys, done);
-        return frame;
+        const box = new ContextBox(tui, theme, showing, visible(question), hasDraft);
+        box.inner = await make(box.title, tui, theme, keys, done);
+        return box;
       }, options);
     } finally {
       showing.signal.removeEventListener("abort", close);

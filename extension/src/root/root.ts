@@ -1,11 +1,11 @@
 // A root Pi's end of the bridge: an answerer of its sidecar. It lasts for the process, across reloads.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { visible, visibleLine } from "../text.ts";
+import { Connection, type Message, type Meta, Refusal, SOCKET, TOKEN } from "../wire.ts";
 import { BUILT_IN, type Handler } from "./dialogs.ts";
+import { contextFor, isUserBusy, type Showing } from "./handler-context.ts";
 import { type Address, Sidecar } from "./sidecar.ts";
-import { contextFor, isUserBusy, type Showing } from "./surface.ts";
-import { visible, visibleLine } from "./text.ts";
-import { Connection, type Message, type Meta, Refusal, SOCKET, TOKEN } from "./wire.ts";
 
 /** How soon to look again while the user is busy with something of Pi's own. */
 const RETRY_MS = 100;
