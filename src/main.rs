@@ -5,6 +5,7 @@ mod console;
 mod exit;
 mod input;
 mod platform;
+mod settings;
 mod station;
 mod terminal;
 

@@ -18,11 +18,17 @@ macro_rules! sources {
 }
 
 const SOURCES: &[(&str, &str)] = sources![
+    "bridge.ts",
+    "child/calls.ts",
     "child/client.ts",
-    "child/forward.ts",
+    "child/describe.ts",
+    "child/dialogs.ts",
     "child/launcher-watch.ts",
+    "child/supervisors.ts",
     "index.ts",
+    "pi-internals.ts",
     "root/context-box.ts",
+    "root/dialog-queue.ts",
     "root/dialogs.ts",
     "root/handler-context.ts",
     "root/root.ts",
@@ -38,7 +44,17 @@ const ENTRY: &str = "pi-bridge.ts";
 /// The path is `~/.pi-bridge/extension/pi-bridge.ts` in every version. Only if the home folder
 /// can't be written is it in a private temporary folder.
 pub fn unpack() -> io::Result<PathBuf> {
-    home_folder().and_then(|folder| unpack_into(&folder)).or_else(|_| unpack_into(&temp_folder()))
+    install().or_else(|_| unpack_into(&temp_folder()))
+}
+
+/// Like [`unpack`], but fails rather than use a temporary folder, so the path is fit for settings.
+pub fn install() -> io::Result<PathBuf> {
+    unpack_into(&home_folder()?)
+}
+
+/// The file that [`install`] returns, whether or not it is there yet.
+pub fn path() -> io::Result<PathBuf> {
+    Ok(home_folder()?.join(ENTRY))
 }
 
 /// Brings a copy that was unpacked before up to date, and makes none otherwise.

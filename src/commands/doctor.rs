@@ -1,20 +1,22 @@
-use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use pi_bridge_child::{Client, ConnectError, Error};
-use pi_bridge_core::transport::agent_dir;
 use pi_bridge_core::var;
 use pi_bridge_launch::Launch;
 use pi_bridge_protocol::text::{excerpt, visible};
 use pi_bridge_root::Role;
-use serde_json::Value;
 
 use super::hosts;
-use crate::{console, exit, input};
+use crate::settings::pi;
+use crate::{console, exit};
 
 const VERSION_TIME: Duration = Duration::from_secs(20);
-const OTHER_BRIDGE: &str = "avtc-pi-subagent-ui-bridge";
+const SETUP: &str = "pi-bridge setup pi";
+const INSTALL_PI: &str = "npm install -g @earendil-works/pi-coding-agent";
+
+/// Before this version Pi had another package name, and the extension stands aside.
+const OLDEST_PI: [u32; 2] = [0, 74];
 
 /// Check this process's bridge, your hosts, Pi and the extension, and say how to fix each problem
 #[derive(clap::Args)]
@@ -92,14 +94,20 @@ fn check_hosts(report: &mut Report) {
 
 async fn check_pi(report: &mut Report) {
     let Ok(pi) = Launch::new().find_program() else {
-        return report.problem("pi", "not found on PATH", "npm install -g @earendil-works/pi-coding-agent");
+        return report.problem("pi", "not found on PATH", INSTALL_PI);
     };
     let mut command = tokio::process::Command::new(&pi);
     let asked = command.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
     match tokio::time::timeout(VERSION_TIME, asked).await {
         Ok(Ok(output)) if output.status.success() => {
             let version = excerpt(&String::from_utf8_lossy(&[output.stdout, output.stderr].concat()), 60);
-            report.fact("pi", format!("{version} at {}", pi.display()));
+            let found = format!("{version} at {}", pi.display());
+            let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+            if numbers.len() >= 2 && numbers[..] < OLDEST_PI[..] {
+                report.problem("pi", format!("{found} is too old for the extension"), INSTALL_PI);
+            } else {
+                report.fact("pi", found);
+            }
         }
         _ => report.problem(
             "pi",
@@ -110,29 +118,20 @@ async fn check_pi(report: &mut Report) {
 }
 
 fn check_extension(report: &mut Report) {
-    let settings = [agent_dir().unwrap_or_default(), ".pi".into()].map(|dir| dir.join("settings.json"));
-    let sources: Vec<_> = settings.iter().flat_map(|file| installed(file)).collect();
-    match sources.iter().find(|source| source.contains("pi-bridge")) {
-        Some(source) => report.fact("extension", format!("installed from {source}")),
-        None => report.problem(
-            "extension",
-            "not installed; `run` brings its own, but any other Pi needs it",
-            "pi install \"$(pi-bridge extension)\"",
-        ),
+    let sources = match pi::sources() {
+        Ok(sources) => sources,
+        Err(error) => return report.problem("extension", format!("{error:#}"), "mend that file"),
+    };
+    let Some(ours) = sources.iter().position(|source| source.is_ours() && !source.is_missing()) else {
+        let problem =
+            "not installed. `run`, `batch` and `chain` work without that, but any other Pi needs it";
+        return report.problem("extension", problem, SETUP);
+    };
+    report.fact("extension", format!("installed from {}", sources[ours].text));
+    for rival in sources[..ours].iter().filter(|source| source.has_other_bridge()) {
+        let problem = format!("{} loads the TypeScript bridge first, which turns ours off", rival.text);
+        let by_hand =
+            "list that among the packages of your user settings instead, and run `pi-bridge setup pi`";
+        report.problem("extension", problem, if rival.is_movable { SETUP } else { by_hand });
     }
-    if let Some(source) = sources.iter().find(|source| source.contains(OTHER_BRIDGE)) {
-        report.problem(
-            "extension",
-            "the TypeScript bridge is installed, and only one can run",
-            &format!("pi remove {source}"),
-        );
-    }
-}
-
-/// The packages and extensions that a settings file of Pi's lists.
-fn installed(settings: &Path) -> Vec<String> {
-    let settings: Value =
-        input::read_lossy(settings).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
-    let entries = ["packages", "extensions"].into_iter().filter_map(|key| settings[key].as_array()).flatten();
-    entries.filter_map(|entry| Some(entry.get("source").unwrap_or(entry).as_str()?.to_owned())).collect()
 }

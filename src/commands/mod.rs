@@ -15,6 +15,7 @@ mod launcher;
 mod mcp;
 mod pending;
 mod run;
+mod setup;
 mod sidecar;
 
 use clap::{Parser, Subcommand};
@@ -46,6 +47,7 @@ enum Command {
     Pending(pending::Pending),
     Answer(answer::Answer),
     Attach(attach::Attach),
+    Setup(setup::Setup),
     Extension(extension::Extension),
     Mcp(mcp::Mcp),
     Doctor(doctor::Doctor),
@@ -61,6 +63,7 @@ impl Cli {
             Command::Batch(command) => command.run().await,
             Command::Chain(command) => command.run().await,
             Command::Extension(_) => extension::run(),
+            Command::Setup(command) => command.run(),
             Command::Mcp(command) => command.run().await,
             Command::Doctor(_) => doctor::run().await,
             Command::Completions(command) => command.run(),

@@ -26,7 +26,7 @@ fn every_help_has_an_example_and_misuse_exits_4() {
         commands.extend(subcommands(&help).into_iter().map(|name| [command.clone(), vec![name]].concat()));
         count += 1;
     }
-    assert_eq!(count, 21);
+    assert_eq!(count, 22);
 }
 
 #[test]
@@ -82,7 +82,10 @@ fn doctor_names_each_problem_with_its_fix_and_hides_the_token() {
         let report = doctor.env("PATH", world.path("bin")).run().exits(code).stdout.clone();
         assert!(texts.iter().all(|text| report.contains(text)) && !report.contains(&host.token), "{report}");
     };
-    check(1, &["child, asking as subagent", "takes the token", "Fix: npm install -g", "Fix: pi install"]);
+    check(
+        1,
+        &["child, asking as subagent", "takes the token", "Fix: npm install -g", "Fix: pi-bridge setup pi"],
+    );
 
     let extension = world.cli(&["extension"]).run().exits(0).stdout.trim().to_owned();
     assert_eq!(

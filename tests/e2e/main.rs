@@ -20,5 +20,6 @@ mod older_root;
 mod real;
 mod run;
 mod schemas;
+mod setup;
 mod soak;
 mod wire;

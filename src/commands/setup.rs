@@ -1,0 +1,64 @@
+use anyhow::Context;
+use clap::ValueEnum;
+
+use crate::settings::{SettingsFile, pi};
+use crate::{console, exit};
+
+/// Connect an agent to the bridge, by adding to its user settings
+///
+/// Everything else in the settings is kept, and running it again changes nothing.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pi-bridge setup pi
+  pi-bridge setup pi --remove --dry-run")]
+pub(super) struct Setup {
+    /// The agent
+    #[arg(ignore_case = true)]
+    agent: Agent,
+
+    /// Print the settings as they would be, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Take the bridge out again
+    #[arg(long)]
+    remove: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Agent {
+    /// Install the extension, ahead of the other packages
+    Pi,
+}
+
+impl Setup {
+    pub(super) fn run(self) -> exit::Result {
+        let (settings, text) = self.edit()?;
+        let path = settings.path.display();
+        if text == settings.text {
+            console::complain(format_args!("{path} needs no change"));
+        } else if self.dry_run {
+            console::complain(format_args!("{path} would become:"));
+            console::print(text.trim_end())?;
+        } else {
+            settings.write(&text)?;
+            let done = if self.remove { "removed from" } else { "added to" };
+            console::complain(format_args!("{done} {path}. It takes effect when the agent next starts."));
+        }
+        Ok(0)
+    }
+
+    fn edit(&self) -> anyhow::Result<(SettingsFile, String)> {
+        let Agent::Pi = self.agent;
+        let settings = pi::user_settings()?;
+        let text = if self.remove {
+            pi::without_extension(&settings)?
+        } else {
+            let entry =
+                if self.dry_run { pi_bridge_extension::path() } else { pi_bridge_extension::install() };
+            pi::with_extension(&settings, &entry.context("can't unpack the extension in ~/.pi-bridge")?)?
+        };
+        Ok((settings, text))
+    }
+}
