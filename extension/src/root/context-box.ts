@@ -130,7 +130,10 @@ export class ContextBox implements Component {
     const others = this.#showing.others();
     const waiting = others > 0 ? theme.fg("warning", ` · ${others} more waiting`) : "";
     const agent = truncateToWidth(this.#showing.agent, Math.max(8, width - 12 - visibleWidth(waiting)), "…");
-    const label = `${theme.fg("accent", theme.bold(agent))} asks${waiting}`;
+    const room = width - 14 - visibleWidth(agent + waiting);
+    const task =
+      this.#showing.label && room > 1 ? ` · ${truncateToWidth(this.#showing.label, room, "…")}` : "";
+    const label = `${theme.fg("accent", theme.bold(agent))} asks${task}${waiting}`;
     if (lines.length === 0) return [` ${label}`];
     const edge = (text: string): string => theme.fg("border", text);
     const rule = (left: string, text: string, right: string): string =>

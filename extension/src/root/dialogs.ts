@@ -63,7 +63,8 @@ export const BUILT_IN: ReadonlyMap<string, Handler> = new Map([
   handler<{ message?: unknown; notifyType?: unknown } | null>("ui.notify", ({ ctx, payload, meta }) => {
     if (typeof payload?.message !== "string") return;
     const level = (["warning", "error"] as const).find((known) => known === payload.notifyType) ?? "info";
-    ctx.ui.notify(`${visibleLine(meta.agentPath?.join("/") ?? "")}: ${visible(payload.message)}`, level);
+    const asker = [meta.agentPath?.join("/"), meta.label].filter(Boolean).join(" · ");
+    ctx.ui.notify(`${visibleLine(asker)}: ${visible(payload.message)}`, level);
   }),
   handler<{ questions: Question[] }>("ask_user_question", async ({ ctx, payload: { questions } }) => {
     const answers = await askAll(ctx.ui, questions);

@@ -3,12 +3,10 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { visible, visibleLine } from "../text.ts";
 import { Connection, type Message, type Meta, Refusal, SOCKET, TOKEN } from "../wire.ts";
+import { DialogQueue } from "./dialog-queue.ts";
 import { BUILT_IN, type Handler } from "./dialogs.ts";
 import { contextFor, isUserBusy, type Showing } from "./handler-context.ts";
 import { type Address, Sidecar } from "./sidecar.ts";
-
-/** How soon to look again while the user is busy with something of Pi's own. */
-const RETRY_MS = 100;
 
 /** A sidecar that dies more often than this in a minute stays dead. */
 const MAX_RESTARTS = 5;
@@ -35,12 +33,18 @@ export class Root {
   #link: Promise<void> | undefined;
   #sidecar: Sidecar | undefined;
   #connection: Connection | undefined;
+  #starting: NodeJS.Timeout | undefined;
   #deaths: number[] = [];
   #session: Session | undefined;
-  #open: { id: number; withdraw: AbortController; showing: Showing } | undefined;
-  #retry: NodeJS.Timeout | undefined;
-  /** How many handlers have yet to return, though their requests may have ended. */
-  #unsettled = 0;
+  /** The requests whose handlers have been started in this session. */
+  readonly #handling = new Map<number, { withdraw: AbortController; showing: Showing }>();
+  readonly #dialogs = new DialogQueue((hasAbandoned) => {
+    if (!this.#session) return false;
+    const { ctx, isPromptOpen } = this.#session;
+    // An RPC client's editor can't be withdrawn, and one that is left open must block nobody.
+    const isOurs = ctx.mode !== "tui" && hasAbandoned;
+    return (isOurs || !isPromptOpen()) && !isUserBusy(ctx);
+  });
 
   constructor(args: string[]) {
     this.#args = args;
@@ -62,17 +66,17 @@ export class Root {
     });
     isWhole = true;
     this.#sidecar.hold([...handlers.keys()]);
-    this.#showSoon();
+    this.#startHandlers();
   }
 
   leave(): void {
     this.#session = undefined;
-    this.#close();
+    this.#withdraw(...this.#handling.keys());
   }
 
   async #start(revive: Address | undefined): Promise<void> {
     try {
-      const sidecar = new Sidecar(this.#args, [...this.#handlers.keys()], revive, (line) => this.#warn(line));
+      const sidecar = new Sidecar(this.#args, [...this.#handlers.keys()], revive, (line) => this.warn(line));
       const { endpoint, token, answeringToken } = await sidecar.ready;
       this.#sidecar = sidecar;
       const connection = new Connection(endpoint, answeringToken);
@@ -90,13 +94,13 @@ export class Root {
   #restart(address: Address): void {
     this.#sidecar?.kill();
     this.#waiting.clear();
-    this.#close();
+    this.#withdraw(...this.#handling.keys());
     this.#deaths = [...this.#deaths.filter((time) => time > Date.now() - 60_000), Date.now()];
     if (this.#deaths.length > MAX_RESTARTS) {
       this.#giveUp("the host keeps dying");
       return;
     }
-    this.#warn("the host died, and the questions that waited have failed. Starting it again.");
+    this.warn("the host died, and the questions that waited have failed. Starting it again.");
     this.#link = this.#start(address);
   }
 
@@ -105,10 +109,10 @@ export class Root {
     this.#sidecar = undefined;
     delete process.env[SOCKET];
     delete process.env[TOKEN];
-    this.#warn(`subagents can't ask you anything: ${reason}`);
+    this.warn(`subagents can't ask you anything: ${reason}`);
   }
 
-  #warn(message: string): void {
+  warn(message: string): void {
     this.#session?.ctx.ui.notify(`pi-bridge: ${visible(message)}`, "warning");
   }
 
@@ -118,47 +122,42 @@ export class Root {
     } else if (contentType === "bridge.left") {
       const { id } = payload as Request;
       this.#waiting.delete(id);
-      if (this.#open?.id === id) this.#close();
+      this.#withdraw(id);
     } else {
       const event = { id: 0, contentType, payload, meta: meta ?? {} };
       this.#handle(event, this.#showing(event, new AbortController().signal)).catch((error: Error) =>
-        this.#warn(`the handler of ${contentType} failed: ${error.message}`),
+        this.warn(`the handler of ${contentType} failed: ${error.message}`),
       );
     }
-    this.#open?.showing.redraw();
-    this.#showSoon();
+    for (const { showing } of this.#handling.values()) showing.redraw();
+    this.#startHandlers();
   }
 
-  /** Never at once: Pi tells of a dialog's start and end a moment after the fact. */
-  #showSoon(delay = 0): void {
-    this.#retry ??= setTimeout(() => {
-      this.#retry = undefined;
-      const [request] = this.#waiting.values();
-      if (!request || this.#open || !this.#session) return;
-      const { ctx, isPromptOpen } = this.#session;
-      // An RPC client's editor can't be withdrawn, and one that is left open must block nobody.
-      const isOurs = ctx.mode !== "tui" && this.#unsettled > 0;
-      if ((isPromptOpen() && !isOurs) || isUserBusy(ctx)) this.#showSoon(RETRY_MS);
-      else void this.#show(request);
-    }, delay).unref();
+  /** Every handler starts at once, and only its dialogs wait their turn. */
+  #startHandlers(): void {
+    // Not in this tick: at a session's start, other extensions have yet to register theirs.
+    this.#starting ??= setTimeout(() => {
+      this.#starting = undefined;
+      for (const request of this.#waiting.values()) {
+        if (this.#session && !this.#handling.has(request.id)) void this.#answer(request);
+      }
+    }).unref();
   }
 
-  async #show(request: Request): Promise<void> {
+  async #answer(request: Request): Promise<void> {
     const withdraw = new AbortController();
-    this.#open = { id: request.id, withdraw, showing: this.#showing(request, withdraw.signal) };
+    const showing = this.#showing(request, withdraw.signal);
+    this.#handling.set(request.id, { withdraw, showing });
     const offer = async (answer: object): Promise<void> => {
       // What a closed dialog resolves to is nobody's answer.
       if (withdraw.signal.aborted) return;
       await this.#connection?.request({ contentType: "bridge.answer", payload: { id: request.id, answer } });
     };
-    this.#unsettled++;
     try {
-      await offer({ reply: (await this.#handle(request, this.#open.showing)) ?? null });
+      await offer({ reply: (await this.#handle(request, showing)) ?? null });
     } catch (error) {
       if (error instanceof Refusal && error.code === "ended") return;
       await offer({ fail: `${request.contentType}: ${error}` }).catch(() => {});
-    } finally {
-      this.#unsettled--;
     }
   }
 
@@ -171,14 +170,16 @@ export class Root {
     if (!this.#session || (isEvent && contentType !== "ui.notify" && !this.#handlers.has(contentType)))
       return;
     if (!handler) throw new Error("no extension handles it any more");
-    const ctx = contextFor(this.#session.ctx, showing);
+    const ctx = contextFor(this.#session.ctx, showing, this.#dialogs);
     const clientId = String(meta.pid ?? showing.agent);
     return handler({ ctx, clientId, contentType, payload, meta, signal: showing.signal });
   }
 
-  #showing({ meta }: Request, signal: AbortSignal): Showing {
+  #showing({ id, meta }: Request, signal: AbortSignal): Showing {
     return {
       agent: visibleLine(meta.agentPath?.join("/") ?? ""),
+      order: id,
+      label: visibleLine(meta.label ?? "").trim(),
       lastMessage: visible(meta.lastMessage ?? "").trim(),
       others: () => Math.max(0, this.#waiting.size - 1),
       signal,
@@ -187,8 +188,10 @@ export class Root {
     };
   }
 
-  #close(): void {
-    this.#open?.withdraw.abort();
-    this.#open = undefined;
+  #withdraw(...ids: number[]): void {
+    for (const id of ids) {
+      this.#handling.get(id)?.withdraw.abort();
+      this.#handling.delete(id);
+    }
   }
 }
