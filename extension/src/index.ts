@@ -1,103 +1,45 @@
-// The extension's entry: decides once whether this Pi is a child or a root, and wires that side up.
+// The extension's entry. It imports nothing of Pi's until it has seen that this Pi has it, since an
+// import that fails stops Pi from starting.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import * as piPackage from "@earendil-works/pi-coding-agent";
-import { Child, type Question } from "./child/client.ts";
-import { forwardDialogs } from "./child/forward.ts";
+import { Bridge, OTHER_BRIDGE_FLAG } from "./bridge.ts";
 import { watchLauncher } from "./child/launcher-watch.ts";
-import type { Root } from "./root/root.ts";
-import { READY_EVENT, SOCKET } from "./wire.ts";
 
 const STATE = Symbol.for("pi-bridge.state");
-const NO_FORWARD = "PI_BRIDGE_NO_FORWARD";
-const RULES_FLAG = "bridge-rules";
-const LOG_FLAG = "bridge-log";
+const HAS_STOOD_ASIDE = Symbol.for("pi-bridge.stood-aside");
 
-/** Pi evaluates extensions anew on `/reload` and `/new`; only globals survive. */
-interface State {
-  child?: Child;
-  root?: Root;
-  /** Which copy of this extension acts, if it is loaded more than once. */
-  owner?: string;
-}
+/** Pi evaluates extensions anew for each session and on `/reload`; only globals survive. */
+const globals = globalThis as {
+  /** The first copy to load stays in charge. Version 0.1 keeps something else here. */
+  [STATE]?: Partial<Pick<Bridge, "load" | "owner">>;
+  [HAS_STOOD_ASIDE]?: true;
+  [OTHER_BRIDGE_FLAG]?: boolean;
+};
 
-const globals = globalThis as { [STATE]?: State; __avtcPiSubagentUiBridgeWired?: boolean };
-
-export default function (pi: ExtensionAPI): void {
+export default async function (pi: ExtensionAPI): Promise<void> {
   watchLauncher();
-  // Read once: a root goes on to set this variable itself.
-  globals[STATE] ??= { child: process.env[SOCKET] ? new Child(process.env) : undefined };
-  const state = globals[STATE];
-  if (state.owner && state.owner !== import.meta.url) return;
-  if (!state.owner && globals.__avtcPiSubagentUiBridgeWired) {
-    standAside(pi);
-    return;
+  if (globals[OTHER_BRIDGE_FLAG] && !globals[STATE]?.owner) {
+    return standAside(pi, "the TypeScript bridge loaded first. Run `pi-bridge setup pi`, and start Pi again");
   }
-
-  state.owner = import.meta.url;
-  // The TypeScript bridge does nothing when it finds its flag set.
-  globals.__avtcPiSubagentUiBridgeWired = true;
-  pi.on("session_shutdown", () => {
-    state.owner = undefined;
-    globals.__avtcPiSubagentUiBridgeWired = false;
-  });
-  // A child may be started with its parent's flags, so it accepts them too.
-  pi.registerFlag(RULES_FLAG, {
-    type: "string",
-    description: "Answer subagents by the rules in this TOML file",
-  });
-  pi.registerFlag(LOG_FLAG, { type: "string", description: "Log each subagent request to this file" });
-  if (state.child) actAsChild(pi, state.child);
-  else actAsRoot(pi, state);
+  const piPackage = await import("@earendil-works/pi-coding-agent").catch(() => undefined);
+  if (!piPackage) {
+    return standAside(
+      pi,
+      "this Pi is too old. Get a newer one: npm install -g @earendil-works/pi-coding-agent",
+    );
+  }
+  globals[STATE] ??= new Bridge(piPackage);
+  if (globals[STATE].load) globals[STATE].load(pi, import.meta.url);
+  else
+    standAside(pi, "an earlier version of it was loaded first. Run `pi-bridge setup pi`, and start Pi again");
 }
 
-function actAsChild(pi: ExtensionAPI, child: Child): void {
-  if (!process.env[NO_FORWARD] && !forwardDialogs(piPackage, child)) {
-    const message =
-      "pi-bridge can't forward dialogs in this version of Pi; use Pi 1.10, or upgrade pi-bridge";
-    console.error(message);
-    child.tell("ui.notify", { message, notifyType: "warning" }).catch(() => {});
-  }
+function standAside(pi: ExtensionAPI, reason: string): void {
+  const message = `pi-bridge is off, because ${reason}`;
   pi.on("session_start", (_, ctx) => {
-    child.sessionFile = ctx.sessionManager.getSessionFile();
-    const sendAndWait = async (question: Question) => ({ payload: await child.ask(question) });
-    pi.events.emit(READY_EVENT, { sendAndWait });
+    if (globals[HAS_STOOD_ASIDE]) return;
+    globals[HAS_STOOD_ASIDE] = true;
+    if (ctx.hasUI) ctx.ui.notify(message, "warning");
+    else console.error(message);
   });
-  pi.on("message_end", ({ message }) => child.remember(message));
-  pi.on("session_shutdown", () => child.flush());
-}
-
-function actAsRoot(pi: ExtensionAPI, state: State): void {
-  let isPromptOpen = false;
-  pi.on("ui_prompt_start", () => {
-    isPromptOpen = true;
-  });
-  pi.on("ui_prompt_end", () => {
-    isPromptOpen = false;
-  });
-  pi.on("session_start", async (_, ctx) => {
-    if (!ctx.hasUI) return;
-    // Imported here, so that a child pays nothing for it.
-    const { Root } = await import("./root/root.ts");
-    const option = (flag: string, name: string): string[] => {
-      const file = pi.getFlag(flag) || process.env[`PI_BRIDGE_${name.toUpperCase()}`];
-      return file ? [`--${name}=${file}`] : [];
-    };
-    state.root ??= new Root([...option(RULES_FLAG, "rules"), ...option(LOG_FLAG, "log")]);
-    await state.root.enter({
-      ctx,
-      isPromptOpen: () => isPromptOpen,
-      announce: (registerHandler) => pi.events.emit(READY_EVENT, { registerHandler }),
-    });
-  });
-  pi.on("session_shutdown", () => state.root?.leave());
-}
-
-function standAside(pi: ExtensionAPI): void {
-  const message =
-    "pi-bridge is off, because the TypeScript bridge loaded first. " +
-    "Remove that with: pi remove npm:avtc-pi-subagent-ui-bridge";
-  pi.on("session_start", (_, ctx) =>
-    ctx.hasUI ? ctx.ui.notify(message, "warning") : console.error(message),
-  );
 }

@@ -16,6 +16,7 @@ const CONNECT_MS = 2500;
 export interface Meta {
   agentName?: string;
   agentPath?: string[];
+  label?: string;
   lastMessage?: string;
   sessionFile?: string;
   pid?: number;
@@ -44,6 +45,9 @@ export class Refusal extends Error {
     this.code = code;
   }
 }
+
+/** There is certainly no root to talk to, unlike one that is only slow. */
+export class Unreachable extends Error {}
 
 /** Checked here, because a root would close the connection and fail every other request on it. */
 export function encode(message: Message): Buffer {
@@ -103,6 +107,8 @@ export class Deframer {
 }
 
 export class Connection {
+  /** What the root announced, once it is ready. This is what one that announces nothing has. */
+  features: ReadonlySet<string> = new Set(["dialogs"]);
   onEvent: (event: Message) => void = () => {};
   /** Resolves to the reason, once the connection has ended. */
   readonly closed: Promise<Error>;
@@ -113,12 +119,12 @@ export class Connection {
 
   constructor(endpoint: string, token: string) {
     if (process.platform === "win32" && !endpoint.startsWith("\\\\.\\pipe\\")) {
-      throw new Error(`${endpoint} is not a pipe on this machine`);
+      throw new Unreachable(`${endpoint} is not a pipe on this machine`);
     }
     const ready = Promise.withResolvers<void>();
     const closed = Promise.withResolvers<Error>();
     const deframer = new Deframer();
-    let failure = new Error(`the root at ${endpoint} refused the token`);
+    let failure: Error = new Unreachable(`the root at ${endpoint} refused the token`);
     const silent = new Error(`the root at ${endpoint} did not answer within ${CONNECT_MS} ms`);
     const timer = setTimeout(() => socket.destroy(silent), CONNECT_MS);
     const socket = connect({ path: endpoint });
@@ -131,6 +137,8 @@ export class Connection {
           else if (message.contentType !== "auth_ack") this.onEvent(message);
           else {
             clearTimeout(timer);
+            const { features } = (message.payload ?? {}) as { features?: unknown };
+            if (Array.isArray(features)) this.features = new Set(features);
             failure = new Error("lost the connection to the root");
             ready.resolve();
           }
@@ -141,7 +149,7 @@ export class Connection {
     });
     socket.on("error", (error: NodeJS.ErrnoException) => {
       if (error.syscall === "connect")
-        failure = new Error(`no root is listening at ${endpoint} (${error.code})`);
+        failure = new Unreachable(`no root is listening at ${endpoint} (${error.code})`);
       else if (!error.syscall) failure = error;
     });
     socket.on("close", () => {

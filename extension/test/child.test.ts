@@ -4,8 +4,10 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Child } from "../src/child/client.ts";
-import { bridgedDialogs, forwardDialogs } from "../src/child/forward.ts";
+import { Client } from "../src/child/client.ts";
+import { describe } from "../src/child/describe.ts";
+import { supervise } from "../src/child/supervisors.ts";
+import { superviseSessions } from "../src/pi-internals.ts";
 import { visible } from "../src/text.ts";
 import { Deframer, decode, encode, SOCKET, TOKEN } from "../src/wire.ts";
 
@@ -25,41 +27,61 @@ function childOf(t, respond, env = {}) {
     });
   }).listen(path);
   t.after(() => server.close());
-  return new Child(Object.assign(env, { [SOCKET]: path, [TOKEN]: "token" }));
+  return new Client(Object.assign(env, { [SOCKET]: path, [TOKEN]: "token" }));
 }
 
 const echoMeta = ({ meta }) => ({ payload: meta });
 
-test("the last text block is remembered, and a message with none keeps the one before", async (t) => {
-  const child = childOf(t, echoMeta);
-  const last = async () => (await child.ask({ contentType: "t" })).lastMessage;
-  child.remember({
-    role: "assistant",
-    content: ["first", "last", " "].map((text) => ({ type: "text", text })),
-  });
-  child.remember({ role: "assistant", content: [{ type: "toolCall" }] });
-  child.remember({ role: "user", content: "not the assistant" });
-  assert.equal(await last(), "last");
+function historyOf(messages, name) {
+  return {
+    getBranch: () => messages.map(([role, content]) => ({ type: "message", message: { role, content } })),
+    getSessionName: () => name,
+    getSessionFile: () => undefined,
+  };
+}
 
-  child.remember({ role: "assistant", content: `${"🦀".repeat(300_000)}!!` });
-  assert.match(await last(), /^\[… cut\]\n\n🦀.*🦀!!$/u);
-  assert.ok(Buffer.byteLength(await last()) <= 1 << 20);
+/** A headless session under `client`, and the UI that its extensions are given. */
+async function sessionUnder(client) {
+  const session = {
+    history: historyOf([]),
+    own: { hasUI: false },
+    giveUI: (ui) => Object.assign(session, { ui }),
+  };
+  const supervisor = await supervise(session, client, () => {});
+  return { supervisor, ui: session.ui };
+}
+
+test("the last text block is the last message, and a message with none keeps the one before", () => {
+  const history = historyOf([
+    ["assistant", ["first", "last", " "].map((text) => ({ type: "text", text }))],
+    ["assistant", [{ type: "toolCall" }]],
+    ["user", "not the assistant"],
+  ]);
+  assert.equal(describe({ history }).lastMessage, "last");
+});
+
+test("a label is the session's name, or else the start of its task", () => {
+  const messages = [
+    ["user", `\n Fix\nthe ${"🦀".repeat(99)}`],
+    ["user", "later"],
+  ];
+  assert.equal(describe({ history: historyOf(messages, "named") }).label, "named");
+  assert.equal(describe({ history: historyOf(messages) }).label, `Fix the ${"🦀".repeat(51)}…`);
 });
 
 test("a Pi that inherits its parent's name is still another agent", async (t) => {
   const env = { PI_SUBAGENT_CHILD_AGENT: "lead" };
   childOf(t, echoMeta, env);
-  const paths = [new Child({ ...env }), new Child({ ...env, PI_SUBAGENT_CHILD_AGENT: "worker" })].map(
+  const paths = [new Client({ ...env }), new Client({ ...env, PI_SUBAGENT_CHILD_AGENT: "worker" })].map(
     async (child) => (await child.ask({ contentType: "t" })).agentPath.join("/"),
   );
   assert.deepEqual(await Promise.all(paths), ["lead/subagent", "lead/worker"]);
 });
 
 test("no failure or odd reply reads as an answer, and a lost connection is made again", async (t) => {
-  t.mock.method(console, "error", () => {});
   const yes = { confirmed: true, value: "Yes" };
   let response = {};
-  const ui = bridgedDialogs(childOf(t, () => response));
+  const { ui } = await sessionUnder(childOf(t, () => response));
   const ask = async () => [await ui.confirm("?", ""), await ui.select("?", ["Yes", "No"])];
   for (response of [
     { payload: yes, error: "cancelled" },
@@ -74,8 +96,25 @@ test("no failure or odd reply reads as an answer, and a lost connection is made 
   assert.deepEqual(await ask(), [true, "Yes"]);
 });
 
+test("under a TypeScript root with no handler, a gate blocks and says that nobody was asked", async (t) => {
+  const error = 'No handler registered for contentType "ui.select"';
+  const { ui, supervisor } = await sessionUnder(childOf(t, () => ({ payload: null, error })));
+  const verdict = await supervisor.gate(async () => void (await ui.select("?", ["Yes", "No"])));
+  assert.ok(verdict.block);
+  assert.match(verdict.reason, /Nobody was asked: the bridge's root has no person/);
+});
+
+test("a failure counts against the call that asked, and not one that runs beside it", async (t) => {
+  const respond = ({ payload }) =>
+    payload.title === "a" ? { error: "boom" } : { payload: { confirmed: true } };
+  const { ui, supervisor } = await sessionUnder(childOf(t, respond));
+  const gate = (title) => supervisor.gate(async () => void (await ui.confirm(title, "")));
+  const [first, second] = await Promise.all([gate("a"), gate("b")]);
+  assert.deepEqual([first.block, second], [true, undefined]);
+});
+
 test("a Pi without the hook is detected", () => {
-  assert.equal(forwardDialogs({ ExtensionRunner: class {} }, new Child({})), false);
+  assert.equal(superviseSessions({ ExtensionRunner: class {} }), false);
 });
 
 test("escapes and overrides become placeholders", () => {

@@ -1,7 +1,7 @@
-// A child Pi's end of the bridge. It lasts for the process, across reloads.
+// The asking end of the bridge, which all the sessions of a process share.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { Connection, type Meta, Refusal, SOCKET, TOKEN } from "../wire.ts";
+import { Connection, type Meta, Refusal, SOCKET, TOKEN, Unreachable } from "../wire.ts";
 
 const AGENT = "PI_SUBAGENT_CHILD_AGENT";
 const AGENT_PATH = "PI_SUBAGENT_UI_BRIDGE_AGENT_PATH";
@@ -10,8 +10,6 @@ const AGENT_PATH = "PI_SUBAGENT_UI_BRIDGE_AGENT_PATH";
 const TAKEN_PATH = "PI_BRIDGE_TAKEN_PATH";
 
 const UNNAMED = "subagent";
-const LAST_MESSAGE_BYTES = 1024 * 1024;
-const CUT_MARK = "[… cut]\n\n";
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const FLUSH_MS = 2500;
 
@@ -28,9 +26,7 @@ export interface Question {
   timeoutMs?: number;
 }
 
-export class Child {
-  sessionFile: string | undefined;
-  #lastMessage: string | undefined;
+export class Client {
   #connection: Connection | undefined;
   #events: Promise<unknown> = Promise.resolve();
   readonly #endpoint: string;
@@ -43,17 +39,13 @@ export class Child {
     this.#path = claimPath(env);
   }
 
-  /** Remembers an assistant message's last text block. One with no text keeps the one before. */
-  remember({ role, content }: { role: string; content?: unknown }): void {
-    if (role !== "assistant") return;
-    const blocks: { type?: string; text?: string }[] = Array.isArray(content) ? content : [];
-    const isText = (block: (typeof blocks)[number]): boolean => block.type === "text" && !!block.text?.trim();
-    const text = typeof content === "string" ? content : blocks.findLast(isText)?.text;
-    if (text?.trim()) this.#lastMessage = cut(text);
+  /** What the root announced. */
+  async features(): Promise<ReadonlySet<string>> {
+    return (await this.#connect()).features;
   }
 
   /** Resolves to the reply's payload. */
-  async ask({ contentType, payload, signal, timeoutMs }: Question): Promise<unknown> {
+  async ask({ contentType, payload, signal, timeoutMs }: Question, about: Meta): Promise<unknown> {
     const limit = timeoutMs !== undefined && timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS;
     const giveUp = new AbortController();
     // Callers look for this name, whatever reason their own signal carries.
@@ -69,15 +61,18 @@ export class Child {
         timer = setTimeout(() => giveUp.abort(timedOut), limit + ROOTS_HEAD_START_MS);
       }
       const timeoutMs = limit === Infinity ? "Infinity" : limit;
-      return await connection.request({ contentType, payload, meta: this.#meta(), timeoutMs }, giveUp.signal);
+      return await connection.request(
+        { contentType, payload, meta: this.#meta(about), timeoutMs },
+        giveUp.signal,
+      );
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);
     }
   }
 
-  tell(contentType: string, payload: unknown): Promise<void> {
-    const meta = { ...this.#meta(), lastMessage: undefined };
+  tell(contentType: string, payload: unknown, about: Meta): Promise<void> {
+    const meta = { ...this.#meta(about), lastMessage: undefined };
     const sent = this.#connect().then((connection) => connection.send({ contentType, payload, meta }));
     this.#events = Promise.allSettled([this.#events, sent]).then(() => {});
     return sent;
@@ -90,7 +85,7 @@ export class Child {
 
   /** On first use, since a dialog may come before any session event; and again after a loss. */
   async #connect(): Promise<Connection> {
-    if (!this.#token) throw new Error(`${SOCKET} is set but ${TOKEN} is not`);
+    if (!this.#token) throw new Unreachable(`${SOCKET} is set but ${TOKEN} is not`);
     const connection = this.#connection?.isOpen
       ? this.#connection
       : new Connection(this.#endpoint, this.#token);
@@ -99,15 +94,8 @@ export class Child {
     return connection;
   }
 
-  #meta(): Meta {
-    return {
-      agentName: this.#path.at(-1),
-      agentPath: this.#path,
-      lastMessage: this.#lastMessage,
-      sessionFile: this.sessionFile,
-      pid: process.pid,
-      cwd: process.cwd(),
-    };
+  #meta(about: Meta): Meta {
+    return { agentName: this.#path.at(-1), agentPath: this.#path, pid: process.pid, ...about };
   }
 }
 
@@ -135,12 +123,4 @@ function readPath(json: string | undefined): string[] {
   } catch {
     return [];
   }
-}
-
-function cut(text: string): string {
-  const bytes = Buffer.from(text);
-  if (bytes.length <= LAST_MESSAGE_BYTES) return text;
-  const tail = bytes.subarray(Buffer.byteLength(CUT_MARK) - LAST_MESSAGE_BYTES).toString();
-  // The cut may have split a character.
-  return CUT_MARK + tail.replace(/^\uFFFD+/, "");
 }

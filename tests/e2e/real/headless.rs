@@ -39,9 +39,9 @@ fn with_nobody_to_ask_the_gate_blocks() {
     assert_eq!((&headless["dialogs"], &headless["usage"]["totalTokens"]), (&json!([]), &json!(30)));
 
     let refused = run("--fail-on-unanswered").exits(5).json();
-    assert_eq!(
-        [&refused["finalText"], &refused["dialogs"][0]["outcome"]],
-        ["Result: Blocked by user", "unanswered"]
+    assert_eq!(refused["dialogs"][0]["outcome"], "unanswered");
+    assert!(
+        refused["finalText"].as_str().unwrap().starts_with("Result: This call was blocked. Nobody was asked")
     );
     assert!(world.path("target").exists());
 }

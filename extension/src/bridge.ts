@@ -1,0 +1,135 @@
+// This process's part in the bridge: a child's, a root's, or none. It outlasts every session.
+
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { Client, type Question } from "./child/client.ts";
+import { describe } from "./child/describe.ts";
+import { supervise } from "./child/supervisors.ts";
+import { type PiPackage, type Session, type Supervisor, superviseSessions } from "./pi-internals.ts";
+import type { Root } from "./root/root.ts";
+import { READY_EVENT, SOCKET } from "./wire.ts";
+
+/** The TypeScript bridge does nothing when it finds this global set. */
+export const OTHER_BRIDGE_FLAG = "__avtcPiSubagentUiBridgeWired";
+
+/** A root's options. Each is a flag `--bridge-NAME`, or a variable `PI_BRIDGE_NAME`. */
+const OPTIONS = {
+  rules: "Answer subagents by the rules in this TOML file",
+  log: "Log each subagent request to this file",
+};
+
+export class Bridge {
+  /** Which copy of this extension registers the flags, if it is loaded more than once. */
+  owner: string | undefined;
+  readonly #piPackage: PiPackage;
+  /** Read once: a root goes on to set the variables itself. */
+  readonly #isChild = !!process.env[SOCKET];
+  /** In a root, it is for the subagents that run in this process. */
+  #client: Client | undefined;
+  #root: Root | undefined;
+  /** Whether the process's own session is open, as opposed to a subagent's. */
+  #hasOwnSession = false;
+  /** The histories of the sessions whose UI, if they have one, is only ours. */
+  readonly #headless = new WeakSet<object>();
+  readonly #announced = new WeakSet<object>();
+  #lastComplaint = "";
+
+  constructor(piPackage: PiPackage) {
+    this.#piPackage = piPackage;
+    if (!this.#isChild) return;
+    this.#client = new Client(process.env);
+    this.#superviseSessions();
+  }
+
+  /** Joins one session. `copy` tells one copy of the extension from another. */
+  load(pi: ExtensionAPI, copy: string): void {
+    this.#claim(this.owner ?? copy);
+    if (this.owner === copy) {
+      // A child may be started with its parent's flags, so it accepts them too.
+      for (const [name, description] of Object.entries(OPTIONS)) {
+        pi.registerFlag(`bridge-${name}`, { type: "string", description });
+      }
+    }
+    let isOwn = false;
+    let isPromptOpen = false;
+    pi.on("ui_prompt_start", () => {
+      isPromptOpen = true;
+    });
+    pi.on("ui_prompt_end", () => {
+      isPromptOpen = false;
+    });
+    pi.on("session_start", async (event, ctx) => {
+      if (this.#announced.has(event)) return;
+      this.#announced.add(event);
+      const hasPerson = !this.#isChild && ctx.hasUI && !this.#headless.has(ctx.sessionManager);
+      isOwn ||= !this.#hasOwnSession && (hasPerson || !this.#root);
+      this.#hasOwnSession ||= isOwn;
+      if (isOwn && hasPerson) await this.#serve(pi, ctx, () => isPromptOpen);
+      else this.#offerToAsk(pi, ctx);
+    });
+    pi.on("session_shutdown", async () => {
+      if (isOwn) {
+        isOwn = this.#hasOwnSession = false;
+        this.#claim(undefined);
+        this.#root?.leave();
+      }
+      await this.#client?.flush();
+    });
+  }
+
+  #claim(owner: string | undefined): void {
+    this.owner = owner;
+    Object.assign(globalThis, { [OTHER_BRIDGE_FLAG]: owner !== undefined });
+  }
+
+  #offerToAsk(pi: ExtensionAPI, { sessionManager: history, cwd }: ExtensionContext): void {
+    const client = this.#client;
+    if (!client) return;
+    const sendAndWait = async (question: Question): Promise<{ payload: unknown }> => ({
+      payload: await client.ask(question, describe({ history, cwd })),
+    });
+    pi.events.emit(READY_EVENT, { sendAndWait });
+  }
+
+  async #serve(pi: ExtensionAPI, ctx: ExtensionContext, isPromptOpen: () => boolean): Promise<void> {
+    // Imported here, so that a child pays nothing for it.
+    const { Root } = await import("./root/root.ts");
+    const args = Object.keys(OPTIONS).flatMap((name) => {
+      const variable = `PI_BRIDGE_${name.toUpperCase().replaceAll("-", "_")}`;
+      const value = pi.getFlag(`bridge-${name}`) || process.env[variable];
+      return value ? [`--${name}=${value}`] : [];
+    });
+    this.#root ??= new Root(args);
+    await this.#root.enter({
+      ctx,
+      isPromptOpen,
+      announce: (registerHandler) => pi.events.emit(READY_EVENT, { registerHandler }),
+    });
+    if (this.#client || !process.env[SOCKET]) return;
+    // A copy, since this process's descendants must not inherit a subagent's name.
+    this.#client = new Client({ ...process.env });
+    this.#superviseSessions();
+  }
+
+  #superviseSessions(): void {
+    if (superviseSessions(this.#piPackage, (session) => this.#adopt(session))) return;
+    const message = "dialogs can't be forwarded in this version of Pi; use Pi 1.10, or upgrade pi-bridge";
+    this.#complain(message);
+    if (this.#isChild)
+      this.#client?.tell("ui.notify", { message, notifyType: "warning" }, {}).catch(() => {});
+  }
+
+  async #adopt(session: Session): Promise<Supervisor | undefined> {
+    const hasPerson = this.#isChild ? session.own.mode === "tui" : session.own.hasUI;
+    if (hasPerson || !this.#client) return undefined;
+    this.#headless.add(session.history);
+    return supervise(session, this.#client, (message) => this.#complain(message));
+  }
+
+  #complain(message: string): void {
+    if (message === this.#lastComplaint) return;
+    this.#lastComplaint = message;
+    // In a root, stderr is Pi's screen.
+    if (this.#root) this.#root.warn(message);
+    else console.error(`pi-bridge: ${message}`);
+  }
+}

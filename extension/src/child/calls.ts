@@ -1,0 +1,63 @@
+// Keeps track of what came of the dialogs that each call of an extension's code opens.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+
+export type Outcome =
+  | { kind: "answered" }
+  | { kind: "dismissed"; isChoice: boolean }
+  /** No person or rule decided. `why` is a sentence for the model. */
+  | { kind: "failed"; why: string }
+  /** It could be shown to nobody. The extension may still fall back to a plain dialog. */
+  | { kind: "unshown"; why: string };
+
+/** One run of a handler, a tool or a command. */
+export class Call {
+  /** Whether a dialog with no answer must throw, since nothing can stop this call afterwards. */
+  readonly isStrict: boolean;
+  /** Why a dialog failed, if one did. */
+  failure: string | undefined;
+  /** Why the latest dialog couldn't be shown, unless another has taken its place. */
+  unshown: string | undefined;
+  isDismissed = false;
+  #hasAnswer = false;
+
+  constructor(isStrict = false) {
+    this.isStrict = isStrict;
+  }
+
+  /** Why nobody decided, if that is so. */
+  get gap(): string | undefined {
+    return this.failure ?? this.unshown;
+  }
+
+  note(outcome: Outcome): void {
+    this.unshown = outcome.kind === "unshown" ? outcome.why : undefined;
+    if (outcome.kind === "answered") this.#hasAnswer = true;
+    if (outcome.kind === "failed") this.failure ??= outcome.why;
+    // Leaving out a note that follows a decision takes nothing from that decision.
+    if (outcome.kind === "dismissed") this.isDismissed ||= outcome.isChoice || !this.#hasAnswer;
+  }
+}
+
+/** It follows a call through `await`, so it works for an extension that kept `ctx.ui` from earlier. */
+const current = new AsyncLocalStorage<Call>();
+
+/** The calls of one session that have yet to return. */
+export class Calls {
+  readonly #running = new Set<Call>();
+
+  async run<T>(call: Call, work: () => Promise<T>): Promise<T> {
+    this.#running.add(call);
+    try {
+      return await current.run(call, work);
+    } finally {
+      this.#running.delete(call);
+    }
+  }
+
+  /** The call that is opening a dialog now; or, if a queue of the extension's hides it, any that could be. */
+  opening(): Call[] {
+    const call = current.getStore();
+    return call && this.#running.has(call) ? [call] : [...this.#running];
+  }
+}

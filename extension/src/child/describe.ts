@@ -1,0 +1,50 @@
+// What a session says about itself with each request.
+
+import type { Session } from "../pi-internals.ts";
+import type { Meta } from "../wire.ts";
+
+const LAST_MESSAGE_BYTES = 1024 * 1024;
+const CUT_MARK = "[… cut]\n\n";
+const LABEL_CHARS = 60;
+
+export function describe({ history, cwd }: Pick<Session, "history" | "cwd">): Meta {
+  const messages = history.getBranch().flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
+  const textsOf = (role: string): string[] =>
+    messages.flatMap((message) =>
+      message.role === role && "content" in message ? texts(message.content) : [],
+    );
+  const lastMessage = textsOf("assistant").at(-1);
+  const label = history.getSessionName() || textsOf("user")[0];
+  return {
+    label: label && shorten(label),
+    lastMessage: lastMessage && cutLastMessage(lastMessage),
+    sessionFile: history.getSessionFile(),
+    cwd,
+  };
+}
+
+/** A message's text blocks that aren't blank. */
+function texts(content: string | { type: string; text?: string }[]): string[] {
+  const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content;
+  return blocks.flatMap(({ type, text }) => (type === "text" && text?.trim() ? [text] : []));
+}
+
+function shorten(text: string): string {
+  const characters = [
+    ...text
+      .trimStart()
+      .slice(0, 10 * LABEL_CHARS)
+      .replace(/\s+/g, " ")
+      .trimEnd(),
+  ];
+  const kept = characters.length > LABEL_CHARS ? [...characters.slice(0, LABEL_CHARS - 1), "…"] : characters;
+  return kept.join("");
+}
+
+export function cutLastMessage(text: string): string {
+  const bytes = Buffer.from(text);
+  if (bytes.length <= LAST_MESSAGE_BYTES) return text;
+  const tail = bytes.subarray(Buffer.byteLength(CUT_MARK) - LAST_MESSAGE_BYTES).toString();
+  // The cut may have split a character.
+  return CUT_MARK + tail.replace(/^\uFFFD+/, "");
+}

@@ -1,0 +1,177 @@
+// What stands between Pi and the extensions of a session that has no person of its own.
+//
+// The bridge adds a person and takes nothing away: a call that such a session would block, it still
+// blocks unless somebody decided otherwise, and the model is never told of a decision nobody made.
+
+import type { Session, Supervisor, ToolResult, Verdict } from "../pi-internals.ts";
+import { Refusal, Unreachable } from "../wire.ts";
+import { Call, Calls, type Outcome } from "./calls.ts";
+import type { Client } from "./client.ts";
+import { describe } from "./describe.ts";
+import { type Dialog, plainDialogs } from "./dialogs.ts";
+
+const NO_FORWARD = "PI_BRIDGE_NO_FORWARD";
+
+const NO_ANSWERER = "the bridge's root has no person, rule or handler that answers it";
+const NO_SCREEN = "Nobody was asked: an extension opened a custom dialog, and nothing here can show one.";
+const DISMISSED = "The question about this call was dismissed without an answer.";
+
+/** What gates say when a dialog gave them nothing, or when they had nobody to ask. */
+const BLAMES_A_PERSON = /\b(by (the )?user|user (denied|rejected|declined|refused|blocked|cancell?ed))\b/i;
+
+export type Complain = (message: string) => void;
+
+/** Sends the session's dialogs over the bridge, or leaves it headless if that could only fail. */
+export async function supervise(session: Session, client: Client, complain: Complain): Promise<Supervisor> {
+  const leave = (why: string, isIntended: boolean): Supervisor =>
+    unforwarded(session.own.hasUI ? undefined : `Nobody was asked: ${why}.`, isIntended);
+  if (process.env[NO_FORWARD]) return leave("this run has nobody to answer questions", true);
+  try {
+    if (!(await client.features()).has("dialogs")) return leave(NO_ANSWERER, false);
+  } catch (error) {
+    if (error instanceof Unreachable) {
+      complain(`dialogs are not forwarded: ${error.message}`);
+      return leave(error.message, false);
+    }
+  }
+  return new Forwarded(session, client, complain);
+}
+
+function blocked(why: string): string {
+  return `This call was blocked. ${why} That is not a person's decision.`;
+}
+
+/** Extensions act as they do with no bridge. Only what a gate tells the model is put right. */
+function unforwarded(why: string | undefined, isIntended: boolean): Supervisor {
+  return {
+    async gate(handler): Promise<Verdict> {
+      const verdict = await handler();
+      if (!why || !verdict?.block) return verdict;
+      if (BLAMES_A_PERSON.test(verdict.reason ?? "")) return { ...verdict, reason: blocked(why) };
+      return isIntended ? verdict : { ...verdict, reason: `${verdict.reason ?? "Blocked"}\n${why}` };
+    },
+    veto: (handler) => handler(),
+    tool: (execute) => execute(),
+    command: (handler) => handler(),
+  };
+}
+
+class Forwarded implements Supervisor {
+  readonly #session: Session;
+  readonly #client: Client;
+  readonly #complain: Complain;
+  readonly #calls = new Calls();
+  #dialogCount = 0;
+
+  constructor(session: Session, client: Client, complain: Complain) {
+    this.#session = session;
+    this.#client = client;
+    this.#complain = complain;
+    const notify = (message: string, notifyType?: string): void =>
+      void client.tell("ui.notify", { message, notifyType }, describe(session)).catch((error: Error) => {
+        complain(`a notification was lost: ${error.message}`);
+      });
+    const custom = <T>(): Promise<T> => this.#refuseCustom() as Promise<T>;
+    // "rpc" is Pi's own word for a session in which plain dialogs work.
+    session.giveUI({ ...plainDialogs((dialog) => this.#ask(dialog)), notify, custom }, "rpc");
+  }
+
+  async gate(handler: () => Promise<Verdict>): Promise<Verdict> {
+    const call = new Call();
+    const verdict = await this.#run(call, handler);
+    if (call.gap) return { ...verdict, block: true, reason: blocked(call.gap) };
+    // Some gates block only on a "no", and would take silence for consent.
+    return call.isDismissed && !verdict?.block ? { block: true, reason: DISMISSED } : verdict;
+  }
+
+  async veto<T>(handler: () => Promise<T>, unbridged: () => Promise<T>): Promise<T> {
+    const call = new Call();
+    const verdict = await this.#run(call, handler);
+    return call.gap ? unbridged() : verdict;
+  }
+
+  async tool(execute: () => Promise<ToolResult>, replacesBuiltIn: boolean): Promise<ToolResult> {
+    const call = new Call(replacesBuiltIn);
+    const note = (): string => `${call.gap} Whatever follows, no person decided it.`;
+    const result = await this.#run(call, execute).catch((error: unknown) => {
+      if (!call.gap || call.isStrict) throw error;
+      throw new Error(`${note()}\n${error instanceof Error ? error.message : error}`, { cause: error });
+    });
+    if (!call.gap) return result;
+    return { ...result, content: [{ type: "text", text: note() }, ...(result.content ?? [])] };
+  }
+
+  command(handler: () => Promise<void>): Promise<void> {
+    return this.#run(new Call(), handler);
+  }
+
+  async #run<T>(call: Call, work: () => Promise<T>): Promise<T> {
+    try {
+      return await this.#calls.run(call, work);
+    } finally {
+      if (call.unshown) await this.#report(call.unshown);
+    }
+  }
+
+  async #ask<T>(dialog: Dialog<T>): Promise<T | undefined> {
+    this.#dialogCount++;
+    const calls = this.#calls.opening();
+    let answer: T | undefined;
+    let outcome: Outcome;
+    try {
+      const reply = ((await this.#client.ask(dialog, describe(this.#session))) ?? {}) as object;
+      const isDismissed =
+        "cancelled" in Object(reply) && (reply as { cancelled: unknown }).cancelled === true;
+      answer = isDismissed ? undefined : dialog.read(reply);
+      if (answer === undefined && !isDismissed) throw new Error("the reply doesn't fit the dialog");
+      outcome = isDismissed ? { kind: "dismissed", isChoice: dialog.isChoice } : { kind: "answered" };
+    } catch (thrown) {
+      const error = thrown as Error;
+      if (error.name !== "AbortError") this.#complain(`a dialog got no answer: ${error.message}`);
+      outcome = { kind: "failed", why: explain(error) };
+    }
+    conclude(calls, outcome);
+    return answer;
+  }
+
+  /** Pi's RPC mode resolves it to undefined too, and some tools then fall back to plain dialogs. */
+  async #refuseCustom(): Promise<undefined> {
+    const calls = this.#calls.opening();
+    if (calls.length === 0) {
+      const count = this.#dialogCount;
+      setImmediate(() => count === this.#dialogCount && void this.#report(NO_SCREEN));
+    }
+    conclude(calls, { kind: "unshown", why: NO_SCREEN });
+    return undefined;
+  }
+
+  /** Has the root count and log a dialog that never reached it. */
+  async #report(title: string): Promise<void> {
+    this.#complain(title);
+    try {
+      if (!(await this.#client.features()).has("unshown")) return;
+      await this.#client.ask({ contentType: "ui.unshown", payload: { title } }, describe(this.#session));
+    } catch {
+      // The root always refuses it.
+    }
+  }
+}
+
+function conclude(calls: Call[], outcome: Outcome): void {
+  // Where several calls could have asked, none may take the answer for its own.
+  if (calls.length > 1 && outcome.kind === "answered") return;
+  for (const call of calls) call.note(outcome);
+  const strict = calls.find((call) => call.isStrict);
+  if (strict?.gap) throw new Error(blocked(strict.gap));
+  if (strict?.isDismissed) throw new Error(DISMISSED);
+}
+
+function explain(error: Error): string {
+  if (error.name === "AbortError") return "Nobody answered: the extension withdrew its question.";
+  // The TypeScript bridge sends these texts with no code.
+  if (error instanceof Refusal && error.message === "handler timed out") return "Nobody answered in time.";
+  if (error instanceof Refusal && error.message.startsWith("No handler")) {
+    return `Nobody was asked: ${NO_ANSWERER}.`;
+  }
+  return `Nobody ${error instanceof Unreachable ? "was asked" : "answered"}: ${error.message}.`;
+}
