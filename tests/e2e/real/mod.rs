@@ -3,20 +3,47 @@
 mod headless;
 mod mcp;
 mod model;
+mod packages;
 mod remote;
 mod root;
+mod sessions;
 
-use std::env;
 use std::path::Path;
 use std::process::Command;
+use std::{env, fs};
+
+use serde_json::Value;
 
 use self::model::{Turn, bash, say};
+use crate::support::process::Launch;
 use crate::support::{BINARY, World, repo};
+
+const SETTINGS: &str = ".pi/agent/settings.json";
 
 fn pi_example(name: &str) -> String {
     let path = repo("node_modules/@earendil-works/pi-coding-agent/examples/extensions").join(name);
     assert!(path.exists(), "Pi is not installed here; run these tests through scripts/test");
     path.to_str().unwrap().to_owned()
+}
+
+/// The folder of a package from npm.
+fn package(name: &str) -> String {
+    let path = repo("tests/packages/node_modules").join(name);
+    assert!(path.exists(), "{name} is not installed here; run these tests through scripts/test");
+    path.to_str().unwrap().to_owned()
+}
+
+/// Changes the settings of the world's Pi.
+fn configure(world: &World, change: impl FnOnce(&mut Value)) {
+    let mut settings: Value = fs::read_to_string(world.path(SETTINGS)).unwrap().parse().unwrap();
+    change(&mut settings);
+    world.write(SETTINGS, settings.to_string());
+}
+
+/// Installs our extension as the docs say to, beside these packages.
+fn install(world: &World, packages: &[String]) {
+    configure(world, |settings| settings["packages"] = packages.into());
+    world.cli(&["setup", "pi"]).run().exits(0);
 }
 
 fn fixture(name: &str) -> String {

@@ -12,12 +12,18 @@ use serde_json::{Value, json};
 pub(crate) enum Turn {
     Say(String),
     Call(String, &'static str, Value),
+    /// Several calls at once.
+    Calls(Vec<(&'static str, Value)>),
     /// An HTTP error, after which the script goes on.
     Fail(u16),
 }
 
 pub(crate) fn say(text: &str) -> Turn {
     Turn::Say(text.into())
+}
+
+pub(crate) fn call(tool: &'static str, arguments: Value) -> Turn {
+    Turn::Call(String::new(), tool, arguments)
 }
 
 pub(crate) fn bash(text: &str, command: &str) -> Turn {
@@ -56,8 +62,8 @@ fn respond(mut stream: &TcpStream, scripts: &mut [(&str, Vec<Turn>)]) -> Option<
     let (prompt, result) = (text_of(since_prompt.first()?), text_of(since_prompt.last()?));
     let at = since_prompt.iter().filter(|message| message["role"] == "assistant").count();
     let turn = match scripts.iter_mut().find(|(key, _)| prompt.contains(key)) {
-        Some((_, turns)) if matches!(turns[at], Turn::Fail(_)) => turns.remove(at),
-        Some((_, turns)) => turns[at].clone(),
+        Some((_, turns)) if matches!(turns.get(at), Some(Turn::Fail(_))) => turns.remove(at),
+        Some((_, turns)) => turns.get(at).or(turns.last())?.clone(),
         None => say("{prompt}"),
     };
 
@@ -67,6 +73,16 @@ fn respond(mut stream: &TcpStream, scripts: &mut [(&str, Vec<Turn>)]) -> Option<
     let words = |text: String, end| {
         chunk(json!({ "content": text.replace("{result}", &result).replace("{prompt}", &prompt) }), end)
     };
+    let calls = |all: Vec<(&str, Value)>| {
+        let call = |(index, (name, arguments)): (usize, (&str, Value))| {
+            let function = json!({ "name": name, "arguments": arguments.to_string() });
+            json!({ "index": index, "id": format!("c{at}-{index}"), "type": "function", "function": function })
+        };
+        chunk(
+            json!({ "tool_calls": all.into_iter().enumerate().map(call).collect::<Vec<_>>() }),
+            Some("tool_calls"),
+        )
+    };
     let usage = format!(
         "data: {}\n\n",
         json!({ "choices": [], "usage": { "prompt_tokens": 10, "completion_tokens": 5 } })
@@ -74,10 +90,9 @@ fn respond(mut stream: &TcpStream, scripts: &mut [(&str, Vec<Turn>)]) -> Option<
     let (status, body) = match turn {
         Turn::Say(text) => (200, words(text, Some("stop")) + &usage),
         Turn::Call(text, name, arguments) => {
-            let function = json!({ "name": name, "arguments": arguments.to_string() });
-            let call = json!({ "tool_calls": [{ "index": 0, "id": format!("c{at}"), "type": "function", "function": function }] });
-            (200, words(text, None) + &chunk(call, Some("tool_calls")) + &usage)
+            (200, words(text, None) + &calls(vec![(name, arguments)]) + &usage)
         }
+        Turn::Calls(all) => (200, calls(all) + &usage),
         Turn::Fail(status) => (status, json!({ "error": { "message": "scripted failure" } }).to_string()),
     };
     let head = format!("HTTP/1.1 {status} X\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n");

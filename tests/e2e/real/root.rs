@@ -11,7 +11,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::model::{Turn, say};
-use super::{fixture, pi_example, with_binary, world_with};
+use super::{fixture, install, pi_example, with_binary, world_with};
 use crate::support::process::{Launch, Process, await_end, signal};
 use crate::support::pty::Pty;
 use crate::support::{World, repo, until};
@@ -19,18 +19,12 @@ use crate::support::{World, repo, until};
 const DOWN: &str = "\x1b[B";
 const UP: &str = "\x1b[A";
 
-/// Installs our extension as the docs say to.
-fn install(world: &World) {
-    let extension = world.cli(&["extension"]).run().exits(0).stdout.trim().to_owned();
-    with_binary(world, "pi", &["install", &extension]).run().exits(0);
-}
-
 fn pi(world: &World, args: &[&str]) -> Command {
     with_binary(world, "pi", &[&["--no-session", "-e", &fixture("probe.ts")], args].concat())
 }
 
 /// Starts an interactive Pi, and waits until it takes keys.
-fn start(world: &World, args: &[&str]) -> Pty {
+pub(super) fn start(world: &World, args: &[&str]) -> Pty {
     let pty = Pty::new(&pi(world, args), 80, 30);
     world.await_lines("ready", 1);
     pty
@@ -38,19 +32,19 @@ fn start(world: &World, args: &[&str]) -> Pty {
 
 fn installed_root(args: &[&str]) -> (World, Pty) {
     let world = world_with(vec![]);
-    install(&world);
+    install(&world, &[]);
     let pty = start(&world, args);
     (world, pty)
 }
 
 /// `pi-bridge ask`, with the variables that the root gives its children.
-fn ask(world: &World, args: &[&str]) -> Process {
+pub(super) fn ask(world: &World, args: &[&str]) -> Process {
     let ready: Value = world.await_lines("ready", 1)[0].parse().unwrap();
     let vars: HashMap<String, String> = serde_json::from_value(ready["vars"].clone()).unwrap();
     world.cli(&["ask", "--agent", "worker"]).args(args).envs(vars).start()
 }
 
-fn submit(pty: &mut Pty, text: &str) {
+pub(super) fn submit(pty: &mut Pty, text: &str) {
     pty.press(text);
     pty.shows(&[text]);
     pty.press("\r");
@@ -68,7 +62,7 @@ fn delegate(task: &str) -> Vec<Turn> {
 fn pis_own_launcher_and_gate_reach_the_root_from_a_child_and_a_grandchild() {
     let world = world_with(vec![("one level", delegate("clean")), ("two levels", delegate("one level"))]);
     world.write(".pi/agent/agents/worker.md", "---\nname: worker\ndescription: works\n---\n");
-    install(&world);
+    install(&world, &[]);
     for example in ["permission-gate.ts", "subagent/index.ts"] {
         with_binary(&world, "pi", &["install", &pi_example(example)]).run().exits(0);
     }
@@ -256,7 +250,7 @@ fn neither_quick_enters_nor_a_prompt_being_typed_answer_unseen() {
 fn the_sidecar_follows_rules_comes_back_and_ends_with_pi() {
     let world = world_with(vec![]);
     world.write("rules", "[[rule]]\nanswer = true");
-    install(&world);
+    install(&world, &[]);
     let pty = start(&world, &["--bridge-rules", "rules", "--bridge-log", "log"]);
     let record = || fs::read_to_string(world.host_record()).unwrap().parse::<Value>().unwrap();
     let pid = |record: &Value| u32::try_from(record["pid"].as_u64().unwrap()).unwrap();
@@ -281,7 +275,7 @@ fn the_sidecar_follows_rules_comes_back_and_ends_with_pi() {
 #[ignore = "needs Node"]
 fn an_rpc_root_gives_its_client_plain_dialogs_with_the_context_as_text() {
     let world = world_with(vec![]);
-    install(&world);
+    install(&world, &[]);
     let mut pi = pi(&world, &["--mode", "rpc"]).start();
     ask(&world, &["raw", "probe.key", "1"]).finish().exits(6);
     let abandoned = ask(&world, &["editor", "Abandoned?"]);
@@ -305,6 +299,61 @@ fn without_the_binary_or_beside_the_other_bridge_it_says_so() {
     let rpc = |first, second| pi(&world, &["--mode", "rpc", "-e", first, "-e", second]);
     rpc(&ours, &theirs).env("PI_BRIDGE_BIN", "missing").start().await_stdout("can't run missing");
     assert!(world.lines("other-bridge").is_empty());
-    rpc(&theirs, &ours).start().await_stdout("pi remove npm:avtc-pi-subagent-ui-bridge");
+    rpc(&theirs, &ours).start().await_stdout("Run `pi-bridge setup pi`");
     assert_eq!((world.lines("other-bridge").len(), world.lines("ready").len()), (1, 0));
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_handlers_dialog_keeps_its_timeout_and_signal_and_a_quick_handler_waits_for_none() {
+    let (world, pty) = installed_root(&[]);
+    for how in ["timeout", "signal"] {
+        ask(&world, &["raw", "probe.give-up", &json!(how).to_string()])
+            .finish()
+            .exits(0)
+            .prints("\"gave up\"\n");
+    }
+    pty.drops("Give up?");
+    let _open = ask(&world, &["confirm", "Open?"]);
+    pty.shows(&["Open?"]);
+    ask(&world, &["raw", "probe.echo", "7"]).finish().exits(0).prints("7\n");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn an_old_pi_starts_with_one_notice_and_doctor_names_its_version() {
+    let world = world_with(vec![]);
+    install(&world, &[]);
+    let old = format!("{}/dist/cli.js", super::package("@mariozechner/pi-coding-agent"));
+    let done = with_binary(&world, &old, &["-p"]).run_with("hello");
+    assert_eq!(done.exits(0).prints("hello\n").stderr.matches("pi-bridge is off").count(), 1);
+
+    fs::create_dir(world.path("bin")).unwrap();
+    std::os::unix::fs::symlink(old, world.path("bin/pi")).unwrap();
+    let path = format!("{}:{}", world.path("bin").display(), std::env::var("PATH").unwrap());
+    let report = world.cli(&["doctor"]).env("PATH", path).run().exits(1).stdout.clone();
+    assert!(report.contains("PROBLEM: 0.73.1"), "{report}");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn setup_gets_ahead_of_a_package_that_bundles_the_other_bridge() {
+    let world = world_with(vec![]);
+    let bundled = "node_modules/avtc-pi-subagent-ui-bridge/index.ts";
+    world.write(&format!("bundler/{bundled}"), fs::read(fixture("other-bridge.ts")).unwrap());
+    world.write(
+        "bundler/package.json",
+        json!({ "name": "bundler", "pi": { "extensions": [bundled] } }).to_string(),
+    );
+    let extension = world.cli(&["extension"]).run().exits(0).stdout.trim().to_owned();
+    for source in ["./bundler", &extension] {
+        with_binary(&world, "pi", &["install", source]).run().exits(0);
+    }
+    assert!(world.cli(&["doctor"]).run().exits(1).stdout.contains("Fix: pi-bridge setup pi"));
+
+    world.cli(&["setup", "pi"]).run().exits(0);
+    world.cli(&["doctor"]).run().exits(0);
+    let _pi = pi(&world, &["--mode", "rpc"]).start();
+    world.await_lines("ready", 1);
+    assert!(world.lines("other-bridge").is_empty());
 }
