@@ -13,14 +13,14 @@ use serde_json::{Value, json};
 
 use super::{BINARY, Running, command, compare, median, time};
 
-struct Host {
+pub(super) struct Host {
     process: Running,
     endpoint: String,
     token: String,
 }
 
 impl Host {
-    fn start(home: &Path, args: &[&str]) -> Self {
+    pub(super) fn start(home: &Path, args: &[&str]) -> Self {
         let limit = getrlimit(Resource::Nofile);
         setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
         let mut host = command(BINARY, home);
@@ -30,6 +30,10 @@ impl Host {
         let lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
         let mut values = lines.map(|line| line.unwrap().split('\'').nth(1).unwrap().to_owned());
         Self { endpoint: values.next().unwrap(), token: values.next().unwrap(), process }
+    }
+
+    pub(super) fn variables(&self) -> [(&str, &str); 2] {
+        [(var::SOCKET, &self.endpoint), (var::TOKEN, &self.token)]
     }
 
     fn connect(&self, token: &str) -> UnixStream {
@@ -72,7 +76,7 @@ pub(super) fn ask(home: &Path) {
     fs::write(home.join("rules"), "[[rule]]\nmatch = 'Go\\?'\nanswer = true").unwrap();
     let host = Host::start(home, &["--rules", "rules"]);
     let (mut ask, mut floor) = (command(BINARY, home), command("/bin/true", home));
-    ask.args(["ask", "confirm", "Go?"]).env(var::SOCKET, &host.endpoint).env(var::TOKEN, &host.token);
+    ask.args(["ask", "confirm", "Go?"]).envs(host.variables());
     let run = |command: &mut Command| vec![time(|| assert!(command.status().unwrap().success()))];
     compare("ask, answered by a rule", 1000, || run(&mut ask), || run(&mut floor));
 }

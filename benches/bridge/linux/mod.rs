@@ -15,13 +15,14 @@ const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 /// A measurement, given a scratch home.
 type Bench = fn(&Path);
 
-const BENCHES: [(&str, Bench); 6] = [
+const BENCHES: [(&str, Bench); 7] = [
     ("round-trip", round_trip::measure),
     ("ask", host::ask),
     ("idle", host::idle),
     ("children", host::children),
     ("events", pi::events),
     ("run", pi::run),
+    ("start", pi::start),
 ];
 
 pub(crate) fn main() {

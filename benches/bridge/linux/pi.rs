@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::host::Host;
 use super::model::{self, bash, say};
 use super::{BINARY, command, compare, median, time};
 
@@ -67,4 +68,22 @@ pub(super) fn run(home: &Path) {
         || vec![run_to_end(&mut ours, "go")],
         || vec![run_to_end(&mut bare, "go")],
     );
+}
+
+/// What the extension adds to a child Pi that starts, gets one answer and exits.
+pub(super) fn start(home: &Path) {
+    model::serve(&home.join(".pi/agent"), vec![]);
+    let host = Host::start(home, &["--ui", "inbox"]);
+    let extension = command(BINARY, home).arg("extension").output().unwrap().stdout;
+    // Pi loads its compiler for the first extension, whichever that is.
+    fs::write(home.join("other.ts"), "export default function (): void {}").unwrap();
+    let arguments = ["--mode", "json", "-p", "--no-session"];
+    for (what, others) in [("beside another", &["-e", "other.ts"][..]), ("alone", &[])] {
+        let (mut ours, mut bare) = (command("pi", home), command("pi", home));
+        ours.args(arguments).args(others).arg("-e").arg(str::from_utf8(&extension).unwrap().trim());
+        ours.envs(host.variables());
+        bare.args(arguments).args(others);
+        let what = format!("a child's start, {what}");
+        compare(&what, 40, || vec![run_to_end(&mut ours, "hi")], || vec![run_to_end(&mut bare, "hi")]);
+    }
 }
