@@ -8,6 +8,8 @@ mod support;
 
 mod ask;
 mod batch;
+#[cfg(unix)]
+mod ci;
 mod cli;
 #[cfg(unix)]
 mod dialogs;
@@ -18,6 +20,7 @@ mod library;
 mod older_root;
 #[cfg(unix)]
 mod real;
+mod released;
 mod run;
 mod schemas;
 mod setup;

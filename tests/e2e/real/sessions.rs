@@ -41,11 +41,16 @@ fn under_a_root_pi_they_ask_through_the_inbox_and_their_end_stops_nothing() {
 #[test]
 #[ignore = "needs Node"]
 fn under_a_root_pi_they_can_use_packages_that_ask() {
-    let options = json!([{ "label": "Red", "description": "warm" }, { "label": "Blue", "description": "cold" }]);
-    let questions = json!({ "questions": [{ "question": "Which colour?", "header": "Colour", "options": options }] });
+    let options =
+        json!([{ "label": "Red", "description": "warm" }, { "label": "Blue", "description": "cold" }]);
+    let questions =
+        json!({ "questions": [{ "question": "Which colour?", "header": "Colour", "options": options }] });
     let world = world_with(vec![
         ("go on", vec![call("Agent", tintinweb_call("ask and tidy", false)), say("Back: {result}")]),
-        ("ask and tidy", vec![call("ask_user_question", questions), bash("", "rm -rf target"), say("Tidied")]),
+        (
+            "ask and tidy",
+            vec![call("ask_user_question", questions), bash("", "rm -rf target"), say("Tidied")],
+        ),
     ]);
     let config = json!({ "permission": { "*": "allow", "bash": { "*": "ask" } } });
     world.write(".pi/agent/extensions/pi-permission-system/config.json", config.to_string());
