@@ -13,6 +13,8 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+pub mod dirs;
+
 #[doc(hidden)]
 pub mod frame;
 #[doc(hidden)]

@@ -8,11 +8,13 @@ use pi_bridge_core::transport::Listener;
 use pi_bridge_core::{Bridge, Token};
 use tokio::task::JoinSet;
 
-use crate::handler::{self, Dispatch};
-use crate::hub::{Hub, Warn};
-use crate::inbox::{Decider, Inbox, Interest, Policy, Route};
+use crate::ending::Decider;
+use crate::inbox::{Inbox, Interest};
 use crate::log::Log;
-use crate::{Answerer, Handler, Hold, Request, Root, Rules, relay};
+use crate::policy::{Policy, Route};
+use crate::server::workers::{self, Dispatch};
+use crate::server::{Server, Warn, relay};
+use crate::{Answerer, Handler, Hold, Request, Root, Rules};
 
 /// How many events the handlers may work on at once.
 const EVENTS_AT_ONCE: usize = 16;
@@ -105,32 +107,33 @@ impl Builder {
             None => None,
         };
         let inbox = Inbox::new(Policy::new(self.hold, self.rules, routes, parent_features));
-        let hub = Hub::new(inbox, log, self.warn.unwrap_or_else(|| Box::new(|_| {})));
+        let server = Server::new(inbox, log, self.warn.unwrap_or_else(|| Box::new(|_| {})));
 
         let mut workers = JoinSet::new();
         if !self.handlers.is_empty() {
-            let join = |interest| Answerer::join(&hub, interest, Decider::Handler);
+            let join = |interest| Answerer::join(&server, interest, Decider::Handler);
             let handlers = self.handlers;
             // The inbox routes here only the types that have a handler.
             let dispatch: Dispatch =
                 Arc::new(move |request: Request| (handlers[request.content_type()].start)(request));
-            workers.spawn(handler::take_turns(join(Interest::Requests(Route::Turn)), Arc::clone(&dispatch)));
             workers
-                .spawn(handler::run_all(join(Interest::Requests(Route::Concurrent)), Arc::clone(&dispatch)));
-            workers.spawn(handler::run_events(
+                .spawn(workers::take_turns(join(Interest::Requests(Route::Serial)), Arc::clone(&dispatch)));
+            workers
+                .spawn(workers::run_all(join(Interest::Requests(Route::Concurrent)), Arc::clone(&dispatch)));
+            workers.spawn(workers::run_events(
                 join(Interest::Events(Route::Concurrent)),
                 dispatch,
                 EVENTS_AT_ONCE,
             ));
         }
         if let Some(parent) = self.parent {
-            let join = |interest| Answerer::join(&hub, interest, Decider::Parent);
+            let join = |interest| Answerer::join(&server, interest, Decider::Parent);
             let dispatch = relay::dispatch(parent);
-            workers.spawn(handler::run_all(join(Interest::Requests(Route::Parent)), Arc::clone(&dispatch)));
+            workers.spawn(workers::run_all(join(Interest::Requests(Route::Parent)), Arc::clone(&dispatch)));
             // One at a time keeps notifications in order.
-            workers.spawn(handler::run_events(join(Interest::Events(Route::Parent)), dispatch, 1));
+            workers.spawn(workers::run_events(join(Interest::Events(Route::Parent)), dispatch, 1));
         }
-        Ok(Root::serve(listener, hub, workers, self.unnamed_token.unwrap_or_else(Token::generate)))
+        Ok(Root::serve(listener, server, workers, self.unnamed_token.unwrap_or_else(Token::generate)))
     }
 }
 

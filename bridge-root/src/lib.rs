@@ -21,33 +21,32 @@
 //! [`Handler`] of its type, or to the root above, or is [held](Hold) for an [`Answerer`]. If none
 //! of them takes it, it is refused at once.
 
-mod answerer;
+mod activity;
+mod answer;
 mod builder;
-mod connection;
+mod ending;
 mod grant;
 mod handler;
 mod hosts;
-mod hub;
 mod inbox;
 mod log;
-mod relay;
-mod remote;
+mod policy;
 mod request;
 mod root;
-mod rules;
+mod server;
 
-pub use answerer::{Answer, AnswerError, Answerer, Takes, Update};
+pub use activity::{Activity, DialogRecord};
+pub use answer::{Answer, AnswerError, Takes, Update};
 pub use builder::{Builder, StartError};
-pub use grant::{Activity, DialogRecord, Grant};
+pub use grant::Grant;
 pub use handler::{Handler, HandlerError};
-pub use hosts::{Host, HostKind};
-pub use inbox::Hold;
+pub use hosts::{Host, HostKind, RemoteError, Watch};
 pub use pi_bridge_core::{Bridge, BridgeEnv, ConnectError, Role, Token};
 pub use pi_bridge_protocol::{AgentPath, Meta, Outcome, Payload, dialog};
-pub use remote::{RemoteError, Watch};
+pub use policy::{Hold, Rules, RulesError};
 pub use request::{Request, RequestId};
 pub use root::Root;
-pub use rules::{Rules, RulesError};
+pub use server::Answerer;
 
 /// Locks a mutex whose holders leave it consistent at every step that can panic.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

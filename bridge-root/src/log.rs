@@ -9,7 +9,7 @@ use pi_bridge_protocol::text::visible_json;
 use pi_bridge_protocol::{AgentPath, ErrorCode, Outcome, Payload};
 use serde::Serialize;
 
-use crate::inbox::Ending;
+use crate::ending::Ending;
 use crate::{Request, millis};
 
 const VERSION: u32 = 1;

@@ -152,7 +152,7 @@ struct Titled {
 
 /// Makes a sender's claims into the path that everybody sees: `holder`, the name on its token,
 /// comes first, and the claims only add to it.
-pub(crate) fn vouch(meta: &mut Meta, holder: Option<&str>) {
+pub(crate) fn resolve_agent_path(meta: &mut Meta, holder: Option<&str>) {
     let mut claimed = std::mem::take(&mut meta.agent_path);
     // Older children send `subagent` for no name at all.
     if let Some(name) =
@@ -182,7 +182,7 @@ mod tests {
             (None, "{}", "subagent"),
         ] {
             let mut meta: Meta = serde_json::from_str(meta).unwrap();
-            vouch(&mut meta, holder);
+            resolve_agent_path(&mut meta, holder);
             assert_eq!(meta.agent_path.names().join("/"), path);
         }
     }

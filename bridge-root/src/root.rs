@@ -11,11 +11,13 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::grant::{Holder, Keyring, Right};
+use crate::ending::Decider;
 use crate::hosts::Listing;
-use crate::hub::Hub;
-use crate::inbox::{Decider, Interest};
-use crate::{Activity, Answerer, Builder, Grant, Hold, HostKind, Takes, connection};
+use crate::inbox::Interest;
+use crate::server::Server;
+use crate::server::listener::listen;
+use crate::server::tokens::{Holder, Right, Tokens};
+use crate::{Activity, Answerer, Builder, Grant, Hold, HostKind, Takes};
 
 /// How long a shutdown waits for the events that were already received to be handled.
 const LAST_EVENTS_TIME: Duration = Duration::from_secs(2);
@@ -25,8 +27,8 @@ const LAST_EVENTS_TIME: Duration = Duration::from_secs(2);
 /// Dropping it stops everything at once; [`Root::shutdown`] tells the askers why first.
 pub struct Root {
     endpoint: PathBuf,
-    hub: Arc<Hub>,
-    keyring: Arc<Keyring>,
+    server: Arc<Server>,
+    tokens: Arc<Tokens>,
     unnamed_token: Token,
     answering_token: Token,
     listing: Option<Listing>,
@@ -44,22 +46,22 @@ impl Root {
 
     pub(crate) fn serve(
         listener: Listener,
-        hub: Arc<Hub>,
+        server: Arc<Server>,
         workers: JoinSet<()>,
         unnamed_token: Token,
     ) -> Self {
-        let (keyring, stop) = (Arc::new(Keyring::default()), CancellationToken::new());
+        let (tokens, stop) = (Arc::new(Tokens::default()), CancellationToken::new());
         let endpoint = listener.endpoint().to_owned();
-        let listening = connection::listen(listener, Arc::clone(&hub), Arc::clone(&keyring), stop.clone());
+        let listening = listen(listener, Arc::clone(&server), Arc::clone(&tokens), stop.clone());
         Self {
             endpoint,
-            unnamed_token: keyring.add(unnamed_token, Right::Ask(Holder::new("", stop.clone(), None))),
-            answering_token: keyring.add(Token::generate(), Right::Answer),
+            unnamed_token: tokens.add(unnamed_token, Right::Ask(Holder::new("", stop.clone(), None))),
+            answering_token: tokens.add(Token::generate(), Right::Answer),
             listing: None,
             listener: AbortOnDropHandle::new(tokio::spawn(listening)),
-            _timer: AbortOnDropHandle::new(tokio::spawn(Arc::clone(&hub).keep_time())),
-            hub,
-            keyring,
+            _timer: AbortOnDropHandle::new(tokio::spawn(Arc::clone(&server).keep_time())),
+            server,
+            tokens,
             stop,
             workers,
         }
@@ -86,16 +88,16 @@ impl Root {
         let (sender, activity) = watch::channel(Activity::default());
         let stop = self.stop.child_token();
         let bridge = self.issue(name, Holder::new(name, stop.clone(), Some(sender)));
-        Grant { bridge, keyring: Arc::clone(&self.keyring), stop, activity }
+        Grant { bridge, tokens: Arc::clone(&self.tokens), stop, activity }
     }
 
     fn issue(&self, name: &str, holder: Arc<Holder>) -> Bridge {
-        Bridge::new(&self.endpoint, self.keyring.add(Token::generate(), Right::Ask(holder))).named(name)
+        Bridge::new(&self.endpoint, self.tokens.add(Token::generate(), Right::Ask(holder))).named(name)
     }
 
     /// An answerer in this process. The log credits its answers to `name`.
     pub fn answerer(&self, name: &'static str, takes: Takes) -> Answerer {
-        Answerer::join(&self.hub, Interest::Declared(takes), Decider::Answerer(name))
+        Answerer::join(&self.server, Interest::Declared(takes), Decider::Answerer(name))
     }
 
     /// The token that lets another process list and answer requests. Never give it to a child.
@@ -105,7 +107,7 @@ impl Root {
 
     /// Changes which requests are held. Those that wait and no longer are, are refused.
     pub fn set_hold(&self, hold: Hold) {
-        self.hub.with_inbox(|inbox, _| inbox.set_hold(hold));
+        self.server.with_inbox(|inbox, _| inbox.set_hold(hold));
     }
 
     /// Lets the user's other terminals find this root through [`Host::all`](crate::Host::all),
@@ -119,10 +121,10 @@ impl Root {
     /// already received reach their handlers. It takes 3 s at most.
     pub async fn shutdown(mut self) {
         self.listing = None;
-        self.hub.with_inbox(|inbox, _| inbox.shut());
+        self.server.with_inbox(|inbox, _| inbox.shut());
         self.stop.cancel();
         _ = (&mut self.listener).await;
-        self.hub.close();
+        self.server.close();
         _ = timeout(LAST_EVENTS_TIME, async { while self.workers.join_next().await.is_some() {} }).await;
         self.workers.shutdown().await;
     }
@@ -130,8 +132,8 @@ impl Root {
 
 impl Drop for Root {
     fn drop(&mut self) {
-        self.hub.with_inbox(|inbox, _| inbox.shut());
-        self.hub.close();
+        self.server.with_inbox(|inbox, _| inbox.shut());
+        self.server.close();
     }
 }
 

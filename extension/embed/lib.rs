@@ -6,12 +6,12 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-use pi_bridge_core::transport::{private_dir, temp_folder};
+use pi_bridge_core::dirs::{private_dir, state_dir, temp_folder};
 
 macro_rules! sources {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../src/", $name))),)*] };
@@ -64,7 +64,7 @@ pub fn refresh() -> io::Result<()> {
 }
 
 fn home_folder() -> io::Result<PathBuf> {
-    std::path::absolute(env::home_dir().ok_or(io::ErrorKind::NotFound)?.join(".pi-bridge").join("extension"))
+    Ok(state_dir()?.join("extension"))
 }
 
 /// The sources go in a folder named for their contents, and only then is the entry pointed there.

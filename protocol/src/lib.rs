@@ -18,8 +18,6 @@ pub mod dialog;
 pub mod limits;
 
 #[doc(hidden)]
-pub mod answering;
-#[doc(hidden)]
 pub mod json;
 #[doc(hidden)]
 pub mod text;
@@ -27,13 +25,12 @@ pub mod text;
 pub mod wire;
 
 mod failure;
-mod features;
 mod meta;
 mod outcome;
 mod payload;
 
 pub use failure::{ErrorCode, Failure};
-pub use features::{Feature, Features};
 pub use meta::{AgentPath, Meta};
 pub use outcome::Outcome;
 pub use payload::Payload;
+pub use wire::features::{Feature, Features};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use jsonc_parser::cst::{CstInputValue, CstNode};
-use pi_bridge_core::transport::agent_dir;
+use pi_bridge_core::dirs::agent_dir;
 use serde_json::Value;
 
 use super::SettingsFile;

@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::time::Duration;
 
-use pi_bridge_core::transport::{private_dir, temp_folder};
+use pi_bridge_core::dirs::{private_dir, temp_folder};
 
 use crate::platform;
 

@@ -3,8 +3,8 @@
 use std::fs;
 
 use pi_bridge_launch::{Summary, TaskResult};
-use pi_bridge_protocol::answering;
 use pi_bridge_protocol::dialog::{Confirm, Editor, Input, Notify, Questions, Select, SelectWithNote};
+use pi_bridge_protocol::wire::answering;
 use pi_bridge_protocol::wire::{self, Message};
 use pi_bridge_root::Rules;
 use schemars::generate::SchemaSettings;

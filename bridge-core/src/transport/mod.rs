@@ -11,7 +11,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-pub use self::platform::{Listener, ReadHalf, WriteHalf, private_dir, sever, temp_folder};
+pub use self::platform::{Listener, ReadHalf, WriteHalf, sever};
 #[cfg(unix)]
 use self::unix as platform;
 #[cfg(windows)]
@@ -26,19 +26,6 @@ pub async fn connect(endpoint: &Path) -> io::Result<(ReadHalf, WriteHalf)> {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => tokio::time::sleep(BUSY_PAUSE).await,
             result => return result,
         }
-    }
-}
-
-/// Pi's own folder, where its settings and the bridge's sockets live.
-pub fn agent_dir() -> Option<std::path::PathBuf> {
-    let home = std::env::home_dir();
-    let Some(dir) = std::env::var_os("PI_CODING_AGENT_DIR").filter(|dir| !dir.is_empty()) else {
-        return Some(home?.join(".pi").join("agent"));
-    };
-    // Pi expands a leading `~` itself, so people write one.
-    match Path::new(&dir).strip_prefix("~") {
-        Ok(rest) => Some(home?.join(rest)),
-        Err(_) => std::path::absolute(dir).ok(),
     }
 }
 

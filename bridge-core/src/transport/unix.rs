@@ -1,14 +1,15 @@
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use interprocess::local_socket::traits::tokio::Listener as _;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
 use interprocess::os::unix::uds_local_socket::tokio::Listener as SocketListener;
-use rustix::process::geteuid;
 use tokio::net::UnixStream;
 pub use tokio::net::unix::{OwnedReadHalf as ReadHalf, OwnedWriteHalf as WriteHalf};
+
+use crate::dirs::{agent_dir, own_folder_in, private_dir, temp_folder};
 
 /// The longest socket path that every Unix takes; macOS sets it.
 const MAX_PATH_BYTES: usize = 103;
@@ -27,7 +28,7 @@ impl Listener {
     pub async fn bind_fresh() -> io::Result<Self> {
         let name = format!("{PREFIX}{:016x}.sock", rand::random::<u64>());
         let folders = [
-            super::agent_dir().map(|dir| dir.join("subagent-ui-bridge")),
+            agent_dir().map(|dir| dir.join("subagent-ui-bridge")),
             Some(temp_folder()),
             Some(own_folder_in(Path::new("/tmp"))),
         ];
@@ -111,28 +112,6 @@ pub(super) async fn try_connect(endpoint: &Path) -> io::Result<(ReadHalf, WriteH
 /// Dropping a socket is enough to end it, whatever is unread.
 pub fn sever(_: WriteHalf) {}
 
-/// This user's folder among the temporary files. [`private_dir`] must vouch for it before use.
-pub fn temp_folder() -> PathBuf {
-    own_folder_in(&std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| "/tmp".into()))
-}
-
-fn own_folder_in(shared: &Path) -> PathBuf {
-    shared.join(format!("pi-bridge-{}", geteuid().as_raw()))
-}
-
-/// Makes sure that `dir` exists and that only this user can enter it.
-pub fn private_dir(dir: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
-    let found = fs::symlink_metadata(dir)?;
-    if !found.is_dir() || found.uid() != geteuid().as_raw() {
-        return Err(io::Error::new(ErrorKind::PermissionDenied, "it is a link, or another user owns it"));
-    }
-    if found.mode() & 0o077 != 0 {
-        fs::set_permissions(dir, Permissions::from_mode(0o700))?;
-    }
-    Ok(())
-}
-
 async fn sweep(folder: &Path, own: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let path = entry.path();
@@ -187,16 +166,5 @@ mod tests {
             ["pb-dead.sock", "theirs.sock", "pb-live.sock"].map(|name| at(name).exists()),
             [false, true, true]
         );
-    }
-
-    #[test]
-    fn a_private_folder_is_tightened_and_is_never_a_link() {
-        let dir = tempfile::tempdir().unwrap();
-        fs::set_permissions(dir.path(), Permissions::from_mode(0o755)).unwrap();
-        private_dir(dir.path()).unwrap();
-        assert_eq!(fs::metadata(dir.path()).unwrap().mode() & 0o777, 0o700);
-
-        std::os::unix::fs::symlink(dir.path(), dir.path().join("link")).unwrap();
-        assert_eq!(private_dir(&dir.path().join("link")).unwrap_err().kind(), ErrorKind::PermissionDenied);
     }
 }

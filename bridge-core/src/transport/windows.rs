@@ -100,16 +100,6 @@ pub fn sever(writer: WriteHalf) {
     writer.evade_limbo();
 }
 
-/// Our folder among the temporary files, which on Windows are the user's own.
-pub fn temp_folder() -> PathBuf {
-    std::env::temp_dir().join("pi-bridge")
-}
-
-/// Makes sure that `dir` exists. Under a user's profile it inherits access for that user alone.
-pub fn private_dir(dir: &Path) -> io::Result<()> {
-    std::fs::create_dir_all(dir)
-}
-
 fn check(succeeded: i32) -> io::Result<()> {
     if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

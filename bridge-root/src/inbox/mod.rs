@@ -3,9 +3,7 @@
 //! Inputs are method calls that carry the time. What must happen in the world comes out of
 //! [`Inbox::next_effect`], and answerers pull their news from [`Inbox::next_update`].
 
-mod ending;
-mod policy;
-mod seat;
+mod subscriber;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::time::Instant;
@@ -14,12 +12,10 @@ use pi_bridge_protocol::limits::{WAITING_BYTES, WAITING_PER_CONNECTION};
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{ErrorCode, Failure, Features};
 
-pub(crate) use self::ending::{Decider, Ending};
-pub use self::policy::Hold;
-use self::policy::{Identity, Verdict};
-pub(crate) use self::policy::{Policy, Route};
-use self::seat::Seat;
-pub(crate) use self::seat::{Interest, SeatId};
+use self::subscriber::Subscriber;
+pub(crate) use self::subscriber::{Interest, SubscriberId};
+use crate::ending::{Decider, Ending};
+use crate::policy::{Hold, MemoKey, Policy, Route, Verdict};
 use crate::{Answer, AnswerError, Request, RequestId, Update};
 
 /// One asker's connection.
@@ -32,8 +28,8 @@ pub(crate) enum Effect {
     Waits(AskerId),
     /// A request has ended, and this is the only time that it will.
     Ended { asker: AskerId, request: Request, ending: Ending, had_waited: bool },
-    /// A seat has news.
-    Wake(SeatId),
+    /// A subscriber has news.
+    Wake(SubscriberId),
     /// Something that the root's owner should hear about.
     Warn(String),
 }
@@ -52,9 +48,9 @@ pub(crate) struct Inbox {
     by_asker: HashMap<AskerId, HashMap<String, RequestId>>,
     deadlines: BTreeSet<(Instant, RequestId)>,
     bytes: usize,
-    seats: BTreeMap<SeatId, Seat>,
+    subscribers: BTreeMap<SubscriberId, Subscriber>,
     last_request: u64,
-    last_seat: u64,
+    last_subscriber: u64,
     is_shut: bool,
     effects: VecDeque<Effect>,
 }
@@ -91,8 +87,8 @@ impl Inbox {
         self.deadlines.extend(request.0.deadline.map(|deadline| (deadline, id)));
         self.bytes += bytes;
         self.effects.push_back(Effect::Waits(asker));
-        let takers = self.seats.iter().filter(|(_, seat)| seat.takes(&request, route));
-        self.effects.extend(takers.map(|(&seat, _)| Effect::Wake(seat)));
+        let takers = self.subscribers.iter().filter(|(_, subscriber)| subscriber.takes(&request, route));
+        self.effects.extend(takers.map(|(&subscriber, _)| Effect::Wake(subscriber)));
         self.waiting.insert(id, Waiting { request, asker, route, bytes });
     }
 
@@ -128,12 +124,14 @@ impl Inbox {
         }
     }
 
-    /// Hands an event to the seats that take it. With none, it is dropped.
+    /// Hands an event to the subscribers that take it. With none, it is dropped.
     pub(crate) fn event(&mut self, message: Message, bytes: usize, now: Instant) {
         let event = Request::new(RequestId::default(), message, now);
         let route = self.policy.route_event(event.content_type());
-        for (&id, seat) in self.seats.iter_mut().filter(|(_, seat)| seat.takes(&event, route)) {
-            self.effects.extend(seat.queue_event(event.clone(), bytes).map(Effect::Warn));
+        for (&id, subscriber) in
+            self.subscribers.iter_mut().filter(|(_, subscriber)| subscriber.takes(&event, route))
+        {
+            self.effects.extend(subscriber.queue_event(event.clone(), bytes).map(Effect::Warn));
             self.effects.push_back(Effect::Wake(id));
         }
     }
@@ -174,12 +172,12 @@ impl Inbox {
             return Err(if is_known { AnswerError::Ended } else { AnswerError::Unknown });
         };
         let reply = answer.reply_to(request)?;
-        let identity = always.then(|| Identity::of(request));
+        let key = always.then(|| MemoKey::of(request));
         self.end(id, Ending::replied(reply.clone(), by));
-        if let Some(identity) = identity {
+        if let Some(key) = key {
             let ending = Ending::replied(reply.clone(), Decider::Remembered);
-            self.end_all(|waiting| identity.fits(&waiting.request).then(|| ending.clone()));
-            self.policy.remember(identity, reply);
+            self.end_all(|waiting| key.fits(&waiting.request).then(|| ending.clone()));
+            self.policy.remember(key, reply);
         }
         Ok(())
     }
@@ -204,21 +202,21 @@ impl Inbox {
         self.end_all(|_| Some(Ending::failed(Failure::shutting_down())));
     }
 
-    pub(crate) fn join(&mut self, interest: Interest) -> SeatId {
-        self.last_seat += 1;
-        self.seats.insert(SeatId(self.last_seat), Seat::new(interest));
-        SeatId(self.last_seat)
+    pub(crate) fn join(&mut self, interest: Interest) -> SubscriberId {
+        self.last_subscriber += 1;
+        self.subscribers.insert(SubscriberId(self.last_subscriber), Subscriber::new(interest));
+        SubscriberId(self.last_subscriber)
     }
 
-    /// What the seat was shown goes on waiting.
-    pub(crate) fn leave(&mut self, seat: SeatId) {
-        self.seats.remove(&seat);
+    /// What the subscriber was shown goes on waiting.
+    pub(crate) fn leave(&mut self, subscriber: SubscriberId) {
+        self.subscribers.remove(&subscriber);
     }
 
-    /// A seat's next news. It is worked out now, so a slow seat never hears of what has ended since.
-    pub(crate) fn next_update(&mut self, seat: SeatId, now: Instant) -> Option<Update> {
+    /// A subscriber's next news. It is worked out now, so a slow subscriber never hears of what has ended since.
+    pub(crate) fn next_update(&mut self, subscriber: SubscriberId, now: Instant) -> Option<Update> {
         self.expire(now);
-        self.seats.get_mut(&seat)?.next_update(&self.waiting)
+        self.subscribers.get_mut(&subscriber)?.next_update(&self.waiting)
     }
 
     fn end_all(&mut self, ending_of: impl Fn(&Waiting) -> Option<Ending>) {
@@ -239,8 +237,10 @@ impl Inbox {
         if let Some(own) = self.by_asker.get_mut(&asker) {
             own.remove(request.wire_id());
         }
-        let showing =
-            self.seats.iter_mut().filter_map(|(&at, seat)| seat.withdraw(&request, &ending).then_some(at));
+        let showing = self
+            .subscribers
+            .iter_mut()
+            .filter_map(|(&at, subscriber)| subscriber.withdraw(&request, &ending).then_some(at));
         let wakes: Vec<_> = showing.map(Effect::Wake).collect();
         self.effects.push_back(Effect::Ended { asker, request, ending, had_waited: true });
         self.effects.extend(wakes);

@@ -13,7 +13,7 @@ const PERSON: Decider = Decider::Answerer("test");
 
 /// An inbox that holds everything, and gives the type `turn` to a handler.
 fn inbox() -> Inbox {
-    Inbox::new(Policy::new(Hold::Everything, Rules::default(), [("turn".into(), Route::Turn)].into(), None))
+    Inbox::new(Policy::new(Hold::Everything, Rules::default(), [("turn".into(), Route::Serial)].into(), None))
 }
 
 fn request(wire_id: &(impl ToString + ?Sized), content_type: &str, timeout: Timeout) -> Message {
@@ -67,7 +67,7 @@ fn a_request_with_no_timeout_waits_five_minutes() {
 #[test]
 fn a_flood_of_events_is_dropped_with_one_warning_and_hides_no_request() {
     let (mut inbox, now) = (inbox(), Instant::now());
-    let seat = inbox.join(Interest::Declared(Takes::Everything));
+    let subscriber = inbox.join(Interest::Declared(Takes::Everything));
     for _ in 0..20 {
         inbox.event(Message::event("e", Payload::default()), 1 << 20, now);
     }
@@ -75,8 +75,8 @@ fn a_flood_of_events_is_dropped_with_one_warning_and_hides_no_request() {
 
     let effects = std::iter::from_fn(|| inbox.next_effect());
     assert_eq!(effects.filter(|effect| matches!(effect, Effect::Warn(_))).count(), 1);
-    assert!(matches!(inbox.next_update(seat, now), Some(Update::Arrived(_))));
-    assert_eq!(std::iter::from_fn(|| inbox.next_update(seat, now)).count(), 16);
+    assert!(matches!(inbox.next_update(subscriber, now), Some(Update::Arrived(_))));
+    assert_eq!(std::iter::from_fn(|| inbox.next_update(subscriber, now)).count(), 16);
 }
 
 #[derive(Clone, Debug)]
@@ -127,14 +127,14 @@ struct Observer {
     /// The asker of each request, by its number less one.
     askers: Vec<AskerId>,
     ended: HashMap<RequestId, Outcome>,
-    /// Each seat, and what it shows. The last is the handlers'.
-    seats: Vec<(SeatId, HashSet<RequestId>)>,
+    /// Each subscriber, and what it shows. The last is the handlers'.
+    subscribers: Vec<(SubscriberId, HashSet<RequestId>)>,
 }
 
 impl Observer {
-    fn join(&mut self, at: usize) -> (SeatId, HashSet<RequestId>) {
+    fn join(&mut self, at: usize) -> (SubscriberId, HashSet<RequestId>) {
         let interest =
-            if at == 2 { Interest::Requests(Route::Turn) } else { Interest::Declared(Takes::Everything) };
+            if at == 2 { Interest::Requests(Route::Serial) } else { Interest::Declared(Takes::Everything) };
         (self.inbox.join(interest), HashSet::new())
     }
 
@@ -167,8 +167,8 @@ impl Observer {
             }
             Step::Read(at) => _ = self.read(at),
             Step::Rejoin(at) => {
-                self.inbox.leave(self.seats[at].0);
-                self.seats[at] = self.join(at);
+                self.inbox.leave(self.subscribers[at].0);
+                self.subscribers[at] = self.join(at);
             }
             Step::HoldNothing => self.inbox.set_hold(Hold::Nothing),
         }
@@ -186,9 +186,9 @@ impl Observer {
     }
 
     fn read(&mut self, at: usize) -> bool {
-        let update = self.inbox.next_update(self.seats[at].0, self.now);
+        let update = self.inbox.next_update(self.subscribers[at].0, self.now);
         self.note_endings();
-        let shown = &mut self.seats[at].1;
+        let shown = &mut self.subscribers[at].1;
         match update {
             Some(Update::Arrived(request)) => {
                 assert!(!self.ended.contains_key(&request.id()), "an ended request is shown");
@@ -211,19 +211,19 @@ proptest! {
 
     #[test]
     fn each_request_ends_once_and_is_shown_only_while_it_waits(steps in prop::collection::vec(step(), 0..80)) {
-        let (askers, ended, seats) = Default::default();
-        let mut observer = Observer { inbox: inbox(), now: Instant::now(), askers, ended, seats };
-        observer.seats = (0..3).map(|at| observer.join(at)).collect();
+        let (askers, ended, subscribers) = Default::default();
+        let mut observer = Observer { inbox: inbox(), now: Instant::now(), askers, ended, subscribers };
+        observer.subscribers = (0..3).map(|at| observer.join(at)).collect();
         for step in &steps {
             observer.take(step);
         }
         while observer.read(0) {}
-        prop_assert_eq!(&observer.seats[0].1, &observer.inbox.waiting.keys().copied().collect());
+        prop_assert_eq!(&observer.subscribers[0].1, &observer.inbox.waiting.keys().copied().collect());
 
         observer.inbox.shut();
         for at in 0..3 {
             while observer.read(at) {}
-            prop_assert!(observer.seats[at].1.is_empty());
+            prop_assert!(observer.subscribers[at].1.is_empty());
         }
         prop_assert_eq!(observer.ended.len(), observer.askers.len());
         prop_assert_eq!((observer.inbox.bytes, observer.inbox.next_deadline()), (0, None));

@@ -2,37 +2,38 @@
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 
+use pi_bridge_protocol::Outcome;
 use pi_bridge_protocol::limits::UNREAD_EVENT_BYTES;
-use pi_bridge_protocol::{Outcome, answering};
+use pi_bridge_protocol::wire::answering;
 
 use super::{Ending, Route, Waiting};
 use crate::{Request, RequestId, Takes, Update};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct SeatId(pub(super) u64);
+pub(crate) struct SubscriberId(pub(super) u64);
 
 #[derive(Clone, Debug)]
 pub(crate) enum Interest {
-    /// The requests on one route. On [`Route::Turn`] they come one at a time.
+    /// The requests on one route. On [`Route::Serial`] they come one at a time.
     Requests(Route),
     /// The events on one route.
     Events(Route),
     Declared(Takes),
 }
 
-pub(super) struct Seat {
+pub(super) struct Subscriber {
     interest: Interest,
     /// Every request up to this one has been shown or passed over.
     cursor: RequestId,
     shown: HashSet<RequestId>,
-    /// Bounded by what was shown, so a stalled seat stops growing.
+    /// Bounded by what was shown, so a stalled subscriber stops growing.
     withdrawn: VecDeque<(RequestId, Outcome)>,
     events: VecDeque<(Request, usize)>,
     event_bytes: usize,
     is_dropping: bool,
 }
 
-impl Seat {
+impl Subscriber {
     pub(super) fn new(interest: Interest) -> Self {
         Self {
             interest,
@@ -75,7 +76,7 @@ impl Seat {
             .then(|| format!("events are being dropped: the limit of {limit} MiB unread is reached"))
     }
 
-    /// Notes the end of a request. True if this seat was showing it.
+    /// Notes the end of a request. True if this subscriber was showing it.
     pub(super) fn withdraw(&mut self, request: &Request, ending: &Ending) -> bool {
         let was_shown = self.shown.remove(&request.id());
         if was_shown {
@@ -99,7 +100,7 @@ impl Seat {
     }
 
     fn next_arrival(&mut self, waiting: &BTreeMap<RequestId, Waiting>) -> Option<Request> {
-        if matches!(self.interest, Interest::Requests(Route::Turn)) && !self.shown.is_empty() {
+        if matches!(self.interest, Interest::Requests(Route::Serial)) && !self.shown.is_empty() {
             return None;
         }
         for (&id, each) in waiting.range(RequestId(self.cursor.0 + 1)..) {

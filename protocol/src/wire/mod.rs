@@ -1,5 +1,8 @@
 //! The envelope around every payload, as `docs/protocol.md` describes it.
 
+pub mod answering;
+pub(crate) mod features;
+
 use std::borrow::Cow;
 use std::time::Duration;
 

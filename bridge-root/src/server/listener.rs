@@ -1,9 +1,5 @@
 //! Accepts connections, and serves each according to its token.
 
-mod answering;
-mod asking;
-mod outbox;
-
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,20 +9,17 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::outbox::Outbox;
-use crate::grant::{Keyring, Right};
-use crate::hub::Hub;
-
-/// How long a closing connection's peer gets to read what it is owed.
-const FAREWELL_TIME: Duration = Duration::from_secs(1);
+use super::asking::FAREWELL_TIME;
+use super::tokens::{Right, Tokens};
+use super::{Server, answering, asking};
 
 const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
 
 /// Serves until `stop`, then removes the socket and lets the connections say goodbye.
 pub(crate) async fn listen(
     listener: Listener,
-    hub: Arc<Hub>,
-    keyring: Arc<Keyring>,
+    server: Arc<Server>,
+    tokens: Arc<Tokens>,
     stop: CancellationToken,
 ) {
     let mut connections = JoinSet::new();
@@ -38,12 +31,12 @@ pub(crate) async fn listen(
             Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
                 Ok(stream) => {
-                    connections.spawn(serve(stream, Arc::clone(&hub), Arc::clone(&keyring), stop.clone()));
+                    connections.spawn(serve(stream, Arc::clone(&server), Arc::clone(&tokens), stop.clone()));
                 }
                 // Usually out of descriptors. Those who are connected are still served.
                 Err(error) => {
                     if !std::mem::replace(&mut has_warned, true) {
-                        hub.warn(&format!("new children can't connect until others leave: {error}"));
+                        server.warn(&format!("new children can't connect until others leave: {error}"));
                     }
                     sleep(ACCEPT_PAUSE).await;
                 }
@@ -54,11 +47,16 @@ pub(crate) async fn listen(
     _ = timeout(FAREWELL_TIME, async { while connections.join_next().await.is_some() {} }).await;
 }
 
-async fn serve(stream: (ReadHalf, WriteHalf), hub: Arc<Hub>, keyring: Arc<Keyring>, stop: CancellationToken) {
+async fn serve(
+    stream: (ReadHalf, WriteHalf),
+    server: Arc<Server>,
+    tokens: Arc<Tokens>,
+    stop: CancellationToken,
+) {
     let admit = |token: &Token| {
-        let right = keyring.check(token)?;
+        let right = tokens.check(token)?;
         let is_counted = matches!(&right, Right::Ask(holder) if holder.is_counted());
-        Some((right, hub.features(is_counted)))
+        Some((right, server.features(is_counted)))
     };
     // The rarer states are boxed, to keep an idle child's task small.
     let admitted = Box::pin(async {
@@ -69,8 +67,8 @@ async fn serve(stream: (ReadHalf, WriteHalf), hub: Arc<Hub>, keyring: Arc<Keyrin
         }
     });
     match admitted.await {
-        Some((connection, Right::Ask(holder))) => asking::serve(connection, &hub, holder).await,
-        Some((connection, Right::Answer)) => _ = Box::pin(answering::serve(connection, &hub, &stop)).await,
+        Some((connection, Right::Ask(holder))) => asking::serve(connection, &server, holder).await,
+        Some((connection, Right::Answer)) => _ = Box::pin(answering::serve(connection, &server, &stop)).await,
         None => {}
     }
 }

@@ -9,7 +9,8 @@ use pi_bridge_protocol::limits::WAITING_PER_CONNECTION;
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{ErrorCode, Failure};
 
-use crate::handler::{Dispatch, Fault};
+use super::workers::Dispatch;
+use crate::handler::Fault;
 use crate::{Request, lock};
 
 /// Dropping the work cancels the request above, and an error from above ends it here.

@@ -1,5 +1,14 @@
 //! Joins the inbox to the world: one lock around it, and its effects carried out.
 
+mod answerer;
+mod answering;
+mod asking;
+pub(crate) mod listener;
+mod outbox;
+pub(crate) mod relay;
+pub(crate) mod tokens;
+pub(crate) mod workers;
+
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -9,15 +18,16 @@ use pi_bridge_protocol::Features;
 use pi_bridge_protocol::wire::Message;
 use tokio::sync::Notify;
 
-use crate::connection::Outbox;
-use crate::grant::Holder;
-use crate::inbox::{AskerId, Effect, Inbox, Interest, SeatId};
+pub use self::answerer::Answerer;
+use self::outbox::Outbox;
+use self::tokens::Holder;
+use crate::inbox::{AskerId, Effect, Inbox, Interest, SubscriberId};
 use crate::log::Log;
 use crate::{lock, now};
 
 pub(crate) type Warn = Box<dyn Fn(&str) + Send + Sync>;
 
-pub(crate) struct Hub {
+pub(crate) struct Server {
     state: Mutex<State>,
     /// Tells the timer that a deadline now comes before the one that it sleeps for.
     earlier_deadline: Notify,
@@ -29,15 +39,21 @@ struct State {
     inbox: Inbox,
     askers: HashMap<AskerId, (Arc<Outbox>, Arc<Holder>)>,
     last_asker: u64,
-    seats: HashMap<SeatId, Arc<Notify>>,
+    subscribers: HashMap<SubscriberId, Arc<Notify>>,
     log: Option<Log>,
     timer: Option<Instant>,
 }
 
-impl Hub {
+impl Server {
     pub(crate) fn new(inbox: Inbox, log: Option<Log>, warn: Warn) -> Arc<Self> {
-        let state =
-            State { inbox, askers: HashMap::new(), last_asker: 0, seats: HashMap::new(), log, timer: None };
+        let state = State {
+            inbox,
+            askers: HashMap::new(),
+            last_asker: 0,
+            subscribers: HashMap::new(),
+            log,
+            timer: None,
+        };
         Arc::new(Self {
             state: Mutex::new(state),
             earlier_deadline: Notify::new(),
@@ -94,7 +110,7 @@ impl Hub {
         }
     }
 
-    pub(crate) fn admit(&self, outbox: Arc<Outbox>, holder: Arc<Holder>) -> AskerId {
+    fn add_asker(&self, outbox: Arc<Outbox>, holder: Arc<Holder>) -> AskerId {
         let mut state = lock(&self.state);
         state.last_asker += 1;
         let asker = AskerId(state.last_asker);
@@ -102,27 +118,27 @@ impl Hub {
         asker
     }
 
-    pub(crate) fn dismiss(&self, asker: AskerId) {
+    fn remove_asker(&self, asker: AskerId) {
         self.with_inbox(|inbox, _| inbox.asker_left(asker));
         lock(&self.state).askers.remove(&asker);
     }
 
-    pub(crate) fn join(&self, interest: Interest) -> (SeatId, Arc<Notify>) {
+    pub(crate) fn join(&self, interest: Interest) -> (SubscriberId, Arc<Notify>) {
         let mut state = lock(&self.state);
-        let seat = state.inbox.join(interest);
-        (seat, Arc::clone(state.seats.entry(seat).or_default()))
+        let subscriber = state.inbox.join(interest);
+        (subscriber, Arc::clone(state.subscribers.entry(subscriber).or_default()))
     }
 
-    pub(crate) fn leave(&self, seat: SeatId) {
+    pub(crate) fn leave(&self, subscriber: SubscriberId) {
         let mut state = lock(&self.state);
-        state.inbox.leave(seat);
-        state.seats.remove(&seat);
+        state.inbox.leave(subscriber);
+        state.subscribers.remove(&subscriber);
     }
 
     /// Tells answerers that no more news will come.
     pub(crate) fn close(&self) {
         self.is_closed.store(true, Ordering::Release);
-        lock(&self.state).seats.values().for_each(|news| news.notify_one());
+        lock(&self.state).subscribers.values().for_each(|news| news.notify_one());
     }
 
     pub(crate) fn is_closed(&self) -> bool {
@@ -147,8 +163,8 @@ impl State {
                     outbox.push(Message::response(id, content_type, ending.result));
                 }
             }
-            Effect::Wake(seat) => {
-                if let Some(news) = self.seats.get(&seat) {
+            Effect::Wake(subscriber) => {
+                if let Some(news) = self.subscribers.get(&subscriber) {
                     news.notify_one();
                 }
             }

@@ -1,12 +1,16 @@
 //! Where a new request goes.
 
+mod rules;
+
 use std::collections::HashMap;
 
 use pi_bridge_protocol::dialog::Dialog;
-use pi_bridge_protocol::{Failure, Feature, Features, Payload, answering, wire};
+use pi_bridge_protocol::wire::{self, answering};
+use pi_bridge_protocol::{Failure, Feature, Features, Payload};
 
-use super::{Decider, Ending};
-use crate::{Request, Rules};
+pub use self::rules::{Rules, RulesError};
+use crate::Request;
+use crate::ending::{Decider, Ending};
 
 /// Which requests wait for a person when no rule, handler or root above takes them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,7 +31,7 @@ impl Hold {
         Self::Types(Dialog::CONTENT_TYPES.iter().map(ToString::to_string).collect())
     }
 
-    pub(super) fn covers(&self, content_type: &str) -> bool {
+    pub(crate) fn covers(&self, content_type: &str) -> bool {
         match self {
             Self::Nothing => false,
             Self::Types(types) => types.iter().any(|held| held == content_type),
@@ -40,28 +44,28 @@ impl Hold {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Route {
     /// A handler that takes turns with the others.
-    Turn,
+    Serial,
     /// A handler that doesn't.
     Concurrent,
     Parent,
     Person,
 }
 
-pub(super) enum Verdict {
+pub(crate) enum Verdict {
     End(Ending),
     Wait(Route),
 }
 
 /// What makes two requests the same question.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Identity {
+pub(crate) struct MemoKey {
     content_type: String,
     cwd: Option<String>,
     payload: String,
 }
 
-impl Identity {
-    pub(super) fn of(request: &Request) -> Self {
+impl MemoKey {
+    pub(crate) fn of(request: &Request) -> Self {
         Self {
             content_type: request.content_type().to_owned(),
             cwd: request.meta().cwd.clone(),
@@ -69,19 +73,19 @@ impl Identity {
         }
     }
 
-    pub(super) fn fits(&self, request: &Request) -> bool {
+    pub(crate) fn fits(&self, request: &Request) -> bool {
         self.content_type == request.content_type() && *self == Self::of(request)
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Policy {
-    pub(super) hold: Hold,
+    pub(crate) hold: Hold,
     rules: Rules,
     handlers: HashMap<String, Route>,
     /// What the root above announced, if there is one.
     parent: Option<Features>,
-    remembered: HashMap<Identity, Payload>,
+    remembered: HashMap<MemoKey, Payload>,
 }
 
 impl Policy {
@@ -94,18 +98,18 @@ impl Policy {
         Self { hold, rules, handlers, parent, remembered: HashMap::new() }
     }
 
-    pub(super) fn features(&self, is_recorded: bool) -> Features {
+    pub(crate) fn features(&self, is_recorded: bool) -> Features {
         let can_answer = !self.rules.is_empty()
             || !self.handlers.is_empty()
             || self.parent.map_or(self.hold != Hold::Nothing, |parent| parent.has(Feature::Dialogs));
         Features::NONE.with(Feature::Dialogs, can_answer || is_recorded).with(Feature::Unshown, true)
     }
 
-    pub(super) fn remember(&mut self, identity: Identity, reply: Payload) {
-        self.remembered.insert(identity, reply);
+    pub(crate) fn remember(&mut self, key: MemoKey, reply: Payload) {
+        self.remembered.insert(key, reply);
     }
 
-    pub(super) fn decide(&self, request: &Request, mut warn: impl FnMut(String)) -> Verdict {
+    pub(crate) fn decide(&self, request: &Request, mut warn: impl FnMut(String)) -> Verdict {
         let refuse = |failure| Verdict::End(Ending::failed(failure));
         let content_type = request.content_type();
         if content_type.starts_with(answering::PREFIX) {
@@ -125,7 +129,7 @@ impl Policy {
             return Verdict::End(Ending::replied(reply, Decider::Rule(number)));
         }
         if !self.remembered.is_empty()
-            && let Some(reply) = self.remembered.get(&Identity::of(request))
+            && let Some(reply) = self.remembered.get(&MemoKey::of(request))
         {
             return Verdict::End(Ending::replied(reply.clone(), Decider::Remembered));
         }
@@ -138,7 +142,7 @@ impl Policy {
     }
 
     /// Events never take turns.
-    pub(super) fn route_event(&self, content_type: &str) -> Route {
+    pub(crate) fn route_event(&self, content_type: &str) -> Route {
         match self.handlers.get(content_type) {
             Some(_) => Route::Concurrent,
             None if self.parent.is_some() => Route::Parent,

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use pi_bridge_core::transport::private_dir;
+use pi_bridge_core::dirs::{private_dir, state_dir};
 use pi_bridge_core::{Bridge, Token};
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
@@ -95,11 +95,9 @@ impl Host {
     }
 }
 
-/// From the home folder alone, so that every terminal agrees; and apart from the sockets, whose
-/// folder people share with containers.
+/// Apart from the sockets, whose folder people share with containers.
 fn folder() -> io::Result<PathBuf> {
-    let home = std::env::home_dir().ok_or_else(|| io::Error::other("there is no home folder"))?;
-    Ok(home.join(".pi-bridge").join("hosts"))
+    Ok(state_dir()?.join("hosts"))
 }
 
 /// A root's own record. Dropping it takes the root off the list.

@@ -9,7 +9,7 @@ use crate::lock;
 
 /// The responses that one asker has yet to read. Pushing never waits.
 #[derive(Default)]
-pub(crate) struct Outbox {
+pub(super) struct Outbox {
     queue: Mutex<Queue>,
     filled: Notify,
     overflowed: Notify,
@@ -23,7 +23,7 @@ struct Queue {
 }
 
 impl Outbox {
-    pub(crate) fn push(&self, message: Message) {
+    pub(super) fn push(&self, message: Message) {
         // A small message costs more in bookkeeping than in text.
         let bytes = message.id.len() + message.content_type.len() + message.payload.as_str().len() + 512;
         let mut queue = lock(&self.queue);

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::{ConnectError, handshake};
-use pi_bridge_protocol::answering::{ANSWER, ARRIVED, Arrived, LEFT, Left, Offer, OfferedAnswer, WATCH};
 use pi_bridge_protocol::dialog::Misfit;
 use pi_bridge_protocol::limits::{CONNECT_TIME, FRAME_BYTES};
+use pi_bridge_protocol::wire::answering::{
+    ANSWER, ARRIVED, Arrived, LEFT, Left, Offer, OfferedAnswer, WATCH,
+};
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Payload};
 use tokio::time::timeout;

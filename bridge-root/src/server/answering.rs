@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::handshake::Connection;
-use pi_bridge_protocol::answering::{
+use pi_bridge_protocol::wire::answering::{
     ANSWER, ARRIVED, Arrived, LEFT, Left, Offer, OfferedAnswer, WATCH, Watch,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
@@ -13,16 +13,17 @@ use pi_bridge_protocol::{ErrorCode, Failure, Payload};
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 
-use crate::hub::Hub;
-use crate::inbox::{Decider, Interest};
+use super::Server;
+use crate::ending::Decider;
+use crate::inbox::Interest;
 use crate::{Answer, AnswerError, Answerer, RequestId, Takes, Update, millis};
 
 pub(super) async fn serve(
     Connection { mut reader, mut writer, .. }: Connection,
-    hub: &Arc<Hub>,
+    server: &Arc<Server>,
     stop: &CancellationToken,
 ) -> io::Result<()> {
-    let join = |takes| Answerer::join(hub, Interest::Declared(takes), Decider::Answerer("attach"));
+    let join = |takes| Answerer::join(server, Interest::Declared(takes), Decider::Answerer("attach"));
     let mut answerer = join(Takes::Types(Vec::new()));
     loop {
         let request = tokio::select! {
@@ -88,7 +89,7 @@ fn take(Offer { id, answer, always }: Offer, answerer: &Answerer) -> Result<(), 
         OfferedAnswer::Reply(reply) => answerer.offer(id, &Answer::Reply(reply), always),
         OfferedAnswer::Dismiss => answerer.offer(id, &Answer::Dismiss, always),
         OfferedAnswer::Fail(reason) if answerer.fail(id, Failure::handler_failed()) => {
-            answerer.hub().warn(&format!("a handler failed: {reason}"));
+            answerer.server().warn(&format!("a handler failed: {reason}"));
             Ok(())
         }
         OfferedAnswer::Fail(_) => Err(AnswerError::Ended),

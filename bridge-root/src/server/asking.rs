@@ -3,6 +3,7 @@
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::FusedFuture;
@@ -15,30 +16,33 @@ use tokio::io::AsyncWriteExt;
 use tokio::task::{coop, yield_now};
 use tokio::time::timeout;
 
-use super::{FAREWELL_TIME, Outbox};
-use crate::grant::Holder;
-use crate::hub::Hub;
+use super::Server;
+use super::outbox::Outbox;
+use super::tokens::Holder;
 use crate::inbox::AskerId;
-use crate::request::vouch;
+use crate::request::resolve_agent_path;
+
+/// How long a closing connection's peer gets to read what it is owed.
+pub(super) const FAREWELL_TIME: Duration = Duration::from_secs(1);
 
 /// Ends the asker's requests however its connection ends, an aborted task included.
 struct Presence<'a> {
-    hub: &'a Hub,
+    server: &'a Server,
     asker: AskerId,
 }
 
 impl Drop for Presence<'_> {
     fn drop(&mut self) {
-        self.hub.dismiss(self.asker);
+        self.server.remove_asker(self.asker);
     }
 }
 
 pub(super) async fn serve(
     Connection { mut reader, mut writer, .. }: Connection,
-    hub: &Hub,
+    server: &Server,
     holder: Arc<Holder>,
 ) {
-    if !converse(&mut reader, &mut writer, hub, &holder).await {
+    if !converse(&mut reader, &mut writer, server, &holder).await {
         transport::sever(writer);
     }
 }
@@ -47,11 +51,11 @@ pub(super) async fn serve(
 async fn converse(
     reader: &mut FrameReader<ReadHalf>,
     writer: &mut WriteHalf,
-    hub: &Hub,
+    server: &Server,
     holder: &Arc<Holder>,
 ) -> bool {
     let outbox = Arc::new(Outbox::default());
-    let presence = Presence { hub, asker: hub.admit(Arc::clone(&outbox), Arc::clone(holder)) };
+    let presence = Presence { server, asker: server.add_asker(Arc::clone(&outbox), Arc::clone(holder)) };
     let mut writing = pin!(write(writer, &outbox).fuse());
     {
         let mut reading = pin!(read(reader, &presence, holder));
@@ -60,7 +64,7 @@ async fn converse(
                 biased;
                 () = outbox.overflowed() => {
                     let limit = UNREAD_REPLY_BYTES >> 20;
-                    hub.warn(&format!("dropped a child that left its replies unread, past the limit of {limit} MiB"));
+                    server.warn(&format!("dropped a child that left its replies unread, past the limit of {limit} MiB"));
                     return false;
                 }
                 () = &mut reading => break,
@@ -91,7 +95,7 @@ async fn read(reader: &mut FrameReader<ReadHalf>, presence: &Presence<'_>, holde
             frame = reader.next() => match frame {
                 Ok((message, bytes)) => deliver(message, bytes, presence, holder),
                 Err(ReadError::Closed | ReadError::Io(_)) => return,
-                Err(error) => return presence.hub.warn(&format!("closed a child's connection: {error}")),
+                Err(error) => return presence.server.warn(&format!("closed a child's connection: {error}")),
             },
             () = &mut stopped => return,
         };
@@ -106,27 +110,27 @@ async fn read(reader: &mut FrameReader<ReadHalf>, presence: &Presence<'_>, holde
 
 /// Hands a message to the inbox. True if it was an event for others to see.
 fn deliver(mut message: Message, frame_bytes: usize, presence: &Presence<'_>, holder: &Holder) -> bool {
-    let Presence { hub, asker } = *presence;
+    let Presence { server, asker } = *presence;
     let meta = message.meta.get_or_insert_default();
-    vouch(meta, holder.name.as_deref());
+    resolve_agent_path(meta, holder.name.as_deref());
     meta.cut_last_message();
     // The text, and the bookkeeping around the message and each of its names.
     let bytes = frame_bytes + 512 + 64 * meta.agent_path.names().len();
     match (message.kind, message.content_type.as_str()) {
         // Revoked: a holder that never pauses must not get to ask again.
         (Kind::Request, _) if holder.stop.is_cancelled() => {
-            hub.with_inbox(|inbox, now| inbox.refuse(asker, message, now));
+            server.with_inbox(|inbox, now| inbox.refuse(asker, message, now));
         }
-        (Kind::Request, _) => hub.with_inbox(|inbox, now| inbox.arrive(asker, message, bytes, now)),
+        (Kind::Request, _) => server.with_inbox(|inbox, now| inbox.arrive(asker, message, bytes, now)),
         (Kind::Event, CANCEL) => {
             if let Ok(Cancel { cancelled_id }) = message.payload.read() {
-                hub.with_inbox(|inbox, _| inbox.cancel(asker, &cancelled_id));
+                server.with_inbox(|inbox, _| inbox.cancel(asker, &cancelled_id));
             }
         }
         // A second `auth` holds a token, so it goes nowhere.
         (Kind::Event, AUTH) | (Kind::Response | Kind::Unknown, _) => {}
         (Kind::Event, _) => {
-            hub.with_inbox(|inbox, now| inbox.event(message, bytes, now));
+            server.with_inbox(|inbox, now| inbox.event(message, bytes, now));
             return true;
         }
     }

@@ -1,0 +1,85 @@
+//! What answerers are told and what they say. It is plain data, and knows nothing of a running root.
+
+use pi_bridge_protocol::dialog::{Misfit, dismissal};
+use pi_bridge_protocol::limits::FRAME_BYTES;
+use pi_bridge_protocol::wire::Message;
+use pi_bridge_protocol::{Outcome, Payload};
+
+use crate::request::{Request, RequestId};
+
+/// What an answerer wants to see.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Takes {
+    /// Requests of these types that are held for a person, and events of these types.
+    Types(Vec<String>),
+    /// Every request that is held for a person, and no events.
+    Held,
+    /// Every request that waits here, for a person or a handler, and the events that no handler takes.
+    Everything,
+}
+
+/// News for an answerer.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Update {
+    /// A request waits. They come oldest first.
+    Arrived(Request),
+    /// A request that had arrived has ended. Whatever shows it must close.
+    #[non_exhaustive]
+    Left {
+        /// The request.
+        id: RequestId,
+        /// How it ended.
+        outcome: Outcome,
+    },
+    /// An event, such as a notification.
+    Event(Request),
+}
+
+/// What an answerer decided.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// What a person would type into a built-in dialog: yes or no, an option, or free text.
+    Text(String),
+    /// The reply's payload.
+    Reply(Payload),
+    /// Decline to answer.
+    Dismiss,
+}
+
+/// Why an answer was not sent.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum AnswerError {
+    /// The request had ended first.
+    #[error("the request has already ended")]
+    Ended,
+    /// The root has never had this request.
+    #[error("there is no such request")]
+    Unknown,
+    /// The answer doesn't fit the dialog. The request still waits.
+    #[error(transparent)]
+    Misfit(#[from] Misfit),
+    /// The reply doesn't fit in a frame. The request still waits.
+    #[error("the reply is past the frame limit of {FRAME_BYTES} bytes")]
+    TooLarge,
+}
+
+impl Answer {
+    /// The reply to send, once it is checked against the request.
+    pub(crate) fn reply_to(&self, request: &Request) -> Result<Payload, AnswerError> {
+        let reply = match (self, request.dialog()) {
+            (Self::Dismiss, _) => dismissal(request.content_type()),
+            (Self::Text(text), Some(dialog)) => dialog.reply_from_text(text)?,
+            (Self::Text(_), None) => {
+                Err(Misfit::new("this is not a built-in dialog, so it takes a raw reply"))?
+            }
+            (Self::Reply(reply), Some(dialog)) => dialog.describe(reply).map(|_| reply.clone())?,
+            (Self::Reply(reply), None) => reply.clone(),
+        };
+        let response = Message::response(request.wire_id().into(), request.content_type().into(), Ok(reply));
+        if response.encoded_len() > FRAME_BYTES { Err(AnswerError::TooLarge) } else { Ok(response.payload) }
+    }
+}

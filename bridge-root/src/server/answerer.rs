@@ -1,0 +1,98 @@
+//! The one interface through which anything answers a request.
+
+use std::fmt;
+use std::sync::Arc;
+
+use pi_bridge_protocol::Failure;
+use tokio::sync::Notify;
+
+use super::Server;
+use crate::ending::Decider;
+use crate::inbox::{Interest, SubscriberId};
+use crate::{Answer, AnswerError, Hold, RequestId, Update};
+
+/// Sees requests arrive and leave, and offers answers. The first answer from anywhere wins.
+///
+/// An answerer that stalls or is dropped holds nobody up: its requests go on waiting.
+pub struct Answerer {
+    server: Arc<Server>,
+    subscriber: SubscriberId,
+    news: Arc<Notify>,
+    decider: Decider,
+}
+
+impl Answerer {
+    pub(crate) fn join(server: &Arc<Server>, interest: Interest, decider: Decider) -> Self {
+        let (subscriber, news) = server.join(interest);
+        Self { server: Arc::clone(server), subscriber, news, decider }
+    }
+
+    /// Waits for news. `None` means that the root has shut down. Cancel safe.
+    pub async fn next(&mut self) -> Option<Update> {
+        loop {
+            // Read first: once the server is closed nothing is added, so the check below is the last.
+            let is_closed = self.server.is_closed();
+            match self.try_next() {
+                None if !is_closed => self.news.notified().await,
+                update => return update,
+            }
+        }
+    }
+
+    /// Returns once the root has shut down, and takes no news meanwhile. Cancel safe.
+    #[doc(hidden)]
+    pub async fn closed(&mut self) {
+        while !self.server.is_closed() {
+            self.news.notified().await;
+        }
+    }
+
+    /// The news that is ready now, if any.
+    pub(crate) fn try_next(&mut self) -> Option<Update> {
+        self.server.with_inbox(|inbox, now| inbox.next_update(self.subscriber, now))
+    }
+
+    /// Answers one request.
+    pub fn answer(&self, id: RequestId, answer: &Answer) -> Result<(), AnswerError> {
+        self.offer(id, answer, false)
+    }
+
+    /// Answers this request and every identical one, waiting or later, for the root's life.
+    /// Identical means the same type, payload and working directory.
+    pub fn answer_always(&self, id: RequestId, answer: &Answer) -> Result<(), AnswerError> {
+        self.offer(id, answer, true)
+    }
+
+    /// Makes the root hold nothing more for a person, and refuse what it holds. It is for the
+    /// answerer that the root counted on, when that can no longer reach anybody.
+    #[doc(hidden)]
+    pub fn give_up(&self) {
+        self.server.with_inbox(|inbox, _| inbox.set_hold(Hold::Nothing));
+    }
+
+    #[doc(hidden)]
+    pub fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), AnswerError> {
+        self.server.with_inbox(|inbox, now| inbox.answer(id, answer, self.decider, always, now))
+    }
+
+    /// Ends a request with an error. False if it had ended already.
+    pub(crate) fn fail(&self, id: RequestId, failure: Failure) -> bool {
+        self.server.with_inbox(|inbox, _| inbox.fail(id, failure, self.decider))
+    }
+
+    pub(crate) fn server(&self) -> &Arc<Server> {
+        &self.server
+    }
+}
+
+impl Drop for Answerer {
+    fn drop(&mut self) {
+        self.server.leave(self.subscriber);
+    }
+}
+
+impl fmt::Debug for Answerer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Answerer").field("name", &self.decider).finish_non_exhaustive()
+    }
+}
