@@ -3,10 +3,12 @@
 mod commands;
 mod console;
 mod exit;
+mod hosts;
 mod input;
+mod launch;
 mod platform;
+mod root;
 mod settings;
-mod station;
 mod terminal;
 
 use std::process::ExitCode;

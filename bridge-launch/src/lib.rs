@@ -20,25 +20,20 @@
 //! [`Launch::spawn_under`] to a root of your own.
 
 #[doc(hidden)]
-pub mod decoder;
-#[doc(hidden)]
 pub mod process;
 
 mod batch;
-mod event;
+mod events;
 mod launch;
-mod record;
-mod results;
 mod run;
 mod summary;
-mod task;
 mod template;
 
-pub use batch::{Batch, Progress};
-pub use event::{Event, Message, Usage};
+pub use batch::{Batch, Progress, Results, ResultsError, Task, TaskError, TaskResult};
+#[doc(hidden)]
+pub use events::decoder;
+pub use events::{Event, Message, Usage};
 pub use launch::{Launch, LaunchError};
 pub use pi_bridge_root::{DialogRecord, Outcome, Payload, Root};
-pub use results::{Results, ResultsError, TaskResult};
 pub use run::Run;
 pub use summary::{Status, Summary};
-pub use task::{Task, TaskError};

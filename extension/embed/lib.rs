@@ -32,6 +32,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "root/dialogs.ts",
     "root/handler-context.ts",
     "root/root.ts",
+    "root/showing.ts",
     "root/sidecar.ts",
     "text.ts",
     "wire.ts",

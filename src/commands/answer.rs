@@ -2,8 +2,8 @@ use anyhow::{Context, anyhow};
 use clap::ArgGroup;
 use pi_bridge_root::{Answer as Decision, AnswerError, Payload, RemoteError};
 
-use super::hosts;
 use crate::exit;
+use crate::hosts;
 
 /// Answer one waiting request
 #[derive(clap::Args)]

@@ -6,11 +6,11 @@ use pi_bridge_root::{Answer, Host, RequestId, Update};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::hosts;
 use crate::exit;
+use crate::hosts;
 use crate::platform::Signals;
-use crate::station::notification_line;
-use crate::terminal::{Desk, Intent, Screen, Turn};
+use crate::root::notification_line;
+use crate::terminal::{DialogQueue, Intent, Screen, TerminalLock};
 
 /// How often the list of hosts is read again.
 const RESCAN_TIME: Duration = Duration::from_millis(400);
@@ -29,8 +29,8 @@ enum News {
     Refused(String),
 }
 
-struct Inbox {
-    desk: Desk<(String, RequestId)>,
+struct AllHosts {
+    queue: DialogQueue<(String, RequestId)>,
     hosts: HashMap<String, Host>,
     /// One task follows each host, and one carries each answer, so that a stalled host freezes nothing.
     tasks: JoinSet<()>,
@@ -40,13 +40,17 @@ struct Inbox {
 impl Attach {
     pub(super) async fn run(self) -> exit::Result {
         hosts::to_answer()?;
-        let turn = Turn::wait().await;
+        let lock = TerminalLock::wait().await;
         let mut signals = Signals::ending()?;
         let mut screen =
-            Screen::take(turn).context("attach needs a terminal; without one, use `pending` and `answer`")?;
+            Screen::take(lock).context("attach needs a terminal; without one, use `pending` and `answer`")?;
         let (sender, mut news) = mpsc::channel(64);
-        let mut inbox =
-            Inbox { desk: Desk::new(true), hosts: HashMap::new(), tasks: JoinSet::new(), news: sender };
+        let mut all = AllHosts {
+            queue: DialogQueue::new(true),
+            hosts: HashMap::new(),
+            tasks: JoinSet::new(),
+            news: sender,
+        };
         let mut rescan = tokio::time::interval(RESCAN_TIME);
         rescan.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
@@ -57,11 +61,11 @@ impl Attach {
                     if matches!(news, News::Update(_, Update::Arrived(_))) {
                         screen.ring()?;
                     }
-                    inbox.apply(news);
+                    all.apply(news);
                 }
-                _ = rescan.tick() => inbox.follow_new_hosts()?,
-                intent = screen.attend(&mut inbox.desk) => match intent? {
-                    Intent::Answer { key, answer, always } => inbox.answer(&key, answer, always),
+                _ = rescan.tick() => all.follow_new_hosts()?,
+                intent = screen.attend(&mut all.queue) => match intent? {
+                    Intent::Answer { key, answer, always } => all.answer(&key, answer, always),
                     Intent::Interrupt => return Ok(0),
                 },
             }
@@ -69,7 +73,7 @@ impl Attach {
     }
 }
 
-impl Inbox {
+impl AllHosts {
     fn follow_new_hosts(&mut self) -> anyhow::Result<()> {
         while self.tasks.try_join_next().is_some() {}
         for host in hosts::all()? {
@@ -82,15 +86,15 @@ impl Inbox {
 
     fn apply(&mut self, news: News) {
         match news {
-            News::Update(host, Update::Arrived(request)) => self.desk.arrive((host, request.id()), request),
-            News::Update(host, Update::Left { id, .. }) => _ = self.desk.leave(&(host, id)),
-            News::Update(_, Update::Event(event)) => self.desk.notice = notification_line(&event),
+            News::Update(host, Update::Arrived(request)) => self.queue.arrive((host, request.id()), request),
+            News::Update(host, Update::Left { id, .. }) => _ = self.queue.leave(&(host, id)),
+            News::Update(_, Update::Event(event)) => self.queue.notice = notification_line(&event),
             News::Update(..) => {}
-            News::Refused(reason) => self.desk.notice = Some(format!("Not sent: {reason}")),
+            News::Refused(reason) => self.queue.notice = Some(format!("Not sent: {reason}")),
             News::Gone(host) => {
-                let orphans: Vec<_> = self.desk.keys().filter(|key| key.0 == host).cloned().collect();
+                let orphans: Vec<_> = self.queue.keys().filter(|key| key.0 == host).cloned().collect();
                 for key in &orphans {
-                    self.desk.leave(key);
+                    self.queue.leave(key);
                 }
                 self.hosts.remove(&host);
             }

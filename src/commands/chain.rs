@@ -5,7 +5,7 @@ use pi_bridge_launch::{Batch, Progress, Status, Task};
 use pi_bridge_protocol::text::{excerpt, visible_json};
 use pi_bridge_root::Payload;
 
-use super::launcher::{self, LaunchOptions, Launcher, Live};
+use crate::launch::{self, LaunchOptions, Launcher, Live};
 use crate::{console, exit};
 
 /// Run prompts in order, each able to use the answer of the one before
@@ -37,9 +37,9 @@ impl Chain {
     pub(super) async fn run(self) -> exit::Result {
         let steps = self.steps().map_err(exit::usage)?;
         let count = steps.len();
-        let Launcher { station, launch, mut signals } = self.options.open(false).await?;
-        let mut live = Live::new(&station.console, self.options.quiet);
-        let mut chain = Batch::chain(&station.root, launch, steps);
+        let Launcher { root, launch, mut signals } = self.options.open(false).await?;
+        let mut live = Live::new(&root.console, self.options.quiet);
+        let mut chain = Batch::chain(&root.inner, launch, steps);
         let (mut results, mut step, mut interruption) = (Vec::new(), String::new(), None);
         loop {
             tokio::select! {
@@ -52,7 +52,7 @@ impl Chain {
                     Some(Progress::Started(index, agent)) => {
                         step = format!("step {} of {count} ({})", index + 1, excerpt(&agent, 60));
                         if !self.options.quiet {
-                            station.console.warn(&step);
+                            root.console.warn(&step);
                         }
                     }
                     Some(Progress::Event(_, event)) => live.show(&event),
@@ -64,14 +64,14 @@ impl Chain {
         }
         let status = chain.status();
         drop(chain);
-        station.console.end_line();
-        station.close().await;
+        root.console.end_line();
+        root.close().await;
 
         let last = results.last().map(|result| &result.summary);
         if self.json {
             console::print(visible_json(Payload::of(&results).as_str()))?;
         } else if status == Status::Success && interruption.is_none() && !live.covers_stdout() {
-            launcher::print_text(last.map_or("", |summary| &summary.final_text))?;
+            launch::print_text(last.map_or("", |summary| &summary.final_text))?;
         }
         if let Some(error) = last.and_then(|summary| summary.error_message.as_ref()) {
             console::complain(format_args!("stopped at {step}: {error}"));
@@ -81,7 +81,7 @@ impl Chain {
 
     fn steps(&self) -> anyhow::Result<Vec<Task>> {
         let steps =
-            self.file.as_deref().map_or_else(|| Ok(Task::from_prompts(&self.steps)), launcher::read_tasks)?;
+            self.file.as_deref().map_or_else(|| Ok(Task::from_prompts(&self.steps)), launch::read_tasks)?;
         let first = steps.first().ok_or_else(|| anyhow!("there are no steps"))?;
         ensure!(
             !first.prompt().contains("{previous}"),

@@ -7,7 +7,7 @@ use pi_bridge_launch::Launch;
 use pi_bridge_protocol::text::{excerpt, visible};
 use pi_bridge_root::Role;
 
-use super::hosts;
+use crate::hosts;
 use crate::settings::pi;
 use crate::{console, exit};
 

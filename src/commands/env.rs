@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use clap::builder::NonEmptyStringValueParser;
 use pi_bridge_root::{BridgeEnv, Payload};
 
-use super::hosts;
+use crate::hosts;
 use crate::{console, exit};
 
 /// Print the variables that put a process on the bridge under a name

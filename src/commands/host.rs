@@ -13,8 +13,8 @@ use tokio::sync::oneshot;
 use super::env::Format;
 use crate::console::{self, Console};
 use crate::exit::{self, Exit};
-use crate::platform::{self, Relay, Signals};
-use crate::station::{RootOptions, Station};
+use crate::platform::{self, SignalForwarder, Signals};
+use crate::root::{RootOptions, RunningRoot};
 
 /// After the command exits, how long something that it left behind may keep its output open.
 const DRAIN_TIME: Duration = Duration::from_millis(200);
@@ -45,19 +45,18 @@ pub(super) struct Host {
 impl Host {
     pub(super) async fn run(self) -> exit::Result {
         let mut signals = if self.command.is_empty() { Signals::ending() } else { Signals::all() }?;
-        let station = Station::open(&self.root, HostKind::Open, &signals).await?;
-        let env =
-            self.agent.map_or_else(|| station.root.bridge().env(), |name| station.root.child_env(&name));
+        let root = RunningRoot::open(&self.root, HostKind::Open, &signals).await?;
+        let env = self.agent.map_or_else(|| root.inner.bridge().env(), |name| root.inner.child_env(&name));
         if let [program, arguments @ ..] = &self.command[..] {
-            return supervise(program, arguments, env, station, signals).await;
+            return supervise(program, arguments, env, root, signals).await;
         }
         platform::raise_open_file_limit();
         let printed = console::print(Format::default().render(env));
         if printed.is_ok() {
-            station.console.warn("serving until Ctrl-C");
+            root.console.warn("serving until Ctrl-C");
             signals.next().await;
         }
-        station.close().await;
+        root.close().await;
         Ok(printed.map(|()| 0)?)
     }
 }
@@ -66,14 +65,14 @@ async fn supervise(
     program: &OsString,
     arguments: &[OsString],
     env: BridgeEnv,
-    station: Station,
+    root: RunningRoot,
     mut signals: Signals,
 ) -> exit::Result {
-    let console = station.console.clone();
-    let Hosted { mut child, relay, output } = match Hosted::spawn(program, arguments, env, &station) {
+    let console = root.console.clone();
+    let Hosted { mut child, forwarder, output } = match Hosted::spawn(program, arguments, env, &root) {
         Ok(hosted) => hosted,
         Err(error) => {
-            station.close().await;
+            root.close().await;
             let code =
                 if error.kind() == io::ErrorKind::NotFound { exit::NOT_FOUND } else { exit::NOT_EXECUTABLE };
             return Err(Exit { code, error: anyhow!("can't run {}: {error}", program.display()) });
@@ -83,23 +82,23 @@ async fn supervise(
     platform::raise_open_file_limit();
     let drained = output.map(|output| pump(output, console.clone()));
 
-    let mut station = Some(station);
+    let mut root = Some(root);
     let status = loop {
         let signal = tokio::select! {
             status = child.wait() => break status,
             signal = signals.next() => signal,
         };
-        child.id().into_iter().for_each(|id| relay.pass_on(signal, id));
-        if let Some(station) = station.take_if(|_| signal.is_ending() && !signal.is_soft()) {
-            station.close().await;
+        child.id().into_iter().for_each(|id| forwarder.pass_on(signal, id));
+        if let Some(root) = root.take_if(|_| signal.is_ending() && !signal.is_soft()) {
+            root.close().await;
         }
     };
-    if let Some(station) = station {
-        station.close().await;
+    if let Some(root) = root {
+        root.close().await;
     }
     if let Some(drained) = drained {
         // Held, so that the time goes to emptying the pipe and not to a slow terminal.
-        let _held = console.hold();
+        let _held = console.pause();
         _ = tokio::time::timeout(DRAIN_TIME, drained).await;
     }
     console.flush();
@@ -108,7 +107,7 @@ async fn supervise(
 
 struct Hosted {
     child: tokio::process::Child,
-    relay: Relay,
+    forwarder: SignalForwarder,
     /// What the command writes for the terminal, if that is ours.
     output: Option<PipeReader>,
 }
@@ -118,15 +117,15 @@ impl Hosted {
         program: &OsString,
         arguments: &[OsString],
         env: BridgeEnv,
-        station: &Station,
+        root: &RunningRoot,
     ) -> io::Result<Self> {
-        let path = super::path_with_own_folder();
+        let path = crate::platform::path_with_own_folder();
         let mut command = Command::new(resolve_in(program, Some(&path))?);
         #[cfg(unix)]
         command.arg0(program);
         command.args(arguments).envs(env).env("PATH", path);
         let mut output = None;
-        if station.owns_terminal() {
+        if root.owns_terminal() {
             if io::stdin().is_terminal() {
                 command.stdin(Stdio::null());
             }
@@ -140,8 +139,8 @@ impl Hosted {
             }
             output = Some(reader);
         }
-        let relay = Relay::prepare(&mut command, station.owns_terminal());
-        Ok(Self { child: command.spawn()?, relay, output })
+        let forwarder = SignalForwarder::prepare(&mut command, root.owns_terminal());
+        Ok(Self { child: command.spawn()?, forwarder, output })
     }
 }
 

@@ -7,8 +7,8 @@ use pi_bridge_protocol::dialog::Dialog;
 use pi_bridge_protocol::text::{excerpt, visible_json, visible_lines};
 use pi_bridge_root::{ConnectError, Payload, RemoteError, Request};
 
-use super::hosts;
-use crate::{console, exit, station};
+use crate::hosts;
+use crate::{console, exit, root};
 
 /// List the requests that wait on all your hosts, oldest first
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ impl Pending {
             }
         }
         waiting.sort_by_cached_key(|(_, request)| Reverse(request.waited().as_secs()));
-        let entries = waiting.iter().map(|(host, request)| station::Pending::new(Some(host), request));
+        let entries = waiting.iter().map(|(host, request)| root::Pending::new(Some(host), request));
         if self.json {
             console::print(visible_json(Payload::of(&entries.collect::<Vec<_>>()).as_str()))?;
         } else if waiting.is_empty() {

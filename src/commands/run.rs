@@ -4,7 +4,7 @@ use pi_bridge_launch::{Status, Summary};
 use pi_bridge_protocol::text::visible_json;
 use pi_bridge_root::Payload;
 
-use super::launcher::{self, LaunchOptions, Launcher, Live};
+use crate::launch::{self, LaunchOptions, Launcher, Live};
 use crate::{console, exit, input};
 
 /// Run Pi headless on one prompt, with its dialogs brought to you
@@ -33,13 +33,13 @@ pub(super) struct Run {
 impl Run {
     pub(super) async fn run(self) -> exit::Result {
         let prompt = self.prompt().map_err(exit::usage)?;
-        let Launcher { station, launch, mut signals } = self.options.open(false).await?;
-        let mut live = Live::new(&station.console, self.options.quiet);
-        let mut run = match launch.spawn_under(&station.root, prompt) {
+        let Launcher { root, launch, mut signals } = self.options.open(false).await?;
+        let mut live = Live::new(&root.console, self.options.quiet);
+        let mut run = match launch.spawn_under(&root.inner, prompt) {
             Ok(run) => run,
             Err(error) => {
-                station.close().await;
-                return Err(launcher::not_started(error));
+                root.close().await;
+                return Err(launch::not_started(error));
             }
         };
         let mut interruption = None;
@@ -57,8 +57,8 @@ impl Run {
             }
         }
         let summary = run.finish().await;
-        station.console.end_line();
-        station.close().await;
+        root.console.end_line();
+        root.close().await;
         self.report(&summary, &live)?;
         Ok(interruption
             .filter(|_| summary.status == Status::Interrupted)
@@ -84,13 +84,13 @@ impl Run {
         if self.json {
             console::print(visible_json(Payload::of(summary).as_str()))?;
         } else if !live.covers_stdout() {
-            launcher::print_text(&summary.final_text)?;
+            launch::print_text(&summary.final_text)?;
         }
         if let Some(error) = &summary.error_message {
             console::complain(error);
         }
         if !self.json && !self.options.quiet {
-            console::complain(format_args!("{}: {}", launcher::verdict(summary), launcher::figures(summary)));
+            console::complain(format_args!("{}: {}", launch::verdict(summary), launch::figures(summary)));
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use crate::console::{self, Console};
 use crate::exit;
 use crate::platform::{self, Signals};
-use crate::station::RootOptions;
+use crate::root::RootOptions;
 
 #[derive(clap::Args)]
 pub(super) struct Sidecar {

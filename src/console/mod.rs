@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use pi_bridge_protocol::text::visible_lines;
 
-pub(crate) use self::printer::Hold;
+pub(crate) use self::printer::Pause;
 use self::printer::Printer;
 use crate::platform;
 
@@ -87,8 +87,8 @@ impl Console {
     }
 
     /// Blocks until the person's screen is still, and holds back its output until the guard is dropped.
-    pub(crate) fn hold(&self) -> Hold {
-        self.person.hold()
+    pub(crate) fn pause(&self) -> Pause {
+        self.person.pause()
     }
 
     /// Blocks until all that isn't held has been printed.

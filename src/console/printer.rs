@@ -26,10 +26,10 @@ struct State {
     sink: Option<Box<dyn Write + Send>>,
     /// What waits to be printed. Even an empty one has the status drawn again.
     backlog: Option<Backlog>,
-    /// What was written before the latest hold, and so still goes out.
+    /// What was written before the latest pause, and so still goes out.
     ahead: Vec<Backlog>,
     is_printing: bool,
-    holds: usize,
+    pauses: usize,
     is_mid_line: bool,
     /// Rows that stay under all other output, such as progress.
     status: Vec<String>,
@@ -72,15 +72,15 @@ impl Printer {
         });
     }
 
-    pub(super) fn hold(&self) -> Hold {
+    pub(super) fn pause(&self) -> Pause {
         self.change(|state| {
-            if state.holds == 0 {
+            if state.pauses == 0 {
                 state.ahead.push(state.backlog.take().unwrap_or_default());
             }
-            state.holds += 1;
+            state.pauses += 1;
         });
         self.flush();
-        Hold(self.clone())
+        Pause(self.clone())
     }
 
     pub(super) fn flush(&self) {
@@ -108,9 +108,9 @@ impl Printer {
         loop {
             let mut state = self.wait_while(|state| !state.has_work());
             let mut backlogs = std::mem::take(&mut state.ahead);
-            let is_held = state.holds > 0;
-            backlogs.extend(state.backlog.take_if(|_| !is_held));
-            let status = if is_held || state.is_mid_line { Vec::new() } else { fitted(&state.status) };
+            let is_paused = state.pauses > 0;
+            backlogs.extend(state.backlog.take_if(|_| !is_paused));
+            let status = if is_paused || state.is_mid_line { Vec::new() } else { fitted(&state.status) };
             state.is_printing = true;
             drop(state);
 
@@ -133,7 +133,7 @@ impl State {
     }
 
     fn has_work(&self) -> bool {
-        !self.ahead.is_empty() || (self.holds == 0 && self.backlog.is_some())
+        !self.ahead.is_empty() || (self.pauses == 0 && self.backlog.is_some())
     }
 }
 
@@ -147,12 +147,12 @@ fn fitted(status: &[String]) -> Vec<String> {
     rows.map(|row| fit(row, usize::from(width) - 1) + "\n").collect()
 }
 
-pub(crate) struct Hold(Printer);
+pub(crate) struct Pause(Printer);
 
-impl Drop for Hold {
+impl Drop for Pause {
     fn drop(&mut self) {
         self.0.change(|state| {
-            state.holds -= 1;
+            state.pauses -= 1;
             state.push(b"");
         });
     }

@@ -81,3 +81,13 @@ impl Signals {
         move || _ = sender.try_send(Signal { number: SIGINT, origin: Origin::Dialog })
     }
 }
+
+/// `PATH` with this program's folder on it, so that what we start can call `pi-bridge ask`.
+pub(crate) fn path_with_own_folder() -> std::ffi::OsString {
+    let path =
+        std::env::var_os("PATH").unwrap_or_else(|| if cfg!(unix) { "/usr/bin:/bin" } else { "" }.into());
+    let own = std::env::current_exe().ok().and_then(|exe| Some(exe.parent()?.to_owned()));
+    // Moving a folder that is there already could change which other programs are found.
+    let missing = own.filter(|own| std::env::split_paths(&path).all(|folder| folder != *own));
+    std::env::join_paths(missing.into_iter().chain(std::env::split_paths(&path))).unwrap_or(path)
+}

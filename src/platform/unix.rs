@@ -102,14 +102,14 @@ pub(crate) fn die_with_script(signal: Signal) {
 
 /// How a hosted command gets each signal exactly once.
 #[derive(Clone, Copy)]
-pub(crate) enum Relay {
+pub(crate) enum SignalForwarder {
     /// It has a session of its own, so it gets only what we pass on.
     Apart,
     /// It shares our terminal, and already has what the terminal sent.
     Beside,
 }
 
-impl Relay {
+impl SignalForwarder {
     pub(crate) fn prepare(command: &mut Command, owns_terminal: bool) -> Self {
         if !owns_terminal && open_terminal().is_ok() {
             return Self::Beside;

@@ -85,9 +85,9 @@ pub(crate) fn die_with_script(_: Signal) {}
 
 /// The console tells all its processes of an event, so only a dialog's Ctrl-C needs passing on.
 #[derive(Clone, Copy)]
-pub(crate) struct Relay;
+pub(crate) struct SignalForwarder;
 
-impl Relay {
+impl SignalForwarder {
     pub(crate) fn prepare(_: &mut Command, _owns_terminal: bool) -> Self {
         Self
     }

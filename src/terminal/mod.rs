@@ -1,20 +1,20 @@
 //! Dialogs on the controlling terminal.
 //!
-//! [`Desk`] and everything under it only turn keys into answers and state into cells. [`Screen`]
+//! [`DialogQueue`] and everything under it only lock keys into answers and state into cells. [`Screen`]
 //! alone touches the terminal.
 
-mod desk;
 mod form;
 mod layout;
+mod lock;
 mod markdown;
 mod panel;
+mod queue;
 mod screen;
-mod turn;
 mod wrap;
 
-pub(crate) use self::desk::{Desk, Intent};
+pub(crate) use self::lock::TerminalLock;
+pub(crate) use self::queue::{DialogQueue, Intent};
 pub(crate) use self::screen::Screen;
-pub(crate) use self::turn::Turn;
 pub(crate) use self::wrap::fit;
 
 #[cfg(test)]

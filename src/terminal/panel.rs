@@ -33,8 +33,8 @@ pub(super) struct Panel {
     follows_focus: bool,
 }
 
-/// What the desk adds to a panel.
-pub(super) struct Trim<'a> {
+/// What the queue adds to a panel.
+pub(super) struct Footer<'a> {
     pub(super) status: Vec<String>,
     pub(super) hints: &'a [&'static str],
     pub(super) is_armed: bool,
@@ -75,11 +75,11 @@ impl Panel {
         self.form.paste(text);
     }
 
-    pub(super) fn draw(&mut self, trim: Trim<'_>, area: Rect, buffer: &mut Buffer) {
+    pub(super) fn draw(&mut self, footer: Footer<'_>, area: Rect, buffer: &mut Buffer) {
         let width = usize::from(area.width);
         self.rewrap(width);
         let body = self.form.body(width);
-        let footer = self.footer(trim, area);
+        let footer = self.footer(footer, area);
         let has_box = !self.context.is_empty() && area.height >= BOX_MIN_HEIGHT;
         let gap = usize::from(area.height >= ROOMY_HEIGHT);
         let fixed = if has_box { 2 } else { 1 } + footer.len() + 3 * gap;
@@ -138,7 +138,7 @@ impl Panel {
         }
     }
 
-    fn footer(&self, Trim { mut status, hints: more_hints, is_armed }: Trim<'_>, area: Rect) -> Rows {
+    fn footer(&self, Footer { mut status, hints: more_hints, is_armed }: Footer<'_>, area: Rect) -> Rows {
         status.extend(self.request.time_left().map(|left| format!("{} left", whole_seconds(left))));
         status.extend(self.always.then(|| "ALWAYS for this request".to_owned()));
         let width = usize::from(area.width);

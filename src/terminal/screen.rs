@@ -16,7 +16,7 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Size;
 use ratatui::style::{Color, Style};
 
-use super::{Desk, Intent, Turn};
+use super::{DialogQueue, Intent, TerminalLock};
 use crate::platform;
 
 /// On a smaller screen the question may not show at all, so keys don't count.
@@ -30,11 +30,11 @@ static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 pub(crate) struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Unfailing>>>,
     events: EventStream,
-    _turn: Turn,
+    _lock: TerminalLock,
 }
 
 impl Screen {
-    pub(crate) fn take(turn: Turn) -> io::Result<Self> {
+    pub(crate) fn take(lock: TerminalLock) -> io::Result<Self> {
         static PANIC_HOOK: Once = Once::new();
         PANIC_HOOK.call_once(|| {
             let report = std::panic::take_hook();
@@ -51,7 +51,7 @@ impl Screen {
         )))?;
         terminal::enable_raw_mode()?;
         IS_TAKEN.store(true, Ordering::SeqCst);
-        let screen = Self { terminal, events: EventStream::new(), _turn: turn };
+        let screen = Self { terminal, events: EventStream::new(), _lock: lock };
         execute!(tty, EnterAlternateScreen, Clear(ClearType::All))?;
         // Older Windows consoles have no bracketed paste; there a paste arrives as keys.
         _ = execute!(tty, EnableBracketedPaste);
@@ -62,20 +62,23 @@ impl Screen {
         self.terminal.backend_mut().write_all(b"\x07")
     }
 
-    /// Shows `desk` and gives it keys, until the person wants something done. Cancel safe.
-    pub(crate) async fn attend<K: Clone + Eq + Hash>(&mut self, desk: &mut Desk<K>) -> io::Result<Intent<K>> {
+    /// Shows `queue` and gives it keys, until the person wants something done. Cancel safe.
+    pub(crate) async fn attend<K: Clone + Eq + Hash>(
+        &mut self,
+        queue: &mut DialogQueue<K>,
+    ) -> io::Result<Intent<K>> {
         loop {
             let drawn = self.terminal.draw(|frame| {
                 let area = frame.area();
-                desk.draw(area, frame.buffer_mut(), Instant::now());
+                queue.draw(area, frame.buffer_mut(), Instant::now());
                 if !wants_colour() {
                     frame.buffer_mut().set_style(area, Style::new().fg(Color::Reset).bg(Color::Reset));
                 }
             })?;
             if drawn.area.width >= LEGIBLE.width && drawn.area.height >= LEGIBLE.height {
-                desk.mark_seen(Instant::now());
+                queue.mark_seen(Instant::now());
             }
-            let redraw = desk.next_redraw(Instant::now());
+            let redraw = queue.next_redraw(Instant::now());
             let event = match redraw {
                 Some(at) => match tokio::time::timeout_at(at.into(), self.events.next()).await {
                     Ok(event) => event,
@@ -84,7 +87,7 @@ impl Screen {
                 None => self.events.next().await,
             };
             let event = event.ok_or(io::ErrorKind::UnexpectedEof)??;
-            if let Some(intent) = desk.input(&event, Instant::now()) {
+            if let Some(intent) = queue.input(&event, Instant::now()) {
                 return Ok(intent);
             }
         }

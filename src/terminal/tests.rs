@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Desk, Intent};
+use super::{DialogQueue, Intent};
 
 /// Only a root makes requests, so this sends one through a root.
 #[tokio::main(flavor = "current_thread")]
@@ -26,16 +26,16 @@ async fn request(content_type: &str, payload: &Value, last_message: &str) -> Req
     }
 }
 
-/// A desk in virtual time.
+/// A queue in virtual time.
 struct Person {
-    desk: Desk<u32>,
+    queue: DialogQueue<u32>,
     now: Instant,
 }
 
 impl Person {
     fn shown(content_type: &str, payload: &Value, last_message: &str) -> Self {
-        let mut person = Self { desk: Desk::new(false), now: Instant::now() };
-        person.desk.arrive(1, request(content_type, payload, last_message));
+        let mut person = Self { queue: DialogQueue::new(false), now: Instant::now() };
+        person.queue.arrive(1, request(content_type, payload, last_message));
         person.sees(80, 24);
         person
     }
@@ -52,8 +52,8 @@ impl Person {
 
     fn sees(&mut self, width: u16, height: u16) -> String {
         let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-        self.desk.draw(buffer.area, &mut buffer, self.now);
-        self.desk.mark_seen(self.now);
+        self.queue.draw(buffer.area, &mut buffer, self.now);
+        self.queue.mark_seen(self.now);
         let row = |y| {
             let mut row = String::new();
             while row.width() < width.into() {
@@ -79,7 +79,7 @@ impl Person {
                 'Ⓢ' => KeyEvent::new(KeyCode::Char('s'), KeyModifiers::CONTROL),
                 _ => KeyCode::Char(symbol).into(),
             };
-            Some(match self.desk.input(&Event::Key(key), self.now)? {
+            Some(match self.queue.input(&Event::Key(key), self.now)? {
                 Intent::Answer { answer: Answer::Reply(reply), .. } => reply.to_string(),
                 other => format!("{other:?}"),
             })
@@ -105,9 +105,9 @@ fn keys_count_only_after_300_quiet_milliseconds() {
 #[test]
 fn a_key_meant_for_one_dialog_never_answers_the_next() {
     let mut person = Person::ready("ui.confirm", &confirm(), "");
-    person.desk.arrive(2, request("ui.confirm", &confirm(), ""));
+    person.queue.arrive(2, request("ui.confirm", &confirm(), ""));
     assert!(person.sees(80, 24).contains("1 more waiting"));
-    person.desk.leave(&1);
+    person.queue.leave(&1);
     person.waits(1000);
     assert_eq!(person.types("y"), None, "it has not been drawn");
     person.sees(80, 24);
@@ -120,7 +120,7 @@ fn a_paste_answers_nothing() {
         [("ui.confirm", r#"{"confirmed":false}"#), ("ui.input", r#"{"value":"y z"}"#)]
     {
         let mut person = Person::ready(content_type, &confirm(), "");
-        assert_eq!(person.desk.input(&Event::Paste("y\rz\r".into()), person.now), None);
+        assert_eq!(person.queue.input(&Event::Paste("y\rz\r".into()), person.now), None);
         assert_eq!(person.types("⏎").unwrap(), reply);
     }
 }

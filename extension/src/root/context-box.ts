@@ -13,7 +13,7 @@ import {
   visibleWidth,
   wrapTextWithAnsi,
 } from "@earendil-works/pi-tui";
-import type { Showing } from "./handler-context.ts";
+import type { Showing } from "./showing.ts";
 
 /** Keys count once the dialog has been up this long with none pressed. */
 const QUIET_MS = 300;

@@ -12,17 +12,8 @@ import {
 import type { TUI } from "@earendil-works/pi-tui";
 import { visible, visibleLine } from "../text.ts";
 import { ContextBox } from "./context-box.ts";
-import type { Asker, DialogQueue } from "./dialog-queue.ts";
-
-/** A request while it is on the screen. Its text has been made safe. */
-export interface Showing extends Asker {
-  agent: string;
-  label: string;
-  lastMessage: string;
-  others(): number;
-  signal: AbortSignal;
-  redraw(): void;
-}
+import type { DialogQueue } from "./dialog-queue.ts";
+import type { Showing } from "./showing.ts";
 
 export interface DialogOptions extends ExtensionUIDialogOptions {
   /** The option to start on. */

@@ -5,7 +5,8 @@ import { visible, visibleLine } from "../text.ts";
 import { Connection, type Message, type Meta, Refusal, SOCKET, TOKEN } from "../wire.ts";
 import { DialogQueue } from "./dialog-queue.ts";
 import { BUILT_IN, type Handler } from "./dialogs.ts";
-import { contextFor, isUserBusy, type Showing } from "./handler-context.ts";
+import { contextFor, isUserBusy } from "./handler-context.ts";
+import type { Showing } from "./showing.ts";
 import { type Address, Sidecar } from "./sidecar.ts";
 
 /** A sidecar that dies more often than this in a minute stays dead. */

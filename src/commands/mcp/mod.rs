@@ -12,8 +12,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::sync::watch;
 
 use self::tools::Call;
-use super::hosts;
 use crate::exit;
+use crate::hosts;
 
 /// Well inside the minute after which many clients give up on a silent call.
 const PROGRESS_TIME: Duration = Duration::from_secs(5);

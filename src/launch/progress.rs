@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use pi_bridge_launch::{Event, Progress, Status, TaskResult};
 use pi_bridge_protocol::text::excerpt;
 
-use crate::commands::launcher::{figures, verdict};
 use crate::console::Console;
+use crate::launch::{figures, verdict};
 use crate::platform;
 
-pub(super) struct Board {
+pub(crate) struct BatchProgress {
     /// `None` when quiet.
     console: Option<Console>,
     is_live: bool,
@@ -31,8 +31,8 @@ struct Row {
     is_waiting: bool,
 }
 
-impl Board {
-    pub(super) fn new(console: Console, total: usize, skipped: usize, quiet: bool) -> Self {
+impl BatchProgress {
+    pub(crate) fn new(console: Console, total: usize, skipped: usize, quiet: bool) -> Self {
         Self {
             console: (!quiet).then_some(console),
             is_live: !quiet && platform::is_our_terminal(&io::stderr()),
@@ -47,11 +47,11 @@ impl Board {
         }
     }
 
-    pub(super) fn is_live(&self) -> bool {
+    pub(crate) fn is_live(&self) -> bool {
         self.is_live
     }
 
-    pub(super) fn note(&mut self, progress: Progress) {
+    pub(crate) fn note(&mut self, progress: Progress) {
         match progress {
             Progress::Started(index, agent) => {
                 self.running.insert(index, Row { agent: excerpt(&agent, 40), tool: None, is_waiting: false });
@@ -88,7 +88,7 @@ impl Board {
         ));
     }
 
-    pub(super) fn draw(&self) {
+    pub(crate) fn draw(&self) {
         let Some(console) = &self.console else { return };
         let waiting = self.running.values().filter(|row| row.is_waiting).count();
         let mut head = format!(
@@ -118,7 +118,7 @@ impl Board {
     }
 
     /// Takes the live view down, and returns the totals in words.
-    pub(super) fn close(self) -> String {
+    pub(crate) fn close(self) -> String {
         if let Some(console) = &self.console {
             console.set_status(Vec::new());
         }

@@ -1,5 +1,3 @@
-mod board;
-
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,8 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use pi_bridge_launch::{Progress, Results, Status, Task};
 
-use self::board::Board;
-use super::launcher::{self, LaunchOptions, Launcher};
+use crate::launch::{self, BatchProgress, LaunchOptions, Launcher};
 use crate::{console, exit, platform};
 
 const REDRAW_TIME: Duration = Duration::from_millis(250);
@@ -56,20 +53,20 @@ pub(super) struct Batch {
 impl Batch {
     pub(super) async fn run(self) -> exit::Result {
         let mut tasks = self.tasks().map_err(exit::usage)?;
-        let Launcher { station, launch, mut signals } = self.options.open(self.resume).await?;
+        let Launcher { root, launch, mut signals } = self.options.open(self.resume).await?;
         let mut results = match self.results() {
             Ok(results) => results,
             Err(error) => {
-                station.close().await;
+                root.close().await;
                 return Err(exit::usage(error));
             }
         };
         platform::raise_open_file_limit();
         let listed = tasks.len();
         tasks.retain(|task| results.as_ref().is_none_or(|results| !results.has_succeeded(task)));
-        let mut board =
-            Board::new(station.console.clone(), tasks.len(), listed - tasks.len(), self.options.quiet);
-        let mut batch = pi_bridge_launch::Batch::new(&station.root, launch, tasks)
+        let mut view =
+            BatchProgress::new(root.console.clone(), tasks.len(), listed - tasks.len(), self.options.quiet);
+        let mut batch = pi_bridge_launch::Batch::new(&root.inner, launch, tasks)
             .jobs(self.jobs)
             .fail_fast(self.fail_fast);
 
@@ -83,27 +80,27 @@ impl Batch {
                     interruption = Some(exit::by_signal(signal.number));
                     batch.stop();
                 }
-                _ = redraw.tick(), if board.is_live() => board.draw(),
+                _ = redraw.tick(), if view.is_live() => view.draw(),
                 progress = batch.next() => {
                     let Some(progress) = progress else { break };
                     if let (Progress::Finished(_, result), None) = (&progress, &write_error) {
                         write_error = match &mut results {
                             Some(file) => file.append(result).err(),
-                            None => station.console.result(result.to_string()).await.err(),
+                            None => root.console.result(result.to_string()).await.err(),
                         };
                     }
                     // Work whose result can't be kept is wasted.
                     if write_error.is_some() {
                         batch.stop();
                     }
-                    board.note(progress);
+                    view.note(progress);
                 }
             }
         }
         let status = batch.status();
         drop(batch);
-        let totals = board.close();
-        station.close().await;
+        let totals = view.close();
+        root.close().await;
 
         if !self.options.quiet {
             console::complain(totals);
@@ -136,7 +133,7 @@ impl Batch {
                 out.display()
             );
         }
-        let tasks = launcher::read_tasks(&self.file)?;
+        let tasks = launch::read_tasks(&self.file)?;
         let Some(template) = &self.template else { return Ok(tasks) };
         ensure!(template.contains("{}"), "--template has no {{}} to put each prompt in");
         Ok(tasks.into_iter().map(|task| task.wrapped_in(template)).collect())

@@ -34,6 +34,7 @@ impl Decoder {
         self.push(b"\n");
     }
 
+    /// The next whole line, as an event.
     pub fn pop(&mut self) -> Option<Event> {
         while let Some(offset) = memchr::memchr(b'\n', &self.buffer[self.scanned..]) {
             let line = &self.buffer[self.start..self.scanned + offset];

@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 
 use super::notification_line;
 use crate::console::Console;
-use crate::terminal::{Desk, Intent, Screen, Turn};
+use crate::terminal::{DialogQueue, Intent, Screen, TerminalLock};
 
 /// Runs on a thread of its own, so that a slow terminal or a huge message holds up no other request.
 pub(super) fn spawn(
@@ -17,14 +17,14 @@ pub(super) fn spawn(
     console: Console,
     interrupt: impl Fn() + Send + 'static,
 ) -> JoinHandle<()> {
-    let presenter = Presenter { answerer, console, desk: Desk::new(false) };
+    let presenter = Presenter { answerer, console, queue: DialogQueue::new(false) };
     tokio::task::spawn_blocking(move || Handle::current().block_on(presenter.run(interrupt)))
 }
 
 struct Presenter {
     answerer: Answerer,
     console: Console,
-    desk: Desk<RequestId>,
+    queue: DialogQueue<RequestId>,
 }
 
 /// However it ends, a panic included, no request is left to wait for it.
@@ -38,7 +38,7 @@ impl Presenter {
     async fn run(mut self, interrupt: impl Fn()) {
         while let Some(update) = self.answerer.next().await {
             self.apply(update);
-            if !self.desk.is_empty()
+            if !self.queue.is_empty()
                 && let Err(error) = self.show(&interrupt).await
             {
                 self.console
@@ -49,11 +49,11 @@ impl Presenter {
     }
 
     /// Waits for other processes' dialogs to close, unless our own requests end first.
-    async fn turn(&mut self) -> Option<Turn> {
-        while !self.desk.is_empty() {
+    async fn lock(&mut self) -> Option<TerminalLock> {
+        while !self.queue.is_empty() {
             tokio::select! {
                 biased;
-                turn = Turn::wait() => return Some(turn),
+                lock = TerminalLock::wait() => return Some(lock),
                 update = self.answerer.next() => self.apply(update?),
             }
         }
@@ -62,12 +62,12 @@ impl Presenter {
 
     /// Has the screen until nothing waits.
     async fn show(&mut self, interrupt: &impl Fn()) -> io::Result<()> {
-        let Some(turn) = self.turn().await else { return Ok(()) };
+        let Some(lock) = self.lock().await else { return Ok(()) };
         // Dropped after the screen, so that what was held lands in the scrollback.
-        let _held = self.console.hold();
-        let mut screen = Screen::take(turn)?;
+        let _held = self.console.pause();
+        let mut screen = Screen::take(lock)?;
         screen.ring()?;
-        while !self.desk.is_empty() {
+        while !self.queue.is_empty() {
             tokio::select! {
                 biased;
                 update = self.answerer.next() => {
@@ -77,7 +77,7 @@ impl Presenter {
                     }
                     self.apply(update);
                 }
-                intent = screen.attend(&mut self.desk) => match intent? {
+                intent = screen.attend(&mut self.queue) => match intent? {
                     Intent::Answer { key, answer, always } => self.answer(key, &answer, always),
                     Intent::Interrupt => interrupt(),
                 },
@@ -88,7 +88,7 @@ impl Presenter {
 
     fn apply(&mut self, update: Update) {
         match update {
-            Update::Arrived(request) => self.desk.arrive(request.id(), request),
+            Update::Arrived(request) => self.queue.arrive(request.id(), request),
             Update::Left { id, outcome, .. } => {
                 let verdict = match outcome {
                     Outcome::Answered | Outcome::Dismissed => format!("{outcome} elsewhere"),
@@ -119,13 +119,13 @@ impl Presenter {
             }),
             // Its `Left` is on the way.
             Err(AnswerError::Ended) => {}
-            Err(error) => self.desk.notice = Some(error.to_string()),
+            Err(error) => self.queue.notice = Some(error.to_string()),
         }
     }
 
     /// Closes a dialog, and leaves its line in the scrollback.
     fn finish(&mut self, id: RequestId, verdict: impl FnOnce(&Request) -> (char, String)) {
-        if let Some(request) = self.desk.leave(&id) {
+        if let Some(request) = self.queue.leave(&id) {
             let (mark, words) = verdict(&request);
             let agent = request.asker();
             let title = excerpt(&request.title().unwrap_or_default(), 80);

@@ -61,7 +61,7 @@ enum Ui {
 }
 
 /// Where questions go, once `auto` is settled.
-enum Outlet {
+enum Destination {
     Parent(Bridge),
     Terminal(std::fs::File),
     Inbox,
@@ -88,25 +88,25 @@ impl RootOptions {
         Ok(builder)
     }
 
-    async fn outlet(&self) -> anyhow::Result<Outlet> {
+    async fn destination(&self) -> anyhow::Result<Destination> {
         Ok(match self.ui {
-            Ui::Terminal => Outlet::Terminal(
+            Ui::Terminal => Destination::Terminal(
                 platform::open_terminal()
                     .context("--ui terminal needs a terminal; try --ui inbox. Opening it failed")?,
             ),
-            Ui::Inbox => Outlet::Inbox,
-            Ui::None => Outlet::Nowhere,
+            Ui::Inbox => Destination::Inbox,
+            Ui::None => Destination::Nowhere,
             Ui::Auto => {
                 if let Role::Child(parent) = Role::detect() {
                     match Client::new(parent.clone()).connect().await {
-                        Ok(()) => return Ok(Outlet::Parent(parent)),
+                        Ok(()) => return Ok(Destination::Parent(parent)),
                         Err(error) => {
                             crate::console::complain(format_args!("not passing questions up: {error}"));
                         }
                     }
                 }
                 let terminal = platform::open_terminal().ok().filter(platform::is_foreground);
-                terminal.map_or(Outlet::Nowhere, Outlet::Terminal)
+                terminal.map_or(Destination::Nowhere, Destination::Terminal)
             }
         })
     }
@@ -116,8 +116,8 @@ fn read_rules(path: &Path) -> anyhow::Result<Rules> {
     input::read_text(path)?.parse().map_err(|error| anyhow!("{}: {error}", input::name(path)))
 }
 
-pub(crate) struct Station {
-    pub(crate) root: Root,
+pub(crate) struct RunningRoot {
+    pub(crate) inner: Root,
     pub(crate) console: Console,
     /// Whether anything at all could answer: a rule, a handler, a person or the root above.
     pub(crate) can_answer: bool,
@@ -125,22 +125,25 @@ pub(crate) struct Station {
     helpers: JoinSet<()>,
 }
 
-impl Station {
+impl RunningRoot {
     pub(crate) async fn open(options: &RootOptions, kind: HostKind, signals: &Signals) -> exit::Result<Self> {
-        let outlet = options.outlet().await?;
-        let console =
-            Console::new(if let Outlet::Terminal(tty) = &outlet { Some(tty.try_clone()?) } else { None });
+        let destination = options.destination().await?;
+        let console = Console::new(if let Destination::Terminal(tty) = &destination {
+            Some(tty.try_clone()?)
+        } else {
+            None
+        });
         let builder = options.builder(&console)?;
-        let builder = match &outlet {
-            Outlet::Parent(parent) => builder.pass_up(parent.clone()),
-            Outlet::Terminal(_) => builder.hold(Hold::dialogs()),
-            Outlet::Inbox => builder.hold(Hold::Everything),
-            Outlet::Nowhere => builder,
+        let builder = match &destination {
+            Destination::Parent(parent) => builder.pass_up(parent.clone()),
+            Destination::Terminal(_) => builder.hold(Hold::dialogs()),
+            Destination::Inbox => builder.hold(Hold::Everything),
+            Destination::Nowhere => builder,
         };
         let mut root = builder.start().await?;
-        let host_id = match (root.publish(kind), &outlet) {
+        let host_id = match (root.publish(kind), &destination) {
             (Ok(id), _) => Some(id.to_owned()),
-            (Err(error), Outlet::Inbox) => {
+            (Err(error), Destination::Inbox) => {
                 root.shutdown().await;
                 return Err(
                     anyhow!("nobody could find this inbox: can't write in ~/.pi-bridge: {error}").into()
@@ -156,7 +159,7 @@ impl Station {
             helpers.spawn(announce::by_program(waits, program, host_id.clone(), console.clone()));
         }
         let mut presenter = None;
-        if let Outlet::Terminal(_) = outlet {
+        if let Destination::Terminal(_) = destination {
             let types = Dialog::CONTENT_TYPES.iter().chain([&Notify::CONTENT_TYPE]).map(ToString::to_string);
             let answerer = root.answerer("terminal", Takes::Types(types.collect()));
             presenter = Some(presenter::spawn(answerer, console.clone(), signals.interrupter()));
@@ -166,8 +169,8 @@ impl Station {
             helpers.spawn(announce::in_words(root.answerer("stderr", Takes::Held), host_id, console.clone()));
         }
         let has_policy = options.rules.is_some() || !options.handlers.is_empty();
-        let can_answer = has_policy || !matches!(outlet, Outlet::Nowhere);
-        Ok(Self { root, console, can_answer, presenter, helpers })
+        let can_answer = has_policy || !matches!(destination, Destination::Nowhere);
+        Ok(Self { inner: root, console, can_answer, presenter, helpers })
     }
 
     pub(crate) fn owns_terminal(&self) -> bool {
@@ -176,7 +179,7 @@ impl Station {
 
     /// Tells waiting askers, closes any dialog, and prints what was held.
     pub(crate) async fn close(self) {
-        self.root.shutdown().await;
+        self.inner.shutdown().await;
         if let Some(presenter) = self.presenter {
             _ = presenter.await;
         }

@@ -11,11 +11,11 @@ use crate::platform;
 const RETRY_TIME: Duration = Duration::from_millis(50);
 
 /// The right to show dialogs. Without it, a key meant for one process could answer another's.
-pub(crate) struct Turn {
+pub(crate) struct TerminalLock {
     _lock: Option<File>,
 }
 
-impl Turn {
+impl TerminalLock {
     /// Cancel safe. Where no lock can be had at all, it goes ahead rather than show nothing.
     pub(crate) async fn wait() -> Self {
         let lock = lock_file().ok();

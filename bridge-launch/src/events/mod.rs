@@ -1,5 +1,8 @@
 //! The records of `pi --mode json`, typed as far as a launcher needs them.
 
+pub mod decoder;
+mod record;
+
 use pi_bridge_protocol::Payload;
 use serde::{Deserialize, Serialize};
 

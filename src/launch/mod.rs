@@ -1,6 +1,7 @@
 //! What `run`, `batch` and `chain` share: their options, and the root that their Pis run under.
 
 mod live;
+mod progress;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -14,17 +15,18 @@ use pi_bridge_launch::{Launch, LaunchError, Status, Summary, Task};
 use pi_bridge_protocol::text::visible_lines;
 use pi_bridge_root::HostKind;
 
-pub(super) use self::live::Live;
+pub(crate) use self::live::Live;
+pub(crate) use self::progress::BatchProgress;
 use crate::console::{self, Console};
 use crate::exit::{self, Exit};
 use crate::input;
 use crate::platform::Signals;
-use crate::station::{RootOptions, Station};
+use crate::root::{RootOptions, RunningRoot};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Pi options")]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent flags")]
-pub(super) struct LaunchOptions {
+pub(crate) struct LaunchOptions {
     /// The model, as Pi names it
     #[arg(long)]
     model: Option<String>,
@@ -51,7 +53,7 @@ pub(super) struct LaunchOptions {
 
     /// Keep the conversation in this file, and go on from what it holds
     #[arg(long, value_name = "FILE")]
-    pub(super) session: Option<PathBuf>,
+    pub(crate) session: Option<PathBuf>,
 
     /// The name that questions appear under
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
@@ -87,7 +89,7 @@ pub(super) struct LaunchOptions {
 
     /// Show no progress
     #[arg(long, short)]
-    pub(super) quiet: bool,
+    pub(crate) quiet: bool,
 
     /// Further arguments for Pi
     #[arg(last = true, value_name = "PI ARGS")]
@@ -98,15 +100,15 @@ pub(super) struct LaunchOptions {
 }
 
 /// A root that is open, and how to start Pis under it.
-pub(super) struct Launcher {
-    pub(super) station: Station,
-    pub(super) launch: Launch,
-    pub(super) signals: Signals,
+pub(crate) struct Launcher {
+    pub(crate) root: RunningRoot,
+    pub(crate) launch: Launch,
+    pub(crate) signals: Signals,
 }
 
 impl LaunchOptions {
     /// When it resumes earlier work, the `--events` file keeps what it holds.
-    pub(super) async fn open(&self, is_resuming: bool) -> exit::Result<Launcher> {
+    pub(crate) async fn open(&self, is_resuming: bool) -> exit::Result<Launcher> {
         let mut launch = self.launch();
         launch.find_program().map_err(not_started)?;
         if let Some(cwd) = self.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
@@ -114,7 +116,7 @@ impl LaunchOptions {
         }
         let signals = Signals::ending()?;
         // Exit 1 is for Pi's failures. A root that can't start is the fault of its options.
-        let station = Station::open(&self.root, HostKind::Private, &signals)
+        let root = RunningRoot::open(&self.root, HostKind::Private, &signals)
             .await
             .map_err(|exit| exit::usage(exit.error))?;
         if let Some(path) = &self.events {
@@ -126,15 +128,15 @@ impl LaunchOptions {
                 .open(path);
             let file =
                 opened.with_context(|| format!("can't write {}", path.display())).map_err(exit::usage)?;
-            launch = launch.copy_events(EventFile { file: Some(file), console: station.console.clone() });
+            launch = launch.copy_events(EventFile { file: Some(file), console: root.console.clone() });
         }
         // Where nothing could answer, a gate's own default for CI beats a refused dialog.
-        let forward = !self.no_forward && (station.can_answer || self.fail_on_unanswered);
-        Ok(Launcher { launch: launch.forward(forward), station, signals })
+        let forward = !self.no_forward && (root.can_answer || self.fail_on_unanswered);
+        Ok(Launcher { launch: launch.forward(forward), root, signals })
     }
 
     /// Whether `--events` or `--log` names this file.
-    pub(super) fn writes_to(&self, file: &Path) -> bool {
+    pub(crate) fn writes_to(&self, file: &Path) -> bool {
         let absolute = |path: &Path| std::path::absolute(path).ok();
         self.events.iter().chain(&self.root.log).any(|path| absolute(path) == absolute(file))
     }
@@ -143,7 +145,7 @@ impl LaunchOptions {
         let mut launch = Launch::new()
             .fail_on_tool_error(self.fail_on_tool_error)
             .fail_on_unanswered(self.fail_on_unanswered)
-            .env("PATH", super::path_with_own_folder())
+            .env("PATH", crate::platform::path_with_own_folder())
             .args(self.approve.then_some("--approve"))
             .args(&self.args);
         launch = self.pi.iter().fold(launch, Launch::program);
@@ -160,7 +162,7 @@ impl LaunchOptions {
     }
 }
 
-pub(super) fn not_started(error: LaunchError) -> Exit {
+pub(crate) fn not_started(error: LaunchError) -> Exit {
     let is_misuse = matches!(error, LaunchError::Cwd(_) | LaunchError::EmptyPrompt);
     Exit { code: if is_misuse { exit::USAGE } else { Status::NotStarted.code() }, error: error.into() }
 }
@@ -186,7 +188,7 @@ impl Write for EventFile {
 }
 
 /// Reads a task file: objects if it is named `.jsonl`, and otherwise a prompt per line.
-pub(super) fn read_tasks(path: &Path) -> anyhow::Result<Vec<Task>> {
+pub(crate) fn read_tasks(path: &Path) -> anyhow::Result<Vec<Task>> {
     let text = input::read_text(path)?;
     let has_extension =
         |wanted| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
@@ -202,7 +204,7 @@ pub(super) fn read_tasks(path: &Path) -> anyhow::Result<Vec<Task>> {
 }
 
 /// Prints an agent's text on stdout: the very text for a script, and made safe for a terminal.
-pub(super) fn print_text(text: &str) -> io::Result<()> {
+pub(crate) fn print_text(text: &str) -> io::Result<()> {
     match text.trim_end_matches('\n') {
         "" => Ok(()),
         text if io::stdout().is_terminal() => console::print(visible_lines(text)),
@@ -211,7 +213,7 @@ pub(super) fn print_text(text: &str) -> io::Result<()> {
 }
 
 /// The verdict in a word or two.
-pub(super) fn verdict(summary: &Summary) -> &'static str {
+pub(crate) fn verdict(summary: &Summary) -> &'static str {
     match summary.status {
         Status::Success => "done",
         Status::TimedOut => "timed out",
@@ -221,7 +223,7 @@ pub(super) fn verdict(summary: &Summary) -> &'static str {
 }
 
 /// A run's figures on one line.
-pub(super) fn figures(summary: &Summary) -> String {
+pub(crate) fn figures(summary: &Summary) -> String {
     let count = |number: u64, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
     let mut parts = vec![
         format!("{:.1}s", Duration::from_millis(summary.duration_ms).as_secs_f64()),

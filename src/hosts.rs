@@ -6,12 +6,12 @@ use anyhow::{Context, bail, ensure};
 use pi_bridge_core::var;
 use pi_bridge_root::{Bridge, Host, Role};
 
-pub(super) fn all() -> anyhow::Result<Vec<Host>> {
+pub(crate) fn all() -> anyhow::Result<Vec<Host>> {
     Host::all().context("can't list the running hosts in ~/.pi-bridge")
 }
 
 /// The hosts whose requests this process may see. An agent may see none: it could approve itself.
-pub(super) fn to_answer() -> anyhow::Result<Vec<Host>> {
+pub(crate) fn to_answer() -> anyhow::Result<Vec<Host>> {
     ensure!(
         matches!(Role::detect(), Role::Root),
         "requests can't be listed or answered from inside a bridge ({} is set), so that no agent \
@@ -22,7 +22,7 @@ pub(super) fn to_answer() -> anyhow::Result<Vec<Host>> {
 }
 
 /// Where to ask: on the inherited bridge, else on the host named `id`, else on the only host.
-pub(super) fn bridge_to_ask(id: Option<&str>) -> anyhow::Result<Bridge> {
+pub(crate) fn bridge_to_ask(id: Option<&str>) -> anyhow::Result<Bridge> {
     match (Role::detect(), id) {
         (Role::Child(bridge), None) => return Ok(bridge),
         // Leaving would shed this agent's name, and the rules that go with it.
@@ -45,6 +45,6 @@ pub(super) fn bridge_to_ask(id: Option<&str>) -> anyhow::Result<Bridge> {
     bail!(problem)
 }
 
-pub(super) fn describe(host: &Host) -> String {
+pub(crate) fn describe(host: &Host) -> String {
     format!("{}  pid {}  in {}", host.id(), host.pid(), host.cwd())
 }

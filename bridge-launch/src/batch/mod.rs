@@ -1,5 +1,8 @@
 //! Many runs, a few at a time.
 
+mod results;
+mod task;
+
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
@@ -8,7 +11,9 @@ use futures_util::future::select_all;
 use pi_bridge_root::Root;
 use tokio::time::{Instant, timeout_at};
 
-use crate::{Event, Launch, LaunchError, Run, Status, Summary, Task, TaskResult, template};
+pub use self::results::{Results, ResultsError, TaskResult};
+pub use self::task::{Task, TaskError};
+use crate::{Event, Launch, LaunchError, Run, Status, Summary, template};
 
 /// A task that has waited this long for an answer gives its place to the next.
 const PARK_TIME: Duration = Duration::from_secs(1);

@@ -12,7 +12,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders, List, ListItem, ListState, Paragraph, StatefulWidget, Widget};
 
-use super::panel::{Panel, Trim};
+use super::panel::{Footer, Panel};
 use super::wrap::fit;
 
 /// Keys count once a dialog has been up this long with none pressed, so stray typing never answers.
@@ -48,7 +48,7 @@ struct Entry<K> {
 }
 
 /// `K` tells requests apart, across hosts if need be.
-pub(crate) struct Desk<K> {
+pub(crate) struct DialogQueue<K> {
     entries: BTreeMap<u64, Entry<K>>,
     places: HashMap<K, u64>,
     arrivals: u64,
@@ -59,7 +59,7 @@ pub(crate) struct Desk<K> {
     pub(crate) notice: Option<String>,
 }
 
-impl<K: Clone + Eq + Hash> Desk<K> {
+impl<K: Clone + Eq + Hash> DialogQueue<K> {
     /// With a list, the person may answer in any order. Without, the oldest request is open.
     pub(crate) fn new(has_list: bool) -> Self {
         let (entries, places) = (BTreeMap::new(), HashMap::new());
@@ -165,7 +165,7 @@ impl<K: Clone + Eq + Hash> Desk<K> {
             (others > 0).then(|| format!("{others} more waiting")).into_iter().chain(self.notice.clone());
         let hints: &[_] = if self.has_list && others > 0 { &["ctrl-n/p switch"] } else { &[] };
         let panel = entry.panel.get_or_insert_with(|| Panel::new(&entry.request));
-        panel.draw(Trim { status: status.collect(), hints, is_armed }, area, buffer);
+        panel.draw(Footer { status: status.collect(), hints, is_armed }, area, buffer);
     }
 
     fn draw_list(&self, area: Rect, buffer: &mut Buffer) {
