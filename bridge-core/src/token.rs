@@ -13,18 +13,15 @@ const SECRET_BYTES: usize = 32;
 pub struct Token(SecretString);
 
 impl Token {
-    /// A new token: a selector, then 256 bits from the system's generator.
-    #[doc(hidden)]
+    /// A new token: 64 bits to look it up by, then 256 secret ones, all from the system's generator.
+    ///
+    /// # Panics
+    ///
+    /// If the system has no random generator.
     pub fn generate() -> Self {
         let mut bytes = [0; SELECTOR_BYTES + SECRET_BYTES];
         SysRng.try_fill_bytes(&mut bytes).expect("the system's random generator works");
         hex::encode(bytes).into()
-    }
-
-    /// The part that a root may look up in variable time, so that it compares only one token.
-    #[doc(hidden)]
-    pub fn selector(&self) -> Option<u64> {
-        u64::from_str_radix(self.expose().get(..2 * SELECTOR_BYTES)?, 16).ok()
     }
 
     /// The secret itself. Keep it out of logs and argument lists.

@@ -19,7 +19,6 @@
 //! [`Launch::spawn`] sends Pi's dialogs to the bridge that this process inherited, and
 //! [`Launch::spawn_under`] to a root of your own.
 
-#[doc(hidden)]
 pub mod process;
 
 mod batch;
@@ -30,6 +29,7 @@ mod summary;
 mod template;
 
 pub use batch::{Batch, Progress, Results, ResultsError, Task, TaskError, TaskResult};
+/// For the fuzzer.
 #[doc(hidden)]
 pub use events::decoder;
 pub use events::{Event, Message, Usage};

@@ -30,8 +30,8 @@ impl Activity {
             usize::from(matches!(outcome, Outcome::Unanswered | Outcome::TimedOut | Outcome::Failed));
         if self.dialogs.len() < Self::MAX_DIALOGS {
             self.dialogs.push(DialogRecord {
-                agent: excerpt(&request.agent_path().to_string(), 200),
-                label: request.label().map(|label| excerpt(label, 200)),
+                agent: excerpt(&request.agent_path().to_string(), 200).into(),
+                label: request.label().map(|label| excerpt(label, 200).into()),
                 content_type: request.content_type().to_owned(),
                 title: request.title().unwrap_or_default().chars().take(1000).collect(),
                 outcome,

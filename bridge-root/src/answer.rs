@@ -1,6 +1,6 @@
 //! What answerers are told and what they say. It is plain data, and knows nothing of a running root.
 
-use pi_bridge_protocol::dialog::{Misfit, dismissal};
+use pi_bridge_protocol::dialog::{Filled, Misfit, dismissal};
 use pi_bridge_protocol::limits::FRAME_BYTES;
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{Outcome, Payload};
@@ -47,6 +47,8 @@ pub enum Answer {
     Reply(Payload),
     /// Decline to answer.
     Dismiss,
+    /// What a person did with each part of the request's [view](Request::view).
+    Filled(Vec<Filled>),
 }
 
 /// Why an answer was not sent.
@@ -69,12 +71,17 @@ pub enum AnswerError {
 
 impl Answer {
     /// The reply to send, once it is checked against the request.
-    pub(crate) fn reply_to(&self, request: &Request) -> Result<Payload, AnswerError> {
-        let reply = match (self, request.dialog()) {
+    pub fn reply_to(&self, request: &Request) -> Result<Payload, AnswerError> {
+        let reply = match (self, request.as_dialog()) {
             (Self::Dismiss, _) => dismissal(request.content_type()),
             (Self::Text(text), Some(dialog)) => dialog.reply_from_text(text)?,
             (Self::Text(_), None) => {
                 Err(Misfit::new("this is not a built-in dialog, so it takes a raw reply"))?
+            }
+            (Self::Filled(filled), Some(dialog)) => dialog.reply_from_view(filled)?,
+            (Self::Filled(filled), None) => {
+                request.view().check(filled)?;
+                filled[0].text().parse().map_err(|error| Misfit::new(format!("Not JSON: {error}")))?
             }
             (Self::Reply(reply), Some(dialog)) => dialog.describe(reply).map(|_| reply.clone())?,
             (Self::Reply(reply), None) => reply.clone(),

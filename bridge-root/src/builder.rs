@@ -86,7 +86,6 @@ impl Builder {
     }
 
     /// Takes over the token of a root that has crashed, so that its children can come back.
-    #[doc(hidden)]
     pub fn unnamed_token(self, token: Token) -> Self {
         Self { unnamed_token: Some(token), ..self }
     }

@@ -30,7 +30,6 @@ impl Grant {
     }
 
     /// Returns once some request waits, or with `false` once none does. Cancel safe.
-    #[doc(hidden)]
     pub async fn until_waiting(&self, is_waiting: bool) {
         let mut activity = self.activity.clone();
         // The tokens keeps the sender for as long as this grant lives.

@@ -1,9 +1,9 @@
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use pi_bridge_protocol::dialog::Dialog;
-use pi_bridge_protocol::text::excerpt;
+use pi_bridge_protocol::dialog::{Dialog, Misfit, View};
+use pi_bridge_protocol::text::{SafeText, excerpt, visible};
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{AgentPath, Meta, Payload};
 use serde::Deserialize;
@@ -42,6 +42,7 @@ pub(crate) struct Parts {
     pub(crate) meta: Meta,
     pub(crate) arrived: Instant,
     pub(crate) deadline: Option<Instant>,
+    pub(crate) dialog: OnceLock<Result<Option<Dialog>, Misfit>>,
 }
 
 impl Request {
@@ -56,6 +57,7 @@ impl Request {
             payload: message.payload,
             meta: message.meta.map(|meta| *meta).unwrap_or_default(),
             arrived: now,
+            dialog: OnceLock::new(),
         }))
     }
 
@@ -65,7 +67,6 @@ impl Request {
     }
 
     /// The id that the asker gave it, which is unique only on the asker's connection.
-    #[doc(hidden)]
     pub fn wire_id(&self) -> &str {
         &self.0.wire_id
     }
@@ -101,9 +102,10 @@ impl Request {
     }
 
     /// The agent path and any label, as one safe line: `lead/worker · fix the parser`.
-    pub fn asker(&self) -> String {
+    pub fn asker(&self) -> SafeText {
         let path = excerpt(&self.agent_path().to_string(), 200);
-        self.label().map_or_else(|| path.clone(), |label| format!("{path} · {}", excerpt(label, 60)))
+        self.label()
+            .map_or_else(|| path.clone(), |label| visible(&format!("{path} · {}", excerpt(label, 60))))
     }
 
     /// The asker's last assistant message, unless it is blank.
@@ -111,14 +113,27 @@ impl Request {
         self.0.meta.last_message.as_deref().filter(|text| !text.trim().is_empty())
     }
 
-    /// The payload as a built-in dialog, if it is one. Each call parses it.
+    /// The payload as a built-in dialog, if it is one.
     pub fn dialog(&self) -> Option<Dialog> {
-        Dialog::parse(self.content_type(), self.payload()).ok().flatten()
+        self.as_dialog().cloned()
+    }
+
+    pub(crate) fn as_dialog(&self) -> Option<&Dialog> {
+        self.parsed().as_ref().ok()?.as_ref()
+    }
+
+    pub(crate) fn parsed(&self) -> &Result<Option<Dialog>, Misfit> {
+        self.0.dialog.get_or_init(|| Dialog::parse(self.content_type(), self.payload()))
+    }
+
+    /// What a front end draws. A type that is no built-in dialog is shown as its JSON.
+    pub fn view(&self) -> View {
+        self.as_dialog().map_or_else(|| View::of_json(self.content_type(), self.payload()), Dialog::view)
     }
 
     /// The dialog's title. For another type, the payload's `title` if it has one.
     pub fn title(&self) -> Option<String> {
-        self.dialog().map(|dialog| dialog.title().to_owned()).or_else(|| Some(self.titled()?.title))
+        self.as_dialog().map(|dialog| dialog.title().to_owned()).or_else(|| Some(self.titled()?.title))
     }
 
     /// How long ago it arrived.
@@ -133,7 +148,7 @@ impl Request {
 
     /// What a rule matches: the title, then a line break and any message.
     pub(crate) fn text(&self) -> Option<String> {
-        self.dialog().map(|dialog| dialog.text()).or_else(|| {
+        self.as_dialog().map(Dialog::text).or_else(|| {
             let Titled { title, message } = self.titled()?;
             Some(message.map_or_else(|| title.clone(), |message| format!("{title}\n{message}")))
         })

@@ -29,11 +29,12 @@ const SOURCES: &[(&str, &str)] = sources![
     "pi-internals.ts",
     "root/context-box.ts",
     "root/dialog-queue.ts",
-    "root/dialogs.ts",
+    "root/form.ts",
     "root/handler-context.ts",
     "root/root.ts",
     "root/showing.ts",
     "root/sidecar.ts",
+    "root/view.ts",
     "text.ts",
     "wire.ts",
 ];

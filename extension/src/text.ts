@@ -14,5 +14,5 @@ export function visible(text: string): string {
 }
 
 export function visibleLine(text: string): string {
-  return visible(text).replaceAll("\n", "␊");
+  return visible(text.replaceAll("\r", "␍").replaceAll("\t", "␉")).replaceAll("\n", "␊");
 }

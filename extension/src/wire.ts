@@ -87,6 +87,11 @@ export class Deframer {
   #chunks: Buffer[] = [];
   #size = 0;
   #needed = 4;
+  readonly #limit: number;
+
+  constructor(limit = FRAME_BYTES) {
+    this.#limit = limit;
+  }
 
   *push(chunk: Buffer): Generator<Buffer> {
     this.#chunks.push(chunk);
@@ -95,8 +100,7 @@ export class Deframer {
     let rest = Buffer.concat(this.#chunks);
     for (;;) {
       this.#needed = 4 + (rest.length < 4 ? 0 : rest.readUInt32BE());
-      // What an answerer is sent wraps a request, which may itself have filled a frame.
-      if (this.#needed > 4 * FRAME_BYTES) throw new Error("a frame is too large");
+      if (this.#needed > 4 + this.#limit) throw new Error("a frame is too large");
       if (rest.length < this.#needed) break;
       yield rest.subarray(4, this.#needed);
       rest = rest.subarray(this.#needed);
@@ -117,13 +121,14 @@ export class Connection {
   readonly #socket: Socket;
   readonly #calls = new Map<string, PromiseWithResolvers<Message>>();
 
-  constructor(endpoint: string, token: string) {
+  /** An answerer needs a higher `frameBytes`: it is sent whole requests, with their views. */
+  constructor(endpoint: string, token: string, frameBytes = FRAME_BYTES) {
     if (process.platform === "win32" && !endpoint.startsWith("\\\\.\\pipe\\")) {
       throw new Unreachable(`${endpoint} is not a pipe on this machine`);
     }
     const ready = Promise.withResolvers<void>();
     const closed = Promise.withResolvers<Error>();
-    const deframer = new Deframer();
+    const deframer = new Deframer(frameBytes);
     let failure: Error = new Unreachable(`the root at ${endpoint} refused the token`);
     const silent = new Error(`the root at ${endpoint} did not answer within ${CONNECT_MS} ms`);
     const timer = setTimeout(() => socket.destroy(silent), CONNECT_MS);

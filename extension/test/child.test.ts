@@ -8,7 +8,6 @@ import { Client } from "../src/child/client.ts";
 import { describe } from "../src/child/describe.ts";
 import { supervise } from "../src/child/supervisors.ts";
 import { superviseSessions } from "../src/pi-internals.ts";
-import { visible } from "../src/text.ts";
 import { Deframer, decode, encode, SOCKET, TOKEN } from "../src/wire.ts";
 
 /** A child of a root as old as the TypeScript bridge's, which responds with what `respond` returns. */
@@ -115,8 +114,4 @@ test("a failure counts against the call that asked, and not one that runs beside
 
 test("a Pi without the hook is detected", () => {
   assert.equal(superviseSessions({ ExtensionRunner: class {} }), false);
-});
-
-test("escapes and overrides become placeholders", () => {
-  assert.equal(visible("a\x1b[2J\x9b\u202e\x7f\rb\r\n🦀"), "a␛[2J<U+009B><U+202E>␡␍b\n🦀");
 });

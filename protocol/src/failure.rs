@@ -46,6 +46,7 @@ const TIMED_OUT: &str = "handler timed out";
 const HANDLER_FAILED: &str = "Internal handler error";
 const NO_HANDLER: &str = "No handler registered for contentType";
 
+/// For the other crates, which must word these exactly as older peers expect.
 #[doc(hidden)]
 impl Failure {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {

@@ -20,8 +20,7 @@ pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
     while let Some(at) = bytes.get(from..).and_then(|rest| ESCAPE.find(rest)) {
         let at = from + at;
         from = at + 2;
-        let backslashes_before = bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count();
-        if backslashes_before % 2 == 1 {
+        if is_escaped(bytes, at) {
             continue;
         }
         match (escaped_unit(json, at), escaped_unit(json, at + ESCAPE_LEN)) {
@@ -49,15 +48,28 @@ where
     Ok(serde_json::from_str(raw.get()).unwrap_or_default())
 }
 
-/// Removes the white space between the tokens of valid JSON, and changes nothing else.
-pub(crate) fn compact(json: &str) -> String {
-    let (mut in_string, mut escaped) = (false, false);
-    let keep = |&c: &char| {
-        in_string ^= c == '"' && !escaped;
-        escaped = c == '\\' && !escaped;
-        in_string || !c.is_ascii_whitespace()
-    };
-    json.chars().filter(keep).collect()
+/// Removes the white space between the tokens of valid JSON. `None` if there is none.
+pub(crate) fn compact(json: &str) -> Option<String> {
+    let (bytes, mut kept, mut copied, mut at) = (json.as_bytes(), String::new(), 0, 0);
+    while let Some(&byte) = bytes.get(at) {
+        if byte == b'"' {
+            at = closing_quote(bytes, at);
+        } else if byte.is_ascii_whitespace() {
+            kept += &json[copied..at];
+            copied = at + 1;
+        }
+        at += 1;
+    }
+    (copied > 0).then(|| kept + &json[copied..])
+}
+
+fn closing_quote(json: &[u8], opening: usize) -> usize {
+    let mut quotes = memchr::memchr_iter(b'"', &json[opening + 1..]).map(|at| opening + 1 + at);
+    quotes.find(|&at| !is_escaped(json, at)).unwrap_or(json.len())
+}
+
+fn is_escaped(json: &[u8], at: usize) -> bool {
+    json[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }
 
 #[cfg(test)]
@@ -85,7 +97,7 @@ mod tests {
     #[test]
     fn compacting_keeps_strings_whole() {
         let json = "{ \"a b\" : [ 1,\r\n \"c \\\" d\\\\\" , 2 ] }";
-        assert_eq!(compact(json), r#"{"a b":[1,"c \" d\\",2]}"#);
+        assert_eq!(compact(json).unwrap(), r#"{"a b":[1,"c \" d\\",2]}"#);
     }
 
     proptest! {

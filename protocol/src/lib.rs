@@ -16,11 +16,10 @@
 
 pub mod dialog;
 pub mod limits;
+pub mod text;
 
 #[doc(hidden)]
 pub mod json;
-#[doc(hidden)]
-pub mod text;
 #[doc(hidden)]
 pub mod wire;
 

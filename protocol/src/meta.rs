@@ -38,7 +38,6 @@ impl AgentPath {
     }
 
     /// The path with `name` appended, unless it is last already.
-    #[doc(hidden)]
     #[must_use]
     pub fn ending_in(self, name: &str) -> Self {
         if self.name() == Some(name) { self } else { self.child(name) }
@@ -88,7 +87,6 @@ pub struct Meta {
 
 const CUT_MARK: &str = "[… cut]\n\n";
 
-#[doc(hidden)]
 impl Meta {
     /// Sets the path, and the name that older roots show.
     pub fn set_agent_path(&mut self, path: AgentPath) {

@@ -38,10 +38,13 @@ impl Payload {
         Self(Some(Arc::new(Text::Within(text, range))))
     }
 
-    /// For types made of strings, numbers and other payloads, which always serialize.
-    #[doc(hidden)]
+    /// Like [`Self::new`], for types made of strings, numbers and other payloads.
+    ///
+    /// # Panics
+    ///
+    /// If `value` can't be JSON, as a map whose keys aren't strings can't.
     pub fn of<T: Serialize + ?Sized>(value: &T) -> Self {
-        Self::new(value).expect("the bridge's own types always serialize")
+        Self::new(value).expect("the value is made of what JSON has")
     }
 
     /// Deserializes the value.
@@ -66,7 +69,13 @@ impl Payload {
     /// The same value on one line, with no white space between tokens.
     #[must_use]
     pub fn compact(&self) -> Self {
-        json::compact(self.as_str()).parse().unwrap_or_else(|_| self.clone())
+        json::compact(self.as_str()).map_or_else(
+            || self.clone(),
+            |text| {
+                let whole = 0..text.len();
+                Self::within(text, whole)
+            },
+        )
     }
 }
 

@@ -1,7 +1,48 @@
-//! Makes an agent's text safe to put on a terminal.
+//! Makes an agent's text safe to show.
+//!
+//! ```
+//! use pi_bridge_protocol::text::visible;
+//!
+//! assert_eq!(visible("rm -rf ~\rls"), "rm -rf ~␍ls");
+//! ```
 
-use std::borrow::Cow;
-use std::fmt::Write;
+use std::fmt::{self, Write};
+use std::ops::Deref;
+
+use serde::Serialize;
+
+/// Text in which no character acts on a terminal, or hides or reorders the others. Only this
+/// module's functions make it. It is still text and not markup, so HTML must escape it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline, description = ""))]
+#[serde(transparent)]
+pub struct SafeText(String);
+
+impl Deref for SafeText {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for SafeText {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self)
+    }
+}
+
+impl From<SafeText> for String {
+    fn from(text: SafeText) -> Self {
+        text.0
+    }
+}
+
+impl PartialEq<&str> for SafeText {
+    fn eq(&self, other: &&str) -> bool {
+        self.0 == *other
+    }
+}
 
 /// Whether a terminal would act on `c`, or `c` would hide or reorder the text around it.
 fn misleads(c: char) -> bool {
@@ -10,16 +51,26 @@ fn misleads(c: char) -> bool {
         || matches!(c, '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
-fn replace(text: &str, is_kept: fn(char) -> bool, placeholder: fn(char, &mut String)) -> Cow<'_, str> {
-    let is_safe = |c| !misleads(c) || is_kept(c);
-    if text.chars().all(is_safe) {
-        return text.into();
+fn replace(text: &str, is_kept: fn(char) -> bool, placeholder: fn(char, &mut String)) -> SafeText {
+    let (mut safe, mut copied) = (String::with_capacity(text.len()), 0);
+    for (at, c) in suspects(text).filter(|&(_, c)| misleads(c) && !is_kept(c)) {
+        safe += &text[copied..at];
+        placeholder(c, &mut safe);
+        copied = at + c.len_utf8();
     }
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_safe(c) { safe.push(c) } else { placeholder(c, &mut safe) }
-    }
-    safe.into()
+    SafeText(safe + &text[copied..])
+}
+
+/// The characters that aren't printable ASCII. Most text has few, so it is searched a block at a time.
+fn suspects(text: &str) -> impl Iterator<Item = (usize, char)> {
+    const BLOCK: usize = 64;
+    let is_suspect = |byte: &u8| !(b' '..=b'~').contains(byte);
+    let blocks = (0..).step_by(BLOCK).zip(text.as_bytes().chunks(BLOCK));
+    let blocks =
+        blocks.filter(move |(_, block)| block.iter().fold(false, |any, byte| any | is_suspect(byte)));
+    let bytes =
+        blocks.flat_map(|(start, block)| (start..).zip(block)).filter(move |(_, byte)| is_suspect(byte));
+    bytes.filter_map(|(at, _)| Some((at, text.get(at..)?.chars().next()?)))
 }
 
 fn picture(c: char, out: &mut String) {
@@ -31,17 +82,22 @@ fn picture(c: char, out: &mut String) {
 }
 
 /// Shows every control character and bidi override as a placeholder, such as `␛` or `<U+202E>`.
-pub fn visible(text: &str) -> Cow<'_, str> {
+pub fn visible(text: &str) -> SafeText {
     replace(text, |_| false, picture)
 }
 
 /// Like [`visible`], but keeps line breaks and tabs. CRLF is a line break; a lone CR is not.
-pub fn visible_lines(text: &str) -> String {
-    replace(&text.replace("\r\n", "\n"), |c| matches!(c, '\n' | '\t'), picture).into_owned()
+pub fn visible_lines(text: &str) -> SafeText {
+    replace(&text.replace("\r\n", "\n"), |c| matches!(c, '\n' | '\t'), picture)
+}
+
+/// Like [`visible_lines`], but shows every CR, since to a shell that is part of a word.
+pub fn visible_code(text: &str) -> SafeText {
+    replace(text, |c| matches!(c, '\n' | '\t'), picture)
 }
 
 /// The same JSON value, with the characters that JSON allows raw but a terminal obeys escaped.
-pub fn visible_json(json: &str) -> Cow<'_, str> {
+pub fn visible_json(json: &str) -> SafeText {
     // Valid JSON has these three only between tokens.
     let is_kept = |c| matches!(c, '\n' | '\t');
     replace(json, is_kept, |c, out| match c {
@@ -51,14 +107,14 @@ pub fn visible_json(json: &str) -> Cow<'_, str> {
 }
 
 /// One safe line of at most `max_chars` characters, with runs of white space folded.
-pub fn excerpt(text: &str, max_chars: usize) -> String {
+pub fn excerpt(text: &str, max_chars: usize) -> SafeText {
     let mut chars = text.split_ascii_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
     let mut line: String = chars.by_ref().take(max_chars).collect();
     if chars.next().is_some() {
         line.pop();
         line.push('…');
     }
-    visible(&line).into_owned()
+    visible(&line)
 }
 
 #[cfg(test)]

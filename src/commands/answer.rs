@@ -47,7 +47,12 @@ impl Answer {
             host.with_context(|| format!("request {id} has ended, or never was: its host is not running"))?;
 
         let decision = value.map(Decision::Text).or(raw.map(Decision::Reply)).unwrap_or(Decision::Dismiss);
-        host.offer(number, &decision, always).await.map_err(|error| match error {
+        let sent = if always {
+            host.answer_always(number, &decision).await
+        } else {
+            host.answer(number, &decision).await
+        };
+        sent.map_err(|error| match error {
             RemoteError::Answer(AnswerError::Ended) => anyhow!("request {id} has already ended"),
             RemoteError::Answer(AnswerError::Unknown) => anyhow!(unknown()),
             RemoteError::Answer(misfit) => anyhow!("{misfit}. Request {id} still waits."),

@@ -2,6 +2,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::Context;
+use pi_bridge_protocol::text::visible;
 use pi_bridge_root::{Answer, Host, RequestId, Update};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -90,7 +91,7 @@ impl AllHosts {
             News::Update(host, Update::Left { id, .. }) => _ = self.queue.leave(&(host, id)),
             News::Update(_, Update::Event(event)) => self.queue.notice = notification_line(&event),
             News::Update(..) => {}
-            News::Refused(reason) => self.queue.notice = Some(format!("Not sent: {reason}")),
+            News::Refused(reason) => self.queue.notice = Some(visible(&format!("Not sent: {reason}"))),
             News::Gone(host) => {
                 let orphans: Vec<_> = self.queue.keys().filter(|key| key.0 == host).cloned().collect();
                 for key in &orphans {
@@ -106,7 +107,9 @@ impl AllHosts {
         let Some(host) = self.hosts.get(host).cloned() else { return };
         let (id, news) = (*id, self.news.clone());
         self.tasks.spawn(async move {
-            if let Err(error) = host.offer(id, &answer, always).await {
+            let sent =
+                if always { host.answer_always(id, &answer).await } else { host.answer(id, &answer).await };
+            if let Err(error) = sent {
                 _ = news.send(News::Refused(error.to_string())).await;
             }
         });

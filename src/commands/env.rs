@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use clap::ValueEnum;
@@ -57,7 +58,11 @@ impl Format {
         let vars = env.into_iter().map(|(name, value)| (name, value.to_string_lossy().into_owned()));
         let line: fn((&str, String)) -> String = match self {
             Self::Json => return Payload::of(&vars.collect::<BTreeMap<_, _>>()).to_string(),
-            Self::Sh => |(name, value)| format!("export {name}='{}'", value.replace('\'', r"'\''")),
+            Self::Sh => |(name, value)| match shlex::try_quote(&value).unwrap_or_default() {
+                // Quotes that a shell doesn't need still tell other readers where the value is.
+                Cow::Borrowed(plain) if plain == value => format!("export {name}='{plain}'"),
+                quoted => format!("export {name}={quoted}"),
+            },
             Self::Fish => |(name, value)| {
                 format!("set -gx {name} '{}'", value.replace('\\', r"\\").replace('\'', r"\'"))
             },

@@ -1,10 +1,8 @@
 use std::cmp::Reverse;
-use std::fmt::Write;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use pi_bridge_protocol::dialog::Dialog;
-use pi_bridge_protocol::text::{excerpt, visible_json, visible_lines};
+use pi_bridge_protocol::text::{excerpt, visible_json};
 use pi_bridge_root::{ConnectError, Payload, RemoteError, Request};
 
 use crate::hosts;
@@ -53,25 +51,18 @@ impl Pending {
 
 /// The whole question, since an answer may be given on the strength of this alone.
 fn describe(id: &str, request: &Request) -> String {
-    let dialog = request.dialog();
-    let mut text = dialog.as_ref().map_or_else(|| request.payload().to_string(), Dialog::text);
-    let options: Vec<_> = match &dialog {
-        Some(Dialog::Confirm(_)) => vec!["yes", "no"],
-        Some(Dialog::Select(select)) => select.options.iter().map(String::as_str).collect(),
-        Some(Dialog::SelectWithNote(select)) => select.options.iter().map(|option| &*option.label).collect(),
-        Some(Dialog::Questions(form)) => {
-            form.questions.iter().flat_map(|each| &each.options).map(|option| &*option.label).collect()
-        }
-        _ => Vec::new(),
-    };
-    if !options.is_empty() {
-        _ = write!(text, "\n[{}]", options.join(" | "));
+    let mut lines = Vec::new();
+    for part in request.view().parts {
+        lines.push(part.title.to_string());
+        lines.extend(part.blocks.iter().map(|block| block.text().to_string()));
+        let labels: Vec<_> = part.choices.iter().map(|choice| &*choice.label).collect();
+        lines.extend((!labels.is_empty()).then(|| format!("[{}]", labels.join(" | "))));
     }
     format!(
         "{id}  {}  {}  {}\n    {}",
         request.asker(),
         excerpt(request.content_type(), 60),
         humantime::format_duration(Duration::from_secs(request.waited().as_secs())),
-        visible_lines(&text).replace('\n', "\n    "),
+        lines.join("\n").replace('\n', "\n    "),
     )
 }

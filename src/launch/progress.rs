@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use pi_bridge_launch::{Event, Progress, Status, TaskResult};
-use pi_bridge_protocol::text::excerpt;
+use pi_bridge_protocol::text::{SafeText, excerpt};
 
 use crate::console::Console;
 use crate::launch::{figures, verdict};
@@ -26,8 +26,8 @@ pub(crate) struct BatchProgress {
 }
 
 struct Row {
-    agent: String,
-    tool: Option<String>,
+    agent: SafeText,
+    tool: Option<SafeText>,
     is_waiting: bool,
 }
 
@@ -76,7 +76,7 @@ impl BatchProgress {
         } += 1;
         let (Some(row), Some(console)) = (self.running.remove(&index), &self.console) else { return };
         let detail = match &summary.error_message {
-            Some(error) if summary.status != Status::Interrupted => excerpt(error, 200),
+            Some(error) if summary.status != Status::Interrupted => excerpt(error, 200).into(),
             _ => figures(summary),
         };
         let (ended, total) = (self.done + self.failed + self.interrupted, self.total);

@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use pi_bridge_protocol::dialog::{Level, Notify};
-use pi_bridge_protocol::text::{excerpt, visible_lines};
+use pi_bridge_protocol::text::{SafeText, excerpt, visible_lines};
 use pi_bridge_root::{AgentPath, Answerer, Payload, Request, Update};
 use serde::Serialize;
 use tokio::task::JoinSet;
@@ -49,7 +49,7 @@ impl<'a> Pending<'a> {
 }
 
 /// A notification as safe text. Its further lines are indented, so that none passes for ours.
-pub(crate) fn notification_line(event: &Request) -> Option<String> {
+pub(crate) fn notification_line(event: &Request) -> Option<SafeText> {
     let Notify { message, level, .. } =
         event.payload().read().ok().filter(|_| event.content_type() == Notify::CONTENT_TYPE)?;
     let level = match level {
@@ -58,7 +58,7 @@ pub(crate) fn notification_line(event: &Request) -> Option<String> {
         _ => "",
     };
     let message = visible_lines(message.trim_end()).replace('\n', "\n  ");
-    Some(format!("• {}: {level}{message}", event.asker()))
+    Some(visible_lines(&format!("• {}: {level}{message}", event.asker())))
 }
 
 pub(super) async fn notifications(mut events: Answerer, console: Console) {

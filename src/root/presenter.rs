@@ -107,19 +107,19 @@ impl Presenter {
     }
 
     fn answer(&mut self, id: RequestId, answer: &Answer, always: bool) {
-        match self.answerer.offer(id, answer, always) {
+        match if always { self.answerer.answer_always(id, answer) } else { self.answerer.answer(id, answer) }
+        {
             Ok(()) => self.finish(id, |request| {
-                let (mark, words) = match (answer, request.dialog()) {
-                    (Answer::Reply(reply), Some(dialog)) => {
-                        ('✓', dialog.describe(reply).ok().flatten().unwrap_or_default())
-                    }
-                    _ => ('–', Outcome::Dismissed.to_string()),
+                let reply = answer.reply_to(request).ok().zip(request.dialog());
+                let (mark, words) = match reply.and_then(|(reply, dialog)| dialog.describe(&reply).ok()?) {
+                    Some(words) => ('✓', words),
+                    None => ('–', Outcome::Dismissed.to_string()),
                 };
-                (mark, excerpt(&words, 60) + if always { " (always)" } else { "" })
+                (mark, format!("{}{}", excerpt(&words, 60), if always { " (always)" } else { "" }))
             }),
             // Its `Left` is on the way.
             Err(AnswerError::Ended) => {}
-            Err(error) => self.queue.notice = Some(error.to_string()),
+            Err(error) => self.queue.notice = Some(excerpt(&error.to_string(), 200)),
         }
     }
 

@@ -10,7 +10,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Padding, Paragraph, Widget};
 
-use super::form::{self, Form, letter};
+use super::form::{Form, letter};
 use super::layout::{self, Scroll};
 use super::wrap::{self, Rows, fit};
 
@@ -22,7 +22,7 @@ const ROOMY_HEIGHT: u16 = 18;
 
 pub(super) struct Panel {
     request: Request,
-    form: Box<dyn Form>,
+    form: Form,
     always: bool,
     /// Wrapping a megabyte takes a while, so it is done once per width and page.
     wrapped_for: (usize, usize),
@@ -44,7 +44,7 @@ impl Panel {
     pub(super) fn new(request: &Request) -> Self {
         Self {
             request: request.clone(),
-            form: form::for_request(request),
+            form: Form::new(request.view()),
             always: false,
             wrapped_for: (0, 0),
             context: Rows::new(),
@@ -65,7 +65,7 @@ impl Panel {
             KeyCode::PageDown => _ = self.scrolls.iter_mut().any(|scroll| scroll.page(true)),
             KeyCode::PageUp => _ = self.scrolls.iter_mut().rev().any(|scroll| scroll.page(false)),
             _ if is_always_key => self.always = !self.always,
-            _ => return self.form.key(as_enter(key)).map(|reply| (Answer::Reply(reply), self.always)),
+            _ => return self.form.key(as_enter(key)).map(|filled| (Answer::Filled(filled), self.always)),
         }
         None
     }

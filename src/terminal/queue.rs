@@ -5,6 +5,7 @@ use std::hash::Hash;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
+use pi_bridge_protocol::text::SafeText;
 use pi_bridge_root::{Answer, Request};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -56,7 +57,7 @@ pub(crate) struct DialogQueue<K> {
     guard: Guard,
     has_list: bool,
     /// A line of news, shown until the next key.
-    pub(crate) notice: Option<String>,
+    pub(crate) notice: Option<SafeText>,
 }
 
 impl<K: Clone + Eq + Hash> DialogQueue<K> {
@@ -161,8 +162,10 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
                 ["Nothing is waiting.".bold(), "Requests appear here. q quits.".dim(), notice.yellow()];
             return Paragraph::new(lines.map(Line::from).to_vec()).render(area, buffer);
         };
-        let status =
-            (others > 0).then(|| format!("{others} more waiting")).into_iter().chain(self.notice.clone());
+        let status = (others > 0)
+            .then(|| format!("{others} more waiting"))
+            .into_iter()
+            .chain(self.notice.clone().map(String::from));
         let hints: &[_] = if self.has_list && others > 0 { &["ctrl-n/p switch"] } else { &[] };
         let panel = entry.panel.get_or_insert_with(|| Panel::new(&entry.request));
         panel.draw(Footer { status: status.collect(), hints, is_armed }, area, buffer);

@@ -2,7 +2,7 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use pi_bridge_child::Client;
-use pi_bridge_root::{Answer, Hold, Request, Root, Takes, Update};
+use pi_bridge_root::{Hold, Request, Root, Takes, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use serde_json::{Value, json};
@@ -29,13 +29,15 @@ async fn request(content_type: &str, payload: &Value, last_message: &str) -> Req
 /// A queue in virtual time.
 struct Person {
     queue: DialogQueue<u32>,
+    request: Request,
     now: Instant,
 }
 
 impl Person {
     fn shown(content_type: &str, payload: &Value, last_message: &str) -> Self {
-        let mut person = Self { queue: DialogQueue::new(false), now: Instant::now() };
-        person.queue.arrive(1, request(content_type, payload, last_message));
+        let request = request(content_type, payload, last_message);
+        let mut person = Self { queue: DialogQueue::new(false), request, now: Instant::now() };
+        person.queue.arrive(1, person.request.clone());
         person.sees(80, 24);
         person
     }
@@ -80,8 +82,8 @@ impl Person {
                 _ => KeyCode::Char(symbol).into(),
             };
             Some(match self.queue.input(&Event::Key(key), self.now)? {
-                Intent::Answer { answer: Answer::Reply(reply), .. } => reply.to_string(),
-                other => format!("{other:?}"),
+                Intent::Answer { answer, .. } => answer.reply_to(&self.request).unwrap().to_string(),
+                Intent::Interrupt => "interrupt".into(),
             })
         })
     }

@@ -19,7 +19,7 @@ pub(super) fn lines(text: &str, style: Style) -> impl Iterator<Item = Line<'stat
 pub(super) fn wrap<'a>(lines: impl IntoIterator<Item = Line<'a>>, width: usize) -> Rows {
     let mut rows = Rows::new();
     for line in lines {
-        let safe = |span: &Span<'_>| visible(&span.content.replace('\t', "    ")).into_owned();
+        let safe = |span: &Span<'_>| visible(&span.content.replace('\t', "    "));
         let spans: Vec<_> =
             line.spans.iter().map(|span| (safe(span), line.style.patch(span.style))).collect();
         let mut row: Vec<(&str, Style)> = Vec::new();
@@ -73,7 +73,7 @@ pub(crate) fn fit(text: &str, width: usize) -> String {
     // Joiners and marks take no column, so more characters than columns may fit.
     let line = excerpt(text, 4 * width + 1);
     if line.width() <= width {
-        return line;
+        return line.into();
     }
     let mut used = "…".width();
     let fits = |cell: &&str| {

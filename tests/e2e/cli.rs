@@ -61,8 +61,12 @@ fn env_quotes_for_each_shell() {
     let world = World::new();
     let host = world.host(&[]);
     let name = r"it's ’$(x)` \";
+    #[cfg(unix)]
+    {
+        let script = host.cli(&["env", "--agent", name]).run().stdout + "printenv PI_SUBAGENT_CHILD_AGENT";
+        world.program("sh").run_with(script).prints(&format!("{name}\n"));
+    }
     for (format, line) in [
-        ("sh", r"export PI_SUBAGENT_CHILD_AGENT='it'\''s ’$(x)` \'"),
         ("fish", r"set -gx PI_SUBAGENT_CHILD_AGENT 'it\'s ’$(x)` \\'"),
         ("powershell", r"$env:PI_SUBAGENT_CHILD_AGENT = 'it''s ’’$(x)` \'"),
     ] {

@@ -2,16 +2,19 @@
 
 use std::fs;
 
+use pi_bridge_core::var;
 use pi_bridge_launch::{Summary, TaskResult};
-use pi_bridge_protocol::dialog::{Confirm, Editor, Input, Notify, Questions, Select, SelectWithNote};
+use pi_bridge_protocol::dialog::{Dialog, Notify};
+use pi_bridge_protocol::text::{visible, visible_lines};
 use pi_bridge_protocol::wire::answering;
 use pi_bridge_protocol::wire::{self, Message};
-use pi_bridge_root::Rules;
+use pi_bridge_root::{Meta, Rules};
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use crate::support::repo;
+use crate::support::process::Launch;
+use crate::support::{World, repo};
 
 /// The envelope, with the payload that each known content type takes.
 fn wire_schema() -> Schema {
@@ -21,23 +24,19 @@ fn wire_schema() -> Schema {
         ("event", "auth_ack", generator.subschema_for::<Option<wire::AuthAck>>()),
         ("event", "cancel", generator.subschema_for::<wire::Cancel>()),
         ("event", "ui.notify", generator.subschema_for::<Notify>()),
-        ("request", "ui.confirm", generator.subschema_for::<Confirm>()),
-        ("request", "ui.select", generator.subschema_for::<Select>()),
-        ("request", "ui.input", generator.subschema_for::<Input>()),
-        ("request", "ui.editor", generator.subschema_for::<Editor>()),
-        ("request", "ask_user_question", generator.subschema_for::<Questions>()),
-        ("request", "select_with_note", generator.subschema_for::<SelectWithNote>()),
         ("request", answering::WATCH, generator.subschema_for::<Option<answering::Watch>>()),
         ("request", answering::ANSWER, generator.subschema_for::<answering::Offer>()),
         ("event", answering::ARRIVED, generator.subschema_for::<answering::Arrived>()),
         ("event", answering::LEFT, generator.subschema_for::<answering::Left>()),
     ];
-    let cases = payloads.map(|(kind, content_type, payload)| {
+    let dialogs =
+        Dialog::schemas(&mut generator).into_iter().map(|(name, payload)| ("request", name, payload));
+    let cases = payloads.into_iter().chain(dialogs).map(|(kind, content_type, payload)| {
         let properties = json!({ "type": { "const": kind }, "contentType": { "const": content_type } });
         json!({ "if": { "properties": properties, "required": ["type"] }, "then": { "properties": { "payload": payload } } })
     });
     let mut schema = generator.into_root_schema_for::<Message>();
-    schema.insert("allOf".into(), cases.into());
+    schema.insert("allOf".into(), cases.collect());
     schema
 }
 
@@ -73,5 +72,36 @@ fn the_wire_fixtures_read_as_they_say() {
             Err(_) => json!("malformed"),
         };
         assert_eq!(read, fixture["reads"], "{}", fixture["name"]);
+    }
+}
+
+/// The extension is tested against the same file.
+#[test]
+fn what_the_extension_also_does_is_done_as_the_shared_fixture_says() {
+    let shared: Value = include_str!("../fixtures/shared.json").parse().unwrap();
+    let cases = |name: &str| shared[name].as_array().unwrap().iter();
+    let text = |case: &Value, name: &str| case[name].as_str().unwrap().to_owned();
+    for case in cases("visible") {
+        // Each front end draws a tab as four spaces.
+        assert_eq!(visible_lines(&text(case, "text")).replace('\t', "    "), case["lines"]);
+        assert_eq!(*visible(&text(case, "text")), case["line"]);
+    }
+    for case in cases("lastMessage") {
+        let repeated =
+            |times: &str| text(case, "repeat").repeat(case[times].as_u64().unwrap().try_into().unwrap());
+        let mut meta = Meta::default();
+        meta.last_message = Some(repeated("times") + &text(case, "end"));
+        meta.cut_last_message();
+        assert!(
+            meta.last_message == Some(text(case, "mark") + &repeated("kept") + &text(case, "end")),
+            "{case}"
+        );
+    }
+    let world = World::new();
+    for case in cases("agentPath") {
+        let mut doctor = world.cli(&["doctor"]);
+        doctor.env(var::SOCKET, world.endpoint()).env(var::AGENT_PATH, text(case, "above")).env("PATH", "");
+        let report = doctor.env(var::AGENT, text(case, "name")).run().stdout;
+        assert!(report.contains(&format!("asking as {}\n", text(case, "path"))), "{report}");
     }
 }

@@ -33,6 +33,7 @@ pub fn resolve_in(program: impl AsRef<OsStr>, path: Option<&OsStr>) -> io::Resul
 ///
 /// A session rather than just a group: a member that wants the terminal is told that there is
 /// none, where a background group would be stopped and hang.
+#[derive(Debug)]
 pub struct Tree {
     child: Box<dyn ChildWrapper>,
     id: u32,
@@ -40,6 +41,7 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// Starts `command` as the leader.
     pub fn spawn(command: Command) -> io::Result<Self> {
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
@@ -52,10 +54,11 @@ impl Tree {
         Ok(Self { child, id, is_released: false })
     }
 
-    pub fn id(&self) -> u32 {
+    pub(crate) fn id(&self) -> u32 {
         self.id
     }
 
+    /// The leader's standard streams, where they are pipes.
     pub fn take_pipes(&mut self) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
         (self.child.stdin().take(), self.child.stdout().take(), self.child.stderr().take())
     }
@@ -66,7 +69,7 @@ impl Tree {
     }
 
     /// Asks the leader to end. Windows has no way to ask, so there it is [`Self::kill`].
-    pub fn terminate(&mut self) {
+    pub(crate) fn terminate(&mut self) {
         #[cfg(unix)]
         if let Some(pid) = self.child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed())) {
             _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
@@ -76,12 +79,12 @@ impl Tree {
     }
 
     /// Kills the leader's process group, or its job.
-    pub fn kill(&mut self) {
+    pub(crate) fn kill(&mut self) {
         _ = self.child.start_kill();
     }
 
     /// Blocks until the leader exits or `patience` runs out, and then kills what is left.
-    pub fn drop_after(mut self, patience: Duration) {
+    pub(crate) fn drop_after(mut self, patience: Duration) {
         let start = Instant::now();
         while start.elapsed() < patience && matches!(self.child.inner_mut().try_wait(), Ok(None)) {
             std::thread::sleep(Duration::from_millis(10));

@@ -1,6 +1,6 @@
 //! Answering another process's root, over its socket.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use pi_bridge_core::frame::Frame;
@@ -11,7 +11,7 @@ use pi_bridge_protocol::wire::answering::{
     ANSWER, ARRIVED, Arrived, LEFT, Left, Offer, OfferedAnswer, WATCH,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
-use pi_bridge_protocol::{ErrorCode, Payload};
+use pi_bridge_protocol::{ErrorCode, Feature, Payload};
 use tokio::time::timeout;
 
 use crate::request::Parts;
@@ -61,7 +61,9 @@ impl Host {
 
     /// Follows what waits, starting with what waits now.
     pub async fn watch(&self) -> Result<Watch, RemoteError> {
-        self.send(WATCH, Payload::default()).await
+        let mut watch = self.connect().await?;
+        self.send(&mut watch, WATCH, Payload::default()).await?;
+        Ok(watch)
     }
 
     /// Answers one request. See [`Answerer::answer`](crate::Answerer::answer).
@@ -74,31 +76,46 @@ impl Host {
         self.offer(id, answer, true).await
     }
 
-    #[doc(hidden)]
-    pub async fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), RemoteError> {
+    async fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), RemoteError> {
+        let mut link = self.connect().await?;
         let answer = match answer.clone() {
             Answer::Text(text) => OfferedAnswer::Text(text),
             Answer::Reply(reply) => OfferedAnswer::Reply(reply),
             Answer::Dismiss => OfferedAnswer::Dismiss,
+            Answer::Filled(filled) if link.connection.features.has(Feature::Views) => {
+                OfferedAnswer::Filled(filled)
+            }
+            Answer::Filled(_) => {
+                OfferedAnswer::Reply(answer.reply_to(&self.find(id).await?.ok_or(AnswerError::Ended)?)?)
+            }
         };
-        let mut link = self.send(ANSWER, Payload::of(&Offer { id: id.0, answer, always })).await?;
+        self.send(&mut link, ANSWER, Payload::of(&Offer { id: id.0, answer, always })).await?;
         let Err(failure) = self.receive(&mut link).await?.into_result() else { return Ok(()) };
         Err(RemoteError::Answer(match failure.code {
             ErrorCode::Ended => AnswerError::Ended,
             ErrorCode::TooLarge => AnswerError::TooLarge,
-            _ if failure.message == AnswerError::Unknown.to_string() => AnswerError::Unknown,
+            // The two share a code. After a misfit, the request still waits.
+            _ if self.find(id).await?.is_none() => AnswerError::Unknown,
             _ => Misfit::new(failure.message).into(),
         }))
     }
 
-    async fn send(&self, content_type: &str, payload: Payload) -> Result<Watch, RemoteError> {
-        let frame =
-            Frame::checked(&Message::request(content_type, payload)).map_err(|_| AnswerError::TooLarge)?;
+    /// The request with this number, if it waits now.
+    pub async fn find(&self, id: RequestId) -> Result<Option<Request>, RemoteError> {
+        Ok(self.pending().await?.into_iter().find(|request| request.id() == id))
+    }
+
+    async fn connect(&self) -> Result<Watch, RemoteError> {
         let mut connection = handshake::connect(&self.endpoint, Some(&self.answering_token)).await?;
         // An arrival wraps a request that may have filled a frame, and mending its text can triple it.
         connection.reader.set_limit(4 * FRAME_BYTES);
-        self.promptly(frame.write_to(&mut connection.writer)).await?.map_err(lost)?;
         Ok(Watch { connection })
+    }
+
+    async fn send(&self, link: &mut Watch, content_type: &str, payload: Payload) -> Result<(), RemoteError> {
+        let frame =
+            Frame::checked(&Message::request(content_type, payload)).map_err(|_| AnswerError::TooLarge)?;
+        self.promptly(frame.write_to(&mut link.connection.writer)).await?.map_err(lost)
     }
 
     async fn receive(&self, link: &mut Watch) -> Result<Message, RemoteError> {
@@ -136,6 +153,7 @@ fn update_from(message: Message) -> Option<Update> {
                 id: RequestId(arrived.id),
                 wire_id: arrived.id.to_string(),
                 is_event: false,
+                dialog: OnceLock::new(),
                 content_type: arrived.content_type,
                 payload: arrived.payload,
                 meta: arrived.meta,

@@ -102,7 +102,10 @@ impl Policy {
         let can_answer = !self.rules.is_empty()
             || !self.handlers.is_empty()
             || self.parent.map_or(self.hold != Hold::Nothing, |parent| parent.has(Feature::Dialogs));
-        Features::NONE.with(Feature::Dialogs, can_answer || is_recorded).with(Feature::Unshown, true)
+        Features::NONE
+            .with(Feature::Dialogs, can_answer || is_recorded)
+            .with(Feature::Unshown, true)
+            .with(Feature::Views, true)
     }
 
     pub(crate) fn remember(&mut self, key: MemoKey, reply: Payload) {
@@ -122,7 +125,7 @@ impl Policy {
             warn(format!("{}: {}", request.asker(), request.title().unwrap_or_default()));
             return refuse(Failure::no_handler(content_type));
         }
-        if let Err(misfit) = Dialog::parse(content_type, request.payload()) {
+        if let Err(misfit) = request.parsed() {
             return refuse(Failure::invalid(misfit));
         }
         if let Some((number, reply)) = self.rules.reply_to(request, warn) {

@@ -40,7 +40,6 @@ impl Answerer {
     }
 
     /// Returns once the root has shut down, and takes no news meanwhile. Cancel safe.
-    #[doc(hidden)]
     pub async fn closed(&mut self) {
         while !self.server.is_closed() {
             self.news.notified().await;
@@ -65,13 +64,11 @@ impl Answerer {
 
     /// Makes the root hold nothing more for a person, and refuse what it holds. It is for the
     /// answerer that the root counted on, when that can no longer reach anybody.
-    #[doc(hidden)]
     pub fn give_up(&self) {
         self.server.with_inbox(|inbox, _| inbox.set_hold(Hold::Nothing));
     }
 
-    #[doc(hidden)]
-    pub fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), AnswerError> {
+    pub(crate) fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), AnswerError> {
         self.server.with_inbox(|inbox, now| inbox.answer(id, answer, self.decider, always, now))
     }
 

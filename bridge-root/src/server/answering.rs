@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::handshake::Connection;
+use pi_bridge_protocol::dialog::Dialog;
 use pi_bridge_protocol::wire::answering::{
     ANSWER, ARRIVED, Arrived, LEFT, Left, Offer, OfferedAnswer, WATCH, Watch,
 };
@@ -25,6 +26,7 @@ pub(super) async fn serve(
 ) -> io::Result<()> {
     let join = |takes| Answerer::join(server, Interest::Declared(takes), Decider::Answerer("attach"));
     let mut answerer = join(Takes::Types(Vec::new()));
+    let mut with_views = false;
     loop {
         let request = tokio::select! {
             frame = reader.next() => match frame {
@@ -33,7 +35,7 @@ pub(super) async fn serve(
                 Err(_) => return Ok(()),
             },
             Some(update) = answerer.next() => {
-                announce(update).write_to(&mut writer).await?;
+                announce(update, with_views).write_to(&mut writer).await?;
                 continue;
             }
             () = stop.cancelled() => return AsyncWriteExt::flush(&mut writer).await,
@@ -41,9 +43,10 @@ pub(super) async fn serve(
         let result = match request.content_type.as_str() {
             WATCH => match request.payload.read::<Option<Watch>>() {
                 Ok(watch) => {
-                    answerer = join(watch.unwrap_or_default().types.map_or(Takes::Everything, Takes::Types));
+                    let Watch { types, views } = watch.unwrap_or_default();
+                    (answerer, with_views) = (join(types.map_or(Takes::Everything, Takes::Types)), views);
                     while let Some(update) = answerer.try_next() {
-                        announce(update).write_to(&mut writer).await?;
+                        announce(update, with_views).write_to(&mut writer).await?;
                     }
                     Ok(())
                 }
@@ -60,7 +63,7 @@ pub(super) async fn serve(
     }
 }
 
-fn announce(update: Update) -> Frame {
+fn announce(update: Update, with_view: bool) -> Frame {
     Frame::new(&match update {
         Update::Arrived(request) => Message::event(
             ARRIVED,
@@ -69,6 +72,7 @@ fn announce(update: Update) -> Frame {
                 content_type: request.content_type().to_owned(),
                 payload: request.payload().clone(),
                 meta: request.meta().clone(),
+                view: request.as_dialog().filter(|_| with_view).map(Dialog::view),
                 waiting_ms: millis(request.waited()),
                 remaining_ms: request.time_left().map(millis),
             }),
@@ -87,6 +91,7 @@ fn take(Offer { id, answer, always }: Offer, answerer: &Answerer) -> Result<(), 
     let result = match answer {
         OfferedAnswer::Text(text) => answerer.offer(id, &Answer::Text(text), always),
         OfferedAnswer::Reply(reply) => answerer.offer(id, &Answer::Reply(reply), always),
+        OfferedAnswer::Filled(filled) => answerer.offer(id, &Answer::Filled(filled), always),
         OfferedAnswer::Dismiss => answerer.offer(id, &Answer::Dismiss, always),
         OfferedAnswer::Fail(reason) if answerer.fail(id, Failure::handler_failed()) => {
             answerer.server().warn(&format!("a handler failed: {reason}"));

@@ -22,18 +22,23 @@ pub(crate) struct Tokens(Mutex<HashMap<Option<u64>, (Token, Right)>>);
 
 impl Tokens {
     pub(crate) fn add(&self, token: Token, right: Right) -> Token {
-        lock(&self.0).insert(token.selector(), (token.clone(), right));
+        lock(&self.0).insert(selector(&token), (token.clone(), right));
         token
     }
 
     pub(crate) fn check(&self, offered: &Token) -> Option<Right> {
         let keys = lock(&self.0);
-        keys.get(&offered.selector()).filter(|(token, _)| token == offered).map(|(_, right)| right.clone())
+        keys.get(&selector(offered)).filter(|(token, _)| token == offered).map(|(_, right)| right.clone())
     }
 
     pub(crate) fn revoke(&self, token: &Token) {
-        lock(&self.0).remove(&token.selector());
+        lock(&self.0).remove(&selector(token));
     }
+}
+
+/// The part of a token that may be looked up in variable time, so that only one token is compared.
+fn selector(token: &Token) -> Option<u64> {
+    u64::from_str_radix(token.expose().get(..16)?, 16).ok()
 }
 
 /// Whoever holds an asking token, and all its descendants.

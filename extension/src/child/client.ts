@@ -100,7 +100,7 @@ export class Client {
 }
 
 /** Works out this Pi's agent path, and leaves it in `env` for its descendants. */
-function claimPath(env: NodeJS.ProcessEnv): string[] {
+export function claimPath(env: NodeJS.ProcessEnv): string[] {
   const path = readPath(env[AGENT_PATH]);
   const name = env[AGENT] || UNNAMED;
   if (path.at(-1) !== name) path.push(name);

@@ -44,7 +44,8 @@ function shorten(text: string): string {
 export function cutLastMessage(text: string): string {
   const bytes = Buffer.from(text);
   if (bytes.length <= LAST_MESSAGE_BYTES) return text;
-  const tail = bytes.subarray(Buffer.byteLength(CUT_MARK) - LAST_MESSAGE_BYTES).toString();
-  // The cut may have split a character.
-  return CUT_MARK + tail.replace(/^\uFFFD+/, "");
+  let start = bytes.length - LAST_MESSAGE_BYTES + Buffer.byteLength(CUT_MARK);
+  // Past the rest of a character that the cut would split.
+  while (((bytes[start] ?? 0) & 0xc0) === 0x80) start++;
+  return CUT_MARK + bytes.subarray(start).toString();
 }

@@ -11,9 +11,24 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import type { TUI } from "@earendil-works/pi-tui";
 import { visible, visibleLine } from "../text.ts";
+import type { Meta } from "../wire.ts";
 import { ContextBox } from "./context-box.ts";
 import type { DialogQueue } from "./dialog-queue.ts";
 import type { Showing } from "./showing.ts";
+
+export interface HandlerInput<Payload = unknown> {
+  /** The root's context. Dialogs opened through it say who asks, and close when the request ends. */
+  ctx: ExtensionContext;
+  clientId: string;
+  contentType: string;
+  payload: Payload;
+  meta: Meta;
+  /** Aborts when the request ends. */
+  signal: AbortSignal;
+}
+
+/** Resolves to the reply's payload. */
+export type Handler = (input: HandlerInput) => unknown;
 
 export interface DialogOptions extends ExtensionUIDialogOptions {
   /** The option to start on. */

@@ -4,10 +4,11 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { visible, visibleLine } from "../text.ts";
 import { Connection, type Message, type Meta, Refusal, SOCKET, TOKEN } from "../wire.ts";
 import { DialogQueue } from "./dialog-queue.ts";
-import { BUILT_IN, type Handler } from "./dialogs.ts";
-import { contextFor, isUserBusy } from "./handler-context.ts";
+import { fill } from "./form.ts";
+import { contextFor, type Handler, isUserBusy } from "./handler-context.ts";
 import type { Showing } from "./showing.ts";
 import { type Address, Sidecar } from "./sidecar.ts";
+import type { View } from "./view.ts";
 
 /** A sidecar that dies more often than this in a minute stays dead. */
 const MAX_RESTARTS = 5;
@@ -24,6 +25,13 @@ interface Request {
   contentType: string;
   payload: unknown;
   meta: Meta;
+  /** Only a built-in dialog has one. */
+  view?: View;
+}
+
+interface Notification {
+  message?: unknown;
+  notifyType?: unknown;
 }
 
 export class Root {
@@ -80,11 +88,13 @@ export class Root {
       const sidecar = new Sidecar(this.#args, [...this.#handlers.keys()], revive, (line) => this.warn(line));
       const { endpoint, token, answeringToken } = await sidecar.ready;
       this.#sidecar = sidecar;
-      const connection = new Connection(endpoint, answeringToken);
+      const connection = new Connection(endpoint, answeringToken, Infinity);
       this.#connection = connection;
       connection.onEvent = (event) => this.#receive(event);
       await connection.ready;
-      await connection.request({ contentType: "bridge.watch", payload: {} });
+      if (!connection.features.has("views"))
+        throw new Error("the pi-bridge program is older than its extension");
+      await connection.request({ contentType: "bridge.watch", payload: { views: true } });
       Object.assign(process.env, { [SOCKET]: endpoint, [TOKEN]: token });
       void connection.closed.then(() => this.#restart({ endpoint, token }));
     } catch (error) {
@@ -124,7 +134,9 @@ export class Root {
       const { id } = payload as Request;
       this.#waiting.delete(id);
       this.#withdraw(id);
-    } else {
+    } else if (contentType === "ui.notify" && !this.#handlers.has(contentType)) {
+      this.#notify(payload as Notification | null, meta ?? {});
+    } else if (this.#session && this.#handlers.has(contentType)) {
       const event = { id: 0, contentType, payload, meta: meta ?? {} };
       this.#handle(event, this.#showing(event, new AbortController().signal)).catch((error: Error) =>
         this.warn(`the handler of ${contentType} failed: ${error.message}`),
@@ -149,31 +161,41 @@ export class Root {
     const withdraw = new AbortController();
     const showing = this.#showing(request, withdraw.signal);
     this.#handling.set(request.id, { withdraw, showing });
-    const offer = async (answer: object): Promise<void> => {
+    const offer = async (answer: unknown): Promise<void> => {
       // What a closed dialog resolves to is nobody's answer.
       if (withdraw.signal.aborted) return;
       await this.#connection?.request({ contentType: "bridge.answer", payload: { id: request.id, answer } });
     };
     try {
-      await offer({ reply: (await this.#handle(request, showing)) ?? null });
+      await offer(await this.#handle(request, showing));
     } catch (error) {
       if (error instanceof Refusal && error.code === "ended") return;
       await offer({ fail: `${request.contentType}: ${error}` }).catch(() => {});
     }
   }
 
-  async #handle({ id, contentType, payload, meta }: Request, showing: Showing): Promise<unknown> {
-    const [registered, builtIn] = [this.#handlers.get(contentType), BUILT_IN.get(contentType)];
-    // An extension's own form needs `ctx.ui.custom`, which only the terminal has.
-    const handler = this.#session?.ctx.mode === "tui" ? (registered ?? builtIn) : (builtIn ?? registered);
-    const isEvent = id === 0;
-    // An event has no end that could close a dialog.
-    if (!this.#session || (isEvent && contentType !== "ui.notify" && !this.#handlers.has(contentType)))
-      return;
-    if (!handler) throw new Error("no extension handles it any more");
+  /** Resolves to the `answer` of `bridge.answer`. */
+  async #handle({ contentType, payload, meta, view }: Request, showing: Showing): Promise<unknown> {
+    if (!this.#session) throw new Error("the session has ended");
     const ctx = contextFor(this.#session.ctx, showing, this.#dialogs);
+    const handler = this.#handlers.get(contentType);
+    // An extension's own form needs `ctx.ui.custom`, which only the terminal has.
+    if (view && (!handler || ctx.mode !== "tui")) {
+      const filled = await fill(ctx, view);
+      return filled ? { filled } : "dismiss";
+    }
+    if (!handler) throw new Error("no extension handles it any more");
     const clientId = String(meta.pid ?? showing.agent);
-    return handler({ ctx, clientId, contentType, payload, meta, signal: showing.signal });
+    return {
+      reply: (await handler({ ctx, clientId, contentType, payload, meta, signal: showing.signal })) ?? null,
+    };
+  }
+
+  #notify(payload: Notification | null, meta: Meta): void {
+    if (typeof payload?.message !== "string") return;
+    const level = (["warning", "error"] as const).find((known) => known === payload.notifyType) ?? "info";
+    const asker = [meta.agentPath?.join("/"), meta.label].filter(Boolean).join(" · ");
+    this.#session?.ctx.ui.notify(`${visibleLine(asker)}: ${visible(payload.message)}`, level);
   }
 
   #showing({ id, meta }: Request, signal: AbortSignal): Showing {

@@ -1,17 +1,25 @@
 //! The built-in dialogs, and what counts as an answer to each.
 
-mod basic;
+mod confirm;
+mod editor;
+mod input;
 mod notify;
 mod questions;
+mod select;
 mod select_with_note;
+mod view;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use self::basic::{Confirm, Editor, Input, Select};
+pub use self::confirm::Confirm;
+pub use self::editor::Editor;
+pub use self::input::Input;
 pub use self::notify::{Level, Notify};
 pub use self::questions::{Answers, Choice, Question, Questions};
+pub use self::select::Select;
 pub use self::select_with_note::{NotedChoice, SelectWithNote, ValuedOption};
+pub use self::view::{Block, Field, FieldRole, Filled, Part, View, ViewChoice};
 use crate::Payload;
 use crate::text::excerpt;
 
@@ -44,121 +52,167 @@ impl Misfit {
     }
 }
 
-/// Any built-in dialog.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Dialog {
+/// All that differs from one kind of dialog to another.
+trait Kind {
+    fn parse(payload: &Payload) -> Result<Self, Misfit>
+    where
+        Self: DeserializeOwned,
+    {
+        shaped(payload)
+    }
+
+    /// The JSON of the reply that dismisses it.
+    fn dismissal() -> &'static str
+    where
+        Self: Sized,
+    {
+        CANCELLED
+    }
+
+    fn is_dismissal(reply: &Payload) -> bool
+    where
+        Self: Sized,
+    {
+        says_cancelled(reply)
+    }
+
+    /// Refuses a dialog that nobody could answer.
+    fn check(&self) -> Result<(), Misfit> {
+        Ok(())
+    }
+
+    fn title(&self) -> &str;
+
+    /// The lines that follow the title in the text that rules match.
+    fn detail(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    fn view(&self) -> View;
+
+    /// `filled` has passed [`View::check`].
+    fn reply_from_view(&self, filled: &[Filled]) -> Payload;
+
+    fn reply_from_text(&self, text: &str) -> Result<Payload, Misfit>;
+
+    fn describe(&self, reply: &Payload) -> Result<Option<String>, Misfit>;
+}
+
+const CANCELLED: &str = r#"{"cancelled":true}"#;
+
+/// Declares [`Dialog`], and everything that goes from a content type to a kind.
+macro_rules! dialogs {
+    ($($(#[$doc:meta])* $kind:ident,)*) => {
+        /// Any built-in dialog.
+        #[derive(Clone, Debug, PartialEq)]
+        #[non_exhaustive]
+        pub enum Dialog {
+            $($(#[$doc])* $kind($kind),)*
+        }
+
+        impl Dialog {
+            /// The content types of the built-in dialogs.
+            pub const CONTENT_TYPES: &[&str] = &[$($kind::CONTENT_TYPE,)*];
+
+            /// The schema of each one's payload, by content type.
+            #[cfg(feature = "schema")]
+            pub fn schemas(generator: &mut schemars::SchemaGenerator) -> Vec<(&'static str, schemars::Schema)> {
+                vec![$(($kind::CONTENT_TYPE, generator.subschema_for::<$kind>()),)*]
+            }
+
+            fn parse_unchecked(content_type: &str, payload: &Payload) -> Option<Result<Self, Misfit>> {
+                match content_type {
+                    $($kind::CONTENT_TYPE => Some($kind::parse(payload).map(Self::$kind)),)*
+                    _ => None,
+                }
+            }
+
+            fn kind(&self) -> &dyn Kind {
+                match self {
+                    $(Self::$kind(kind) => kind,)*
+                }
+            }
+        }
+
+        /// The reply that dismisses a request of this type.
+        pub fn dismissal(content_type: &str) -> Payload {
+            let json = match content_type {
+                $($kind::CONTENT_TYPE => $kind::dismissal(),)*
+                _ => CANCELLED,
+            };
+            json.parse().unwrap_or_default()
+        }
+
+        /// Whether `reply` dismisses a request of this type, built in or not.
+        pub fn is_dismissal(content_type: &str, reply: &Payload) -> bool {
+            match content_type {
+                $($kind::CONTENT_TYPE => $kind::is_dismissal(reply),)*
+                // Another type's replies are its own business, short of this exact shape.
+                _ => reply.as_str().len() < 64 && reply.compact().as_str() == CANCELLED,
+            }
+        }
+    };
+}
+
+dialogs! {
     /// `ui.confirm`
-    Confirm(Confirm),
+    Confirm,
     /// `ui.select`
-    Select(Select),
+    Select,
     /// `ui.input`
-    Input(Input),
+    Input,
     /// `ui.editor`
-    Editor(Editor),
+    Editor,
     /// `ask_user_question`
-    Questions(Questions),
+    Questions,
     /// `select_with_note`
-    SelectWithNote(SelectWithNote),
+    SelectWithNote,
 }
 
 impl Dialog {
-    /// The content types of the built-in dialogs.
-    pub const CONTENT_TYPES: &[&str] = &[
-        Confirm::CONTENT_TYPE,
-        Select::CONTENT_TYPE,
-        Input::CONTENT_TYPE,
-        Editor::CONTENT_TYPE,
-        Questions::CONTENT_TYPE,
-        SelectWithNote::CONTENT_TYPE,
-    ];
-
     /// Reads a request. `None` means that its type is not a built-in dialog.
     pub fn parse(content_type: &str, payload: &Payload) -> Result<Option<Self>, Misfit> {
-        let dialog = match content_type {
-            Confirm::CONTENT_TYPE => shaped(payload).map(Self::Confirm),
-            Select::CONTENT_TYPE => shaped(payload).and_then(Select::checked).map(Self::Select),
-            Input::CONTENT_TYPE => shaped(payload).map(Self::Input),
-            Editor::CONTENT_TYPE => shaped(payload).map(Self::Editor),
-            Questions::CONTENT_TYPE => Questions::parse(payload).map(Self::Questions),
-            SelectWithNote::CONTENT_TYPE => {
-                shaped(payload).and_then(SelectWithNote::checked).map(Self::SelectWithNote)
-            }
-            _ => return Ok(None),
-        };
-        dialog.map(Some).map_err(|misfit| Misfit(format!("not a valid {content_type}: {misfit}")))
+        let checked = |dialog: Result<Self, Misfit>| dialog.and_then(|it| it.kind().check().map(|()| it));
+        let dialog = Self::parse_unchecked(content_type, payload).map(checked).transpose();
+        dialog.map_err(|misfit| Misfit(format!("not a valid {content_type}: {misfit}")))
     }
 
     /// The title, or the first of several questions.
     pub fn title(&self) -> &str {
-        match self {
-            Self::Confirm(Confirm { title, .. })
-            | Self::Select(Select { title, .. })
-            | Self::Input(Input { title, .. })
-            | Self::Editor(Editor { title, .. })
-            | Self::SelectWithNote(SelectWithNote { title, .. }) => title,
-            Self::Questions(form) => form.questions.first().map_or("", |first| &first.question),
-        }
+        self.kind().title()
     }
 
     /// All that is asked: the title, then a line break and any message; or a question per line.
     pub fn text(&self) -> String {
-        match self {
-            Self::Confirm(Confirm { title, message: Some(message) }) if !message.is_empty() => {
-                format!("{title}\n{message}")
-            }
-            Self::Questions(form) => {
-                form.questions.iter().map(|each| each.question.as_str()).collect::<Vec<_>>().join("\n")
-            }
-            _ => self.title().to_owned(),
-        }
+        [vec![self.title()], self.kind().detail()].concat().join("\n")
+    }
+
+    /// What a front end draws.
+    pub fn view(&self) -> View {
+        self.kind().view()
     }
 
     /// Checks a reply, and puts its answer in words. `None` means that it is a dismissal.
     pub fn describe(&self, reply: &Payload) -> Result<Option<String>, Misfit> {
-        Ok(match self {
-            Self::Confirm(confirm) => confirm.read(reply)?.map(|yes| if yes { "Yes" } else { "No" }.into()),
-            Self::Select(select) => select.read(reply)?,
-            Self::Input(input) => input.read(reply)?,
-            Self::Editor(editor) => editor.read(reply)?,
-            Self::Questions(form) => form.read(reply)?.map(|answers| form.describe(&answers)),
-            Self::SelectWithNote(select) => select.read(reply)?.map(|choice| select.describe(&choice)),
-        })
+        self.kind().describe(reply)
     }
 
     /// The reply for what a person typed: yes or no, an option's label, or free text.
     pub fn reply_from_text(&self, text: &str) -> Result<Payload, Misfit> {
-        match self {
-            Self::Confirm(_) => Confirm::parse_answer(text).map(Confirm::reply),
-            Self::Select(select) => pick(text, select.options.iter().map(String::as_str))
-                .map(|at| Select::reply(&select.options[at])),
-            Self::Input(_) | Self::Editor(_) => Ok(Input::reply(text)),
-            Self::Questions(form) if form.questions.len() == 1 => Ok(form.reply([text])),
-            Self::Questions(_) => Err(Misfit::new("several questions take a raw reply, not one value")),
-            Self::SelectWithNote(select) => {
-                pick(text, select.labels()).map(|at| select.options[at].reply(""))
-            }
-        }
+        self.kind().reply_from_text(text)
+    }
+
+    /// The reply for what a person did with each part of the [view](Self::view).
+    pub fn reply_from_view(&self, filled: &[Filled]) -> Result<Payload, Misfit> {
+        self.view().check(filled).map(|()| self.kind().reply_from_view(filled))
     }
 }
 
-/// The reply that dismisses a request of this type.
-pub fn dismissal(content_type: &str) -> Payload {
-    let json = match content_type {
-        Questions::CONTENT_TYPE => r#"{"questions":[],"answers":{},"cancelled":true}"#,
-        SelectWithNote::CONTENT_TYPE => "null",
-        _ => r#"{"cancelled":true}"#,
-    };
-    json.parse().unwrap_or_default()
-}
-
-/// Whether `reply` dismisses a request of this type, built in or not.
-pub fn is_dismissal(content_type: &str, reply: &Payload) -> bool {
-    match content_type {
-        Questions::CONTENT_TYPE | SelectWithNote::CONTENT_TYPE => reply.is_null() || says_cancelled(reply),
-        _ if Dialog::CONTENT_TYPES.contains(&content_type) => says_cancelled(reply),
-        // Another type's replies are its own business, short of this exact shape.
-        _ => reply.as_str().len() < 64 && reply.compact() == dismissal(content_type),
+fn yes_or_no(dialog: &str, text: &str) -> Result<bool, Misfit> {
+    match text.to_ascii_lowercase().as_str() {
+        "yes" | "true" => Ok(true),
+        "no" | "false" => Ok(false),
+        _ => Err(Misfit(format!("{dialog} takes yes, no, true or false, not \"{}\"", excerpt(text, 60)))),
     }
 }
 
@@ -175,7 +229,7 @@ fn shaped<T: DeserializeOwned>(payload: &Payload) -> Result<T, Misfit> {
     if !payload.as_str().starts_with('{') {
         return Err(Misfit::new("expected a JSON object"));
     }
-    payload.read().map_err(|error| Misfit(excerpt(&error.to_string(), 200)))
+    payload.read().map_err(|error| Misfit::new(excerpt(&error.to_string(), 200)))
 }
 
 /// Reads a reply to a `P`, unless it is a dismissal.

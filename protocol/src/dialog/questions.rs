@@ -2,9 +2,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Misfit, Prompt, answer_to, shaped};
+use super::view::{Field, FieldRole, Filled, Part, View, ViewChoice};
+use super::{Kind, Misfit, Prompt, answer_to, says_cancelled, shaped};
 use crate::Payload;
-use crate::text::excerpt;
+use crate::text::{excerpt, visible, visible_lines};
 
 /// Several questions, answered together. The person may always type an answer of their own.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,27 +78,6 @@ impl Questions {
         })
     }
 
-    pub(super) fn parse(payload: &Payload) -> Result<Self, Misfit> {
-        #[derive(Deserialize)]
-        struct Original {
-            questions: Payload,
-        }
-        let form = Self { original: Some(shaped::<Original>(payload)?.questions), ..shaped(payload)? };
-        if form.questions.is_empty() {
-            return Err(Misfit::new("it has no questions"));
-        }
-        if form.texts().collect::<HashSet<_>>().len() < form.questions.len() {
-            return Err(Misfit::new(
-                "two questions have the same text, so their answers can't be told apart",
-            ));
-        }
-        Ok(form)
-    }
-
-    pub(super) fn describe(&self, answers: &Answers) -> String {
-        self.texts().filter_map(|text| answers.get(text).map(String::as_str)).collect::<Vec<_>>().join("; ")
-    }
-
     fn texts(&self) -> impl Iterator<Item = &str> {
         self.questions.iter().map(|each| each.question.as_str())
     }
@@ -114,11 +94,89 @@ impl Prompt for Questions {
         }
         let Some(Reply { answers }) = answer_to::<Self, _>(reply)? else { return Ok(None) };
         let asked: HashSet<_> = self.texts().collect();
-        match answers.keys().find(|text| !asked.contains(text.as_str())) {
-            Some(stray) => Err(Misfit(format!("\"{}\" is not one of the questions", excerpt(stray, 60)))),
-            None if answers.is_empty() => Err(Misfit::new("it answers none of the questions")),
+        if let Some(stray) = answers.keys().find(|text| !asked.contains(text.as_str())) {
+            return Err(Misfit(format!("\"{}\" is not one of the questions", excerpt(stray, 60))));
+        }
+        match self.texts().find(|text| !answers.contains_key(*text)) {
+            Some(open) => Err(Misfit(format!("it has no answer to \"{}\"", excerpt(open, 60)))),
             None => Ok(Some(answers)),
         }
+    }
+}
+
+impl Kind for Questions {
+    fn parse(payload: &Payload) -> Result<Self, Misfit> {
+        #[derive(Deserialize)]
+        struct Original {
+            questions: Payload,
+        }
+        Ok(Self { original: Some(shaped::<Original>(payload)?.questions), ..shaped(payload)? })
+    }
+
+    fn dismissal() -> &'static str {
+        r#"{"questions":[],"answers":{},"cancelled":true}"#
+    }
+
+    fn is_dismissal(reply: &Payload) -> bool {
+        reply.is_null() || says_cancelled(reply)
+    }
+
+    fn check(&self) -> Result<(), Misfit> {
+        match self.texts().collect::<HashSet<_>>().len() {
+            0 => Err(Misfit::new("it has no questions")),
+            distinct if distinct < self.questions.len() => {
+                Err(Misfit::new("two questions have the same text, so their answers can't be told apart"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn title(&self) -> &str {
+        self.texts().next().unwrap_or_default()
+    }
+
+    fn detail(&self) -> Vec<&str> {
+        self.texts().skip(1).collect()
+    }
+
+    fn view(&self) -> View {
+        let choice = |option: &Choice| ViewChoice {
+            description: option.description.as_deref().map(visible_lines),
+            ..ViewChoice::new(&option.label)
+        };
+        let part = |question: &Question| Part {
+            header: Some(visible(&question.header)),
+            choices: question.options.iter().map(choice).collect(),
+            is_multiple: question.multi_select,
+            field: Some(Field::new(FieldRole::Alternative, "Type your own answer")),
+            ..Part::titled(&question.question)
+        };
+        View { parts: self.questions.iter().map(part).collect() }
+    }
+
+    fn reply_from_view(&self, filled: &[Filled]) -> Payload {
+        self.reply(self.questions.iter().zip(filled).map(|(question, filled)| {
+            let options = question.options.iter().enumerate();
+            let chosen = options.filter(|(at, _)| filled.choices.contains(at));
+            let mut words: Vec<_> = chosen.map(|(_, option)| option.label.as_str()).collect();
+            if (question.multi_select || words.is_empty()) && !filled.text().trim().is_empty() {
+                words.push(filled.text().trim());
+            }
+            words.join(", ")
+        }))
+    }
+
+    fn reply_from_text(&self, text: &str) -> Result<Payload, Misfit> {
+        match self.questions.len() {
+            1 => Ok(self.reply([text])),
+            _ => Err(Misfit::new("several questions take a raw reply, not one value")),
+        }
+    }
+
+    fn describe(&self, reply: &Payload) -> Result<Option<String>, Misfit> {
+        let in_order =
+            |answers: Answers| self.texts().map(|text| &*answers[text]).collect::<Vec<_>>().join("; ");
+        Ok(self.read(reply)?.map(in_order))
     }
 }
 

@@ -1,7 +1,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Misfit, Prompt, answer_to};
+use super::view::{Field, FieldRole, Filled, Part, View, ViewChoice};
+use super::{Kind, Misfit, Prompt, answer_to, pick, says_cancelled};
 use crate::Payload;
 
 /// A choice of one option, with a note in the person's own words.
@@ -53,25 +54,15 @@ impl SelectWithNote {
     }
 
     /// The index of the option to highlight first.
-    #[doc(hidden)]
-    pub fn default_index(&self) -> usize {
+    fn default_index(&self) -> usize {
         let default = &self.default_option;
         let label = default.read::<ValuedOption>().map(|option| option.label).or_else(|_| default.read());
         let by_label = || self.labels().position(|each| label.as_deref().is_ok_and(|label| label == each));
         if default.is_null() { 0 } else { self.index_of(default).or_else(by_label).unwrap_or(0) }
     }
 
-    pub(super) fn checked(self) -> Result<Self, Misfit> {
-        if self.options.is_empty() { Err(Misfit::new("it has no options")) } else { Ok(self) }
-    }
-
-    pub(super) fn labels(&self) -> impl Iterator<Item = &str> + Clone {
+    fn labels(&self) -> impl Iterator<Item = &str> + Clone {
         self.options.iter().map(|option| option.label.as_str())
-    }
-
-    pub(super) fn describe(&self, choice: &NotedChoice) -> String {
-        let label = self.index_of(&choice.value).map_or("", |at| &self.options[at].label);
-        if choice.note.is_empty() { label.to_owned() } else { format!("{label} ({})", choice.note) }
     }
 
     /// Compares values as JSON too, since an answerer may have written one anew.
@@ -103,5 +94,48 @@ impl Prompt for SelectWithNote {
             )),
             choice => Ok(choice),
         }
+    }
+}
+
+impl Kind for SelectWithNote {
+    fn dismissal() -> &'static str {
+        "null"
+    }
+
+    fn is_dismissal(reply: &Payload) -> bool {
+        reply.is_null() || says_cancelled(reply)
+    }
+
+    fn check(&self) -> Result<(), Misfit> {
+        if self.options.is_empty() { Err(Misfit::new("it has no options")) } else { Ok(()) }
+    }
+
+    fn title(&self) -> &str {
+        &self.title
+    }
+
+    fn view(&self) -> View {
+        let part = Part {
+            choices: self.labels().map(ViewChoice::new).collect(),
+            start: self.default_index(),
+            field: Some(Field::new(FieldRole::Note, "optional")),
+            ..Part::titled(&self.title)
+        };
+        part.into()
+    }
+
+    fn reply_from_view(&self, filled: &[Filled]) -> Payload {
+        self.options[filled[0].choices[0]].reply(filled[0].text())
+    }
+
+    fn reply_from_text(&self, text: &str) -> Result<Payload, Misfit> {
+        pick(text, self.labels()).map(|at| self.options[at].reply(""))
+    }
+
+    fn describe(&self, reply: &Payload) -> Result<Option<String>, Misfit> {
+        Ok(self.read(reply)?.map(|NotedChoice { value, note }| {
+            let label = self.index_of(&value).map_or("", |at| &self.options[at].label);
+            if note.is_empty() { label.to_owned() } else { format!("{label} ({note})") }
+        }))
     }
 }

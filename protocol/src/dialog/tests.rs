@@ -85,6 +85,43 @@ fn a_noted_choice_is_one_of_the_values() {
 
     for default in [r#""B""#, r#"{"x":1,"y":2}"#, r#"{"label":"B"}"#] {
         let payload = json(&format!(r#"{{"title":"t","options":{options},"defaultOption":{default}}}"#));
-        assert_eq!(payload.read::<SelectWithNote>().unwrap().default_index(), 1, "{default}");
+        assert_eq!(payload.read::<SelectWithNote>().unwrap().view().parts[0].start, 1, "{default}");
     }
+}
+
+#[test]
+fn half_a_form_is_no_answer() {
+    let form = dialog("ask_user_question", r#"{"questions":[{"question":"a"},{"question":"b"}]}"#);
+    assert_eq!(
+        form.describe(&json(r#"{"answers":{"a":"1"}}"#)),
+        Err(Misfit::new("it has no answer to \"b\""))
+    );
+    let typed = |text: &str| Filled::new([], text.to_owned());
+    assert!(
+        form.reply_from_view(&[typed("1")]).is_err()
+            && form.reply_from_view(&[typed("1"), typed(" ")]).is_err()
+    );
+}
+
+#[test]
+fn a_choice_by_number_gives_the_value_as_it_was_written() {
+    let values = ["1.0", "9007199254740992", "9007199254740993"];
+    let options = values.map(|value| format!(r#"{{"label":"same","value":{value}}}"#)).join(",");
+    let select = dialog("select_with_note", &format!(r#"{{"title":"t","options":[{options}]}}"#));
+    for (at, value) in values.iter().enumerate() {
+        let reply = select.reply_from_view(&[Filled::new([at], None)]).unwrap();
+        assert_eq!(reply.as_str(), format!(r#"{{"value":{value},"note":""}}"#));
+    }
+}
+
+#[test]
+fn only_what_a_view_offers_answers_it() {
+    let confirm = dialog("ui.confirm", r#"{"title":"t"}"#);
+    for choices in [&[][..], &[2], &[0, 1], &[0, 0], &[usize::MAX]] {
+        assert!(
+            confirm.reply_from_view(&[Filled::new(choices.to_vec(), "yes".to_owned())]).is_err(),
+            "{choices:?}"
+        );
+    }
+    assert!(confirm.reply_from_view(&[]).is_err());
 }

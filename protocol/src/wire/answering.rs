@@ -1,7 +1,9 @@
 //! What an answerer and a root say to each other over the socket.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::dialog::{Filled, View};
+use crate::json::lenient;
 use crate::{Meta, Outcome, Payload};
 
 /// Content types that start with this belong to answerers. An asking token may not use them.
@@ -20,6 +22,9 @@ pub struct Watch {
     /// Absent: every waiting request, and the events that no handler takes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub types: Option<Vec<String>>,
+    /// Whether arrivals should carry their views.
+    #[serde(default)]
+    pub views: bool,
 }
 
 /// The payload of the `bridge.arrived` event.
@@ -31,7 +36,12 @@ pub struct Arrived {
     pub id: u64,
     pub content_type: String,
     pub payload: Payload,
+    #[serde(default, deserialize_with = "lenient")]
     pub meta: Meta,
+    /// What to draw, if it is a built-in dialog and the watch asked for that.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(!skip_deserializing))]
+    pub view: Option<View>,
     /// How long it has waited.
     pub waiting_ms: u64,
     /// How long it may still wait. Absent: for ever.
@@ -44,7 +54,17 @@ pub struct Arrived {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Left {
     pub id: u64,
+    /// One that this version doesn't know is read as a failure, so that the dialog still closes.
+    #[serde(default = "failed", deserialize_with = "known_outcome")]
     pub outcome: Outcome,
+}
+
+fn failed() -> Outcome {
+    Outcome::Failed
+}
+
+fn known_outcome<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Outcome, D::Error> {
+    Ok(lenient::<_, Option<Outcome>>(deserializer)?.unwrap_or_else(failed))
 }
 
 /// The payload of `bridge.answer`, a request that succeeds only if this answer is the one sent.
@@ -65,6 +85,8 @@ pub struct Offer {
 pub enum OfferedAnswer {
     /// What a person would type into a built-in dialog.
     Text(String),
+    /// What a person did with each part of the request's view.
+    Filled(Vec<Filled>),
     /// The reply's payload.
     Reply(Payload),
     /// Decline to answer.

@@ -12,10 +12,12 @@ pub enum Feature {
     Dialogs,
     /// `ui.unshown` is counted and refused, and never waits.
     Unshown,
+    /// An answerer may ask for views, and answer by choice number and field text.
+    Views,
 }
 
 impl Feature {
-    const ALL: &[Self] = &[Self::Dialogs, Self::Unshown];
+    const ALL: &[Self] = &[Self::Dialogs, Self::Unshown, Self::Views];
 
     const fn bit(self) -> u32 {
         1 << self as u32

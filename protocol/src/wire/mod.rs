@@ -75,8 +75,6 @@ pub struct Message<P = Payload> {
     pub kind: Kind,
     #[cfg_attr(feature = "schema", schemars(length(max = CONTENT_TYPE_CHARS)))]
     pub content_type: String,
-    #[serde(default, skip_serializing)]
-    pub payload: P,
     #[serde(default, deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub meta: Option<Box<Meta>>,
     #[serde(rename = "timeoutMs", default, skip_serializing_if = "Timeout::is_unset")]
@@ -87,6 +85,26 @@ pub struct Message<P = Payload> {
     /// On a failed response from a root of protocol 2 or later.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     error_code: Option<ErrorCode>,
+    #[serde(default)]
+    pub payload: P,
+}
+
+/// A message without its payload.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Head<'a> {
+    id: &'a str,
+    #[serde(rename = "type")]
+    kind: Kind,
+    content_type: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    meta: &'a Option<Box<Meta>>,
+    #[serde(rename = "timeoutMs", skip_serializing_if = "Timeout::is_unset")]
+    timeout: Timeout,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: &'a Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_code: &'a Option<ErrorCode>,
 }
 
 /// Why a frame is not a message. It never quotes the frame, which may hold a token.
@@ -162,12 +180,14 @@ impl Message {
                 Payload::within(text, range)
             }
         };
-        Ok(Self { id, kind, content_type, payload, meta, timeout, error, error_code })
+        Ok(Self { id, kind, content_type, meta, timeout, error, error_code, payload })
     }
 
     /// Appends the JSON text up to the payload. That and [`TAIL`] follow, and need no copying.
     pub fn encode_head(&self, buffer: &mut Vec<u8>) {
-        serde_json::to_writer(&mut *buffer, self).expect("a message always serializes");
+        let Self { id, kind, content_type, meta, timeout, error, error_code, .. } = self;
+        let head = Head { id, kind: *kind, content_type, meta, timeout: *timeout, error, error_code };
+        serde_json::to_writer(&mut *buffer, &head).expect("a message always serializes");
         buffer.pop();
         buffer.extend(br#","payload":"#);
     }
@@ -265,6 +285,7 @@ mod tests {
         message.encode_head(&mut buffer);
         buffer.extend([message.payload.as_str().as_bytes(), TAIL].concat());
         assert_eq!(buffer.len(), message.encoded_len());
+        assert_eq!(buffer, serde_json::to_vec(message).unwrap());
         String::from_utf8(buffer).unwrap()
     }
 

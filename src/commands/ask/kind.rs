@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use clap::Subcommand;
 use pi_bridge_child::{Client, Error, Payload};
 use pi_bridge_protocol::dialog::{Confirm, Dialog, Editor, Input, Notify, Prompt, Questions, Select};
-use pi_bridge_protocol::wire::check_content_type;
+use pi_bridge_protocol::limits::CONTENT_TYPE_CHARS;
 
 use crate::input;
 
@@ -116,7 +116,10 @@ impl Kind {
             }
             Self::Notify { message } => (Notify::CONTENT_TYPE, Payload::of(&Notify::new(message))),
         };
-        check_content_type(content_type)?;
+        ensure!(
+            content_type.chars().count() <= CONTENT_TYPE_CHARS,
+            "a content type is longer than the limit of {CONTENT_TYPE_CHARS} characters"
+        );
         let dialog = Dialog::parse(content_type, &payload)?;
         Ok(Question {
             content_type: content_type.into(),

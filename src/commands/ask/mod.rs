@@ -137,7 +137,7 @@ impl Ask {
         };
         if let Some(text) = text.filter(|_| !self.json) {
             // A script gets the very text; a terminal gets it made safe.
-            console::print(if io::stdout().is_terminal() { visible_lines(&text) } else { text })?;
+            console::print(if io::stdout().is_terminal() { visible_lines(&text).into() } else { text })?;
         }
         let is_no = matches!(&question.dialog, Some(Dialog::Confirm(confirm)) if confirm.read(reply) != Ok(Some(true)));
         Ok(if is_no { NO } else { 0 })

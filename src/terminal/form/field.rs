@@ -1,5 +1,6 @@
 use crossterm::event::KeyEvent;
-use pi_bridge_protocol::text::visible_lines;
+use pi_bridge_protocol::dialog;
+use pi_bridge_protocol::text::SafeText;
 use ratatui::style::{Modifier, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui_textarea::{CursorMove, DataCursor, TextArea};
@@ -10,24 +11,24 @@ use crate::terminal::wrap;
 
 /// Editable text. `TextArea` does the editing; the drawing is ours, so that a prefill's control
 /// characters show as placeholders and still come back unchanged.
+#[derive(Default)]
 pub(super) struct Field {
     area: TextArea<'static>,
-    placeholder: String,
+    placeholder: SafeText,
     is_multiline: bool,
 }
 
 impl Field {
-    pub(super) fn line(placeholder: &str) -> Self {
-        let placeholder = visible_lines(placeholder).replace('\n', " ");
-        Self { area: TextArea::default(), placeholder, is_multiline: false }
-    }
-
-    pub(super) fn lines(text: &str) -> Self {
-        let mut area = TextArea::from(text.split('\n'));
-        area.set_hard_tab_indent(text.contains('\t'));
+    pub(super) fn new(field: &dialog::Field) -> Self {
+        let mut area = TextArea::from(field.prefill.split('\n'));
+        area.set_hard_tab_indent(field.prefill.contains('\t'));
         area.move_cursor(CursorMove::Bottom);
         area.move_cursor(CursorMove::End);
-        Self { area, placeholder: String::new(), is_multiline: true }
+        Self { area, placeholder: field.placeholder.clone(), is_multiline: field.is_multiline }
+    }
+
+    pub(super) fn is_multiline(&self) -> bool {
+        self.is_multiline
     }
 
     pub(super) fn text(&self) -> String {
@@ -60,7 +61,7 @@ impl Field {
             lines[cursor_row] = vec![before.into(), under.unwrap_or(" ").reversed(), after.into()].into();
         }
         if self.area.is_empty() {
-            lines[0].push_span(self.placeholder.as_str().dim());
+            lines[0].push_span((*self.placeholder).dim());
         }
         let rows = wrap::hang(marker, lines, width);
         let has_cursor = |row: &Line<'_>| row.iter().any(|span| span.style.has_modifier(Modifier::REVERSED));

@@ -1,8 +1,8 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use pi_bridge_protocol::dialog::ViewChoice;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::Body;
 use crate::terminal::wrap::{self, Rows};
 
 /// A cursor over numbered options.
@@ -46,24 +46,9 @@ impl List {
         Span::styled(format!("{pointer} {:>digits$}. {check}", at + 1), self.style(at))
     }
 
-    pub(super) fn option(
-        &self,
-        at: usize,
-        check: &str,
-        label: &str,
-        detail: Option<&str>,
-        width: usize,
-    ) -> Rows {
-        let detail = detail.into_iter().flat_map(|detail| wrap::lines(detail, Style::new().dim()));
-        wrap::hang(self.marker(at, check), wrap::lines(label, self.style(at)).chain(detail), width)
-    }
-
-    pub(super) fn body<'a>(&self, labels: impl IntoIterator<Item = &'a str>, width: usize) -> Body {
-        let mut body = Body::default();
-        for (at, label) in labels.into_iter().enumerate() {
-            body.append(self.option(at, "", label, None, width).into(), at == self.cursor);
-        }
-        body
+    pub(super) fn option(&self, at: usize, check: &str, choice: &ViewChoice, width: usize) -> Rows {
+        let detail = choice.description.iter().flat_map(|detail| wrap::lines(detail, Style::new().dim()));
+        wrap::hang(self.marker(at, check), wrap::lines(&choice.label, self.style(at)).chain(detail), width)
     }
 
     fn style(&self, at: usize) -> Style {

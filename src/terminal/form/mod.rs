@@ -1,48 +1,19 @@
-//! The part of a dialog that differs by type: what it asks, what it offers, and what keys do.
+//! Any request's view, as rows to draw and keys to take: a page for each part, and for a form a review.
 
-mod choice;
 mod field;
 mod list;
-mod questions;
-mod text;
+mod page;
 
 use std::ops::Range;
 
-use crossterm::event::KeyEvent;
-use pi_bridge_protocol::Payload;
-use pi_bridge_protocol::dialog::Dialog;
-use pi_bridge_root::Request;
-use ratatui::style::Style;
+use crossterm::event::{KeyCode, KeyEvent};
+use pi_bridge_protocol::dialog::{Block, Filled, View};
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span};
 
-use self::choice::{ConfirmForm, NoteForm, SelectForm};
 pub(super) use self::list::letter;
-use self::questions::QuestionsForm;
-use self::text::TextForm;
-use super::wrap::{self, Rows};
-
-pub(super) trait Form: Send {
-    /// Which page shows. The question changes only with it.
-    fn page(&self) -> usize {
-        0
-    }
-
-    fn question(&self) -> Rows;
-
-    fn body(&self, width: usize) -> Body;
-
-    /// The keys, most needed first.
-    fn hints(&self) -> &'static [&'static str];
-
-    /// Whether letters go into a text field.
-    fn is_typing(&self) -> bool {
-        false
-    }
-
-    /// Takes a key, and returns the reply if it completes the form.
-    fn key(&mut self, key: KeyEvent) -> Option<Payload>;
-
-    fn paste(&mut self, _text: &str) {}
-}
+use self::page::Page;
+use super::wrap::{self, Rows, fit};
 
 /// The choices or the text field, wrapped.
 #[derive(Default)]
@@ -67,18 +38,115 @@ impl From<Rows> for Body {
     }
 }
 
-pub(super) fn for_request(request: &Request) -> Box<dyn Form> {
-    match request.dialog() {
-        Some(Dialog::Confirm(confirm)) => Box::new(ConfirmForm::new(confirm)),
-        Some(Dialog::Select(select)) => Box::new(SelectForm::new(select)),
-        Some(Dialog::Input(input)) => Box::new(TextForm::input(&input)),
-        Some(Dialog::Editor(editor)) => Box::new(TextForm::editor(&editor)),
-        Some(Dialog::Questions(questions)) => Box::new(QuestionsForm::new(questions)),
-        Some(Dialog::SelectWithNote(select)) => Box::new(NoteForm::new(select)),
-        _ => Box::new(TextForm::raw(request)),
+pub(super) struct Form {
+    pages: Vec<Page>,
+    /// One past the last page is the review.
+    at: usize,
+}
+
+impl Form {
+    pub(super) fn new(view: View) -> Self {
+        Self { pages: view.parts.into_iter().map(Page::new).collect(), at: 0 }
+    }
+
+    /// Which page shows. The question changes only with it.
+    pub(super) fn page(&self) -> usize {
+        self.at
+    }
+
+    /// One choice is its own review.
+    fn has_review(&self) -> bool {
+        !matches!(&self.pages[..], [only] if !only.part.is_multiple)
+    }
+
+    pub(super) fn question(&self) -> Rows {
+        let page = self.pages.get(self.at);
+        let title = page.map_or("Send these answers?", |page| &page.part.title);
+        let tabs = self.pages[0].is_of_form().then(|| self.tabs());
+        let blocks = page.into_iter().flat_map(|page| &page.part.blocks).flat_map(block_lines);
+        tabs.into_iter().chain(wrap::lines(title, Style::new().bold())).chain(blocks).collect()
+    }
+
+    fn tabs(&self) -> Line<'static> {
+        let questions = (1..).zip(&self.pages).map(|(number, page)| {
+            let header = page.part.header.as_ref().map(|header| fit(header, 16)).filter(|it| !it.is_empty());
+            let done = if page.is_answered() { "✓ " } else { "" };
+            format!("{done}{}", header.unwrap_or_else(|| format!("Question {number}")))
+        });
+        let tabs = questions.chain(self.has_review().then(|| "Review".to_owned())).enumerate();
+        let tab =
+            |(at, tab)| if at == self.at { format!("[{tab}] ").cyan() } else { format!(" {tab}  ").dim() };
+        tabs.map(tab).collect()
+    }
+
+    pub(super) fn body(&self, width: usize) -> Body {
+        if let Some(page) = self.pages.get(self.at) {
+            return page.body(width);
+        }
+        let mut rows = Rows::new();
+        for page in &self.pages {
+            let answer =
+                if page.is_answered() { Span::from(page.words()) } else { "not answered yet".yellow() };
+            rows.extend(wrap::wrap(wrap::lines(&page.part.title, Style::new().dim()), width));
+            rows.extend(wrap::hang("  → ".cyan(), [answer.into()], width));
+        }
+        Body { rows, focus: 0..1 }
+    }
+
+    /// The keys, most needed first.
+    pub(super) fn hints(&self) -> &'static [&'static str] {
+        match self.pages.get(self.at) {
+            None => &["enter send", "← back"],
+            Some(page) if !self.has_review() => page.hints(),
+            Some(page) if page.part.is_multiple && !page.is_typing() => {
+                &["space toggle", "enter next", "↑↓ move", "tab switch"]
+            }
+            Some(_) => &["↑↓ move", "enter next", "tab switch"],
+        }
+    }
+
+    /// Whether letters go into a text field.
+    pub(super) fn is_typing(&self) -> bool {
+        self.pages.get(self.at).is_some_and(Page::is_typing)
+    }
+
+    /// Takes a key, and returns the answers if it completes the form.
+    pub(super) fn key(&mut self, key: KeyEvent) -> Option<Vec<Filled>> {
+        let (has_review, is_typing, count) = (self.has_review(), self.is_typing(), self.pages.len());
+        match (key.code, self.pages.get_mut(self.at)) {
+            (_, Some(page)) if !has_review => return page.key(key).then(|| self.send())?,
+            (KeyCode::Tab, _) => self.at = (self.at + 1) % (count + 1),
+            (KeyCode::BackTab, _) => self.at = self.at.saturating_sub(1),
+            (KeyCode::Left, _) if !is_typing => self.at = self.at.saturating_sub(1),
+            (KeyCode::Right, _) if !is_typing => self.at = (self.at + 1).min(count),
+            (KeyCode::Enter, None) => return self.send(),
+            (_, Some(page)) => self.at += usize::from(page.key(key)),
+            (_, None) => {}
+        }
+        None
+    }
+
+    /// The answers; or, while one is missing, a turn to its page.
+    fn send(&mut self) -> Option<Vec<Filled>> {
+        let open = self.pages.iter().position(|page| !page.is_answered());
+        self.at = open.unwrap_or(self.at);
+        open.is_none().then(|| self.pages.iter().map(Page::filled).collect())
+    }
+
+    pub(super) fn paste(&mut self, text: &str) {
+        if let Some(page) = self.pages.get_mut(self.at) {
+            page.paste(text);
+        }
     }
 }
 
-fn title(text: &str) -> Rows {
-    wrap::lines(text, Style::new().bold()).collect()
+fn block_lines(block: &Block) -> Rows {
+    let style_of = |line: &str| match (block, line.chars().next()) {
+        (Block::Diff(_), Some('+')) => Style::new().green(),
+        (Block::Diff(_), Some('-')) => Style::new().red(),
+        (Block::Diff(_), Some('@')) => Style::new().cyan(),
+        (Block::Command(_), _) => Style::new().yellow(),
+        (Block::Text(_) | Block::Diff(_), _) => Style::new(),
+    };
+    block.text().split('\n').map(|line| Line::styled(line.to_owned(), style_of(line))).collect()
 }

@@ -113,6 +113,8 @@ fn each_built_in_dialog_and_an_extensions_own_is_answered_in_pi() {
     let (world, mut pty) = installed_root(&[]);
     let options = json!([{ "label": "a", "value": 1 }, { "label": "b", "value": 2 }]);
     let note = json!({ "title": "Title?", "options": options }).to_string();
+    let exact = r#"{"title":"Title?","defaultOption":9007199254740993,"options":[
+        {"label":"a","value":9007199254740992},{"label":"b","value":1.0},{"label":"c","value":9007199254740993}]}"#;
     let questions = json!([{ "question": "Title?", "options": options, "multiSelect": true }]);
     let form = json!({ "questions": questions }).to_string();
     for (args, keys, code, output) in [
@@ -131,8 +133,15 @@ fn each_built_in_dialog_and_an_extensions_own_is_answered_in_pi() {
             &["raw", "ask_user_question", &form],
             &["\r", DOWN, "\r", DOWN, DOWN, "\r"],
             0,
-            "{\"Title?\":\"a, b\"}",
+            "{\"Title?\":\"a, b\"},\"cancelled\":false}\n",
         ),
+        (
+            &["raw", "select_with_note", exact],
+            &["\r", "\r"],
+            0,
+            "{\"value\":9007199254740993,\"note\":\"\"}\n",
+        ),
+        (&["raw", "select_with_note", exact], &[UP, "\r", "\r"], 0, "{\"value\":1.0,\"note\":\"\"}\n"),
         (&["raw", "probe.key", "\"Title?\""], &["k"], 0, "{\"key\":\"k\"}\n"),
     ] {
         let mut asked = ask(&world, args);
@@ -140,7 +149,12 @@ fn each_built_in_dialog_and_an_extensions_own_is_answered_in_pi() {
         for key in keys {
             pty.answer_in_pi("worker asks", key);
         }
-        assert!(asked.finish().exits(code).stdout.contains(output), "{args:?}");
+        let printed = asked.finish().exits(code).stdout.clone();
+        assert_eq!(
+            printed.split_once("\"answers\":").map_or(&*printed, |(_, answers)| answers),
+            output,
+            "{args:?}"
+        );
         pty.drops("worker asks");
     }
     ask(&world, &["raw", "nobody.handles", "1"]).finish().exits(5);

@@ -154,7 +154,6 @@ impl Rules {
 
     /// The JSON Schema of a rules file.
     #[cfg(feature = "schema")]
-    #[doc(hidden)]
     pub fn schema() -> schemars::Schema {
         schemars::schema_for!(RulesFile)
     }

@@ -1,0 +1,159 @@
+//! One question of a view: its choices, its field, and what has been done with them.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use pi_bridge_protocol::dialog::{FieldRole, Filled, Part};
+use ratatui::style::Stylize;
+
+use super::Body;
+use super::field::Field;
+use super::list::{List, letter};
+
+pub(super) struct Page {
+    pub(super) part: Part,
+    /// Over the choices, and then a field that is an alternative to them.
+    list: List,
+    chosen: Vec<bool>,
+    field: Field,
+    is_noting: bool,
+}
+
+impl Page {
+    pub(super) fn new(part: Part) -> Self {
+        let rows = part.choices.len() + usize::from(part.role() == Some(FieldRole::Alternative));
+        Self {
+            list: List::new(rows, part.start),
+            chosen: vec![false; part.choices.len()],
+            field: part.field.as_ref().map(Field::new).unwrap_or_default(),
+            is_noting: false,
+            part,
+        }
+    }
+
+    pub(super) fn is_of_form(&self) -> bool {
+        self.part.header.is_some()
+    }
+
+    pub(super) fn is_typing(&self) -> bool {
+        self.is_noting || self.list.cursor == self.chosen.len()
+    }
+
+    pub(super) fn filled(&self) -> Filled {
+        Filled::new((0..self.chosen.len()).filter(|&at| self.chosen[at]), self.field.text())
+    }
+
+    pub(super) fn is_answered(&self) -> bool {
+        self.part.is_answered_by(&self.filled())
+    }
+
+    /// Whether the field's text is part of the answer.
+    fn has_own_answer(&self) -> bool {
+        !self.field.text().trim().is_empty() && (self.part.is_multiple || !self.chosen.contains(&true))
+    }
+
+    /// The answer so far, for the review.
+    pub(super) fn words(&self) -> String {
+        let labels = self.filled().choices.into_iter().map(|at| self.part.choices[at].label.to_string());
+        labels
+            .chain(self.has_own_answer().then(|| self.field.text().trim().to_owned()))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    pub(super) fn hints(&self) -> &'static [&'static str] {
+        match self.part.role() {
+            Some(FieldRole::Answer) if self.field.is_multiline() => &["ctrl-s send", "enter new line"],
+            Some(FieldRole::Answer) => &["enter send"],
+            Some(FieldRole::Note) if self.is_noting => &["tab options", "enter send"],
+            Some(FieldRole::Note) => &["↑↓ move", "tab add a note", "enter send"],
+            _ if self.has_refusal() && !self.is_typing() => &["y/n answer", "↑↓ move", "enter choose"],
+            Some(FieldRole::Alternative) => &["↑↓ move", "enter send"],
+            None if self.chosen.len() < 10 => &["↑↓ move", "enter or digit choose"],
+            None => &["↑↓ or number move", "enter choose"],
+        }
+    }
+
+    fn has_refusal(&self) -> bool {
+        self.part.choices.iter().any(|choice| choice.is_refusal)
+    }
+
+    /// True once the question is answered and the person wants to go on.
+    pub(super) fn key(&mut self, key: KeyEvent) -> bool {
+        let role = self.part.role();
+        let is_send = match key.code {
+            KeyCode::Char('s') => self.field.is_multiline() && key.modifiers == KeyModifiers::CONTROL,
+            code => code == KeyCode::Enter && !self.field.is_multiline(),
+        };
+        match key.code {
+            _ if is_send => {
+                if !self.part.is_multiple || !self.is_answered() {
+                    self.choose_only_cursor();
+                }
+                return self.is_answered();
+            }
+            _ if role == Some(FieldRole::Answer) => self.field.key(key),
+            KeyCode::Tab | KeyCode::BackTab if role == Some(FieldRole::Note) => self.is_noting ^= true,
+            KeyCode::Up | KeyCode::Down => _ = self.list.key(key),
+            _ if self.is_typing() => self.field.key(key),
+            KeyCode::Left | KeyCode::Right if self.has_refusal() => {
+                self.list.cursor = usize::from(key.code == KeyCode::Right);
+            }
+            KeyCode::Char(' ') if self.is_of_form() => self.pick(),
+            _ => {
+                let named =
+                    letter(key).and_then(|c| self.part.choices.iter().position(|it| it.key == Some(c)));
+                self.list.cursor = named.unwrap_or(self.list.cursor);
+                // A note may follow, so there a digit only moves.
+                if (named.is_some() || self.list.key(key))
+                    && !self.is_typing()
+                    && role != Some(FieldRole::Note)
+                {
+                    self.pick();
+                    return !self.part.is_multiple;
+                }
+            }
+        }
+        false
+    }
+
+    fn pick(&mut self) {
+        if self.part.is_multiple { self.chosen[self.list.cursor] ^= true } else { self.choose_only_cursor() }
+    }
+
+    fn choose_only_cursor(&mut self) {
+        self.chosen.iter_mut().enumerate().for_each(|(at, chosen)| *chosen = at == self.list.cursor);
+    }
+
+    pub(super) fn paste(&mut self, text: &str) {
+        match self.part.role() {
+            None => return,
+            Some(FieldRole::Note) => self.is_noting = true,
+            Some(FieldRole::Answer | FieldRole::Alternative) => self.list.cursor = self.chosen.len(),
+        }
+        self.field.paste(text);
+    }
+
+    pub(super) fn body(&self, width: usize) -> Body {
+        let check = |is_chosen| match (self.is_of_form(), self.part.is_multiple, is_chosen) {
+            (false, ..) => "",
+            (_, true, true) => "[x] ",
+            (_, true, false) => "[ ] ",
+            (_, false, true) => "(•) ",
+            (_, false, false) => "( ) ",
+        };
+        let mut body = Body::default();
+        for (at, choice) in self.part.choices.iter().enumerate() {
+            body.append(
+                self.list.option(at, check(self.chosen[at]), choice, width).into(),
+                at == self.list.cursor,
+            );
+        }
+        let marker = match self.part.role() {
+            None => return body,
+            Some(FieldRole::Answer) => "❯ ".cyan(),
+            Some(FieldRole::Note) => "  Note: ".dim(),
+            Some(FieldRole::Alternative) => self.list.marker(self.chosen.len(), check(self.has_own_answer())),
+        };
+        body.append(self.field.body(marker, self.is_typing(), width), self.is_typing());
+        body
+    }
+}
