@@ -9,7 +9,6 @@ use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::dialog::{Answers, Notify, Prompt, Question};
 use serde::Serialize;
 use tokio::runtime::{Builder, Runtime};
-use tokio::task::yield_now;
 
 use crate::{Error, Reply};
 
@@ -138,21 +137,6 @@ impl Client {
         let started = self.driver.0.get_or_init(|| Builder::new_current_thread().enable_all().build());
         let runtime =
             started.as_ref().map_err(|error| Error::Lost(format!("no runtime could start: {error}")))?;
-        runtime.block_on(async {
-            // Nothing watches the connection between calls, so it may have been lost unnoticed.
-            catch_up().await;
-            let result = call.await;
-            if result.is_err() {
-                // A cancel may have yet to be sent.
-                catch_up().await;
-            }
-            result
-        })
+        runtime.block_on(call)
     }
-}
-
-/// The first yield has the runtime poll the socket, and the second lets the connection's task act.
-async fn catch_up() {
-    yield_now().await;
-    yield_now().await;
 }

@@ -2,6 +2,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use pi_bridge_core::frame::Frame;
 use pi_bridge_core::{Bridge, ConnectError, handshake};
 use pi_bridge_protocol::dialog::{
     Answers, Confirm, Editor, Input, Notify, Prompt, Question, Questions, Select,
@@ -13,7 +14,7 @@ use serde::Serialize;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::link::Link;
+use crate::link::{Broken, Link};
 use crate::{Error, Reply};
 
 /// A child's end of the bridge, for async code on Tokio.
@@ -130,15 +131,29 @@ impl Client {
         let Some(shared) = &self.shared else { return Ok(None) };
         let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         // Outside the deadline, so that a broken bridge is never mistaken for a slow person.
-        let link = shared.link().await?;
-        if message.kind == Kind::Event {
-            let silent = |_| Err(ConnectError::Silent(shared.bridge.endpoint().into()).into());
-            return timeout(CONNECT_TIME, link.send(&message)).await.unwrap_or_else(silent).map(|()| None);
+        let mut link = shared.link().await?;
+        if message.kind != Kind::Event {
+            message.timeout = deadline.map_or(Timeout::Infinite, |at| Timeout::After(at - Instant::now()));
         }
-        message.timeout = deadline.map_or(Timeout::Infinite, |at| Timeout::After(at - Instant::now()));
-        let Some(deadline) = deadline else { return link.call(message).await.map(Some) };
-        let backstop = deadline.checked_add(ROOTS_HEAD_START).unwrap_or(deadline);
-        timeout_at(backstop, link.call(message)).await.unwrap_or(Err(Error::TimedOut)).map(Some)
+        let mut frame = Frame::checked(&message).map_err(Error::TooLarge)?;
+        // The wait may be long, and the text is needed only until it is written.
+        let Message { id, kind, payload, meta, .. } = message;
+        drop((payload, meta));
+        // Nothing may have watched the connection since the last call, so only a write shows its loss.
+        for is_retry in [false, true] {
+            let sent = if kind == Kind::Event {
+                let silent = |_| ConnectError::Silent(shared.bridge.endpoint().into());
+                timeout(CONNECT_TIME, link.send(frame)).await.map_err(silent)?.map(|()| None)
+            } else {
+                await_response(&link, &id, frame, deadline).await?.map(Some)
+            };
+            match sent {
+                Ok(response) => return Ok(response.map(Message::into_result).transpose()?),
+                Err(Broken::Unsent(unsent)) if !is_retry => (frame, link) = (unsent, shared.link().await?),
+                Err(_) => break,
+            }
+        }
+        Err(link.lost())
     }
 
     /// Shows any dialog, such as a [`Confirm`] with a message.
@@ -192,6 +207,25 @@ impl Client {
 /// Our own timer is for a root that never answers. A working root times the request out first, and
 /// so records a timeout rather than our cancel.
 const ROOTS_HEAD_START: Duration = Duration::from_millis(200);
+
+/// How long a cancel may take to go out, if the root isn't reading.
+const CANCEL_TIME: Duration = Duration::from_millis(100);
+
+async fn await_response(
+    link: &Link,
+    id: &str,
+    frame: Frame,
+    deadline: Option<Instant>,
+) -> Result<Result<Message, Broken>, Error> {
+    let Some(deadline) = deadline else { return Ok(link.call(id, frame).await) };
+    let backstop = deadline.checked_add(ROOTS_HEAD_START).unwrap_or(deadline);
+    if let Ok(response) = timeout_at(backstop, link.call(id, frame)).await {
+        return Ok(response);
+    }
+    // A blocking caller's runtime stops when this returns, and the dialog must close before then.
+    _ = timeout(CANCEL_TIME, link.flush()).await;
+    Err(Error::TimedOut)
+}
 
 impl Shared {
     fn message(

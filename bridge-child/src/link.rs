@@ -27,10 +27,26 @@ pub(crate) struct Link {
 struct Outgoing {
     frame: Frame,
     _permit: Option<OwnedSemaphorePermit>,
-    delivered: Option<oneshot::Sender<()>>,
+    then: Then,
 }
 
-type Waiters = HashMap<String, oneshot::Sender<Message>>;
+/// Who waits on a frame.
+enum Then {
+    Nobody,
+    /// The call with this id, for its response.
+    Call(String),
+    /// This sender, until the frame would survive the process's exit.
+    Delivered(oneshot::Sender<Result<(), Frame>>),
+}
+
+/// Why a frame led to nothing.
+pub(crate) enum Broken {
+    /// The root can't have had it, so it may go out on another connection.
+    Unsent(Frame),
+    Lost,
+}
+
+type Waiters = HashMap<String, oneshot::Sender<Result<Message, Frame>>>;
 
 /// The calls that await a response, or why none will come.
 struct Calls(Mutex<Result<Waiters, String>>);
@@ -41,12 +57,16 @@ impl Calls {
     }
 
     /// A response and a cancel both take the entry, so whichever comes second does nothing.
-    fn take(&self, id: &str) -> Option<oneshot::Sender<Message>> {
+    fn take(&self, id: &str) -> Option<oneshot::Sender<Result<Message, Frame>>> {
         self.lock().as_mut().ok()?.remove(id)
     }
 
-    fn lost(&self) -> Error {
-        Error::Lost(self.lock().as_ref().err().map_or("the connection was closed", String::as_str).to_owned())
+    fn hand_back(&self, Outgoing { frame, then, .. }: Outgoing) {
+        match then {
+            Then::Nobody => {}
+            Then::Call(id) => _ = self.take(&id).map(|waiter| waiter.send(Err(frame))),
+            Then::Delivered(sender) => _ = sender.send(Err(frame)),
+        }
     }
 }
 
@@ -73,47 +93,57 @@ impl Link {
     }
 
     pub(crate) fn is_open(&self) -> bool {
-        self.calls.lock().is_ok()
+        !self.outgoing.is_closed()
+    }
+
+    pub(crate) fn lost(&self) -> Error {
+        Error::Lost(
+            self.calls.lock().as_ref().err().map_or("the connection was closed", String::as_str).to_owned(),
+        )
     }
 
     /// Sends a request and waits for its response. Dropping the future cancels the request.
-    pub(crate) async fn call(&self, request: Message) -> Result<Payload, Error> {
-        let frame = Frame::checked(&request).map_err(Error::TooLarge)?;
-        // The wait may be long, and the text is needed only until it is written.
-        drop((request.payload, request.meta));
+    pub(crate) async fn call(&self, id: &str, frame: Frame) -> Result<Message, Broken> {
         let permit = Arc::clone(&self.room).acquire_owned().await.ok();
         let (respond, response) = oneshot::channel();
-        if let Ok(waiters) = &mut *self.calls.lock() {
-            waiters.insert(request.id.clone(), respond);
-        } else {
-            drop(respond);
-        }
-        let _cancel = CancelOnDrop { link: self, id: request.id };
-        _ = self.outgoing.send(Outgoing { frame, _permit: permit, delivered: None });
-        Ok(response.await.map_err(|_| self.calls.lost())?.into_result()?)
+        match &mut *self.calls.lock() {
+            Ok(waiters) => waiters.insert(id.to_owned(), respond),
+            Err(_) => return Err(Broken::Unsent(frame)),
+        };
+        let _cancel = CancelOnDrop { link: self, id };
+        self.enqueue(Outgoing { frame, _permit: permit, then: Then::Call(id.to_owned()) })?;
+        response.await.map_err(|_| Broken::Lost)?.map_err(Broken::Unsent)
     }
 
-    /// Sends an event, and returns once it would survive this process's exit.
-    pub(crate) async fn send(&self, event: &Message) -> Result<(), Error> {
-        let frame = Frame::checked(event).map_err(Error::TooLarge)?;
+    /// Sends an event, and returns once it and all before it would survive this process's exit.
+    pub(crate) async fn send(&self, frame: Frame) -> Result<(), Broken> {
         let permit = Arc::clone(&self.room).acquire_owned().await.ok();
         let (delivered, delivery) = oneshot::channel();
-        _ = self.outgoing.send(Outgoing { frame, _permit: permit, delivered: Some(delivered) });
-        delivery.await.map_err(|_| self.calls.lost())
+        self.enqueue(Outgoing { frame, _permit: permit, then: Then::Delivered(delivered) })?;
+        delivery.await.map_err(|_| Broken::Lost)?.map_err(Broken::Unsent)
+    }
+
+    /// Returns once all that was queued has been written, or never will be.
+    pub(crate) async fn flush(&self) {
+        _ = self.send(Frame::default()).await;
+    }
+
+    fn enqueue(&self, outgoing: Outgoing) -> Result<(), Broken> {
+        self.outgoing.send(outgoing).map_err(|refused| Broken::Unsent(refused.0.frame))
     }
 }
 
 struct CancelOnDrop<'a> {
     link: &'a Link,
-    id: String,
+    id: &'a str,
 }
 
 impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
-        if self.link.calls.take(&self.id).is_some() {
-            let cancel = Payload::of(&Cancel { cancelled_id: std::mem::take(&mut self.id) });
+        if self.link.calls.take(self.id).is_some() {
+            let cancel = Payload::of(&Cancel { cancelled_id: self.id.to_owned() });
             let frame = Frame::new(&Message::event(CANCEL, cancel));
-            _ = self.link.outgoing.send(Outgoing { frame, _permit: None, delivered: None });
+            _ = self.link.outgoing.send(Outgoing { frame, _permit: None, then: Then::Nobody });
         }
     }
 }
@@ -130,7 +160,7 @@ async fn drive(
                 // An older root may answer twice, or after we gave up. Nobody awaits those.
                 Ok((message, _)) if message.kind == Kind::Response => {
                     if let Some(waiter) = closer.calls.take(&message.id) {
-                        _ = waiter.send(message);
+                        _ = waiter.send(Ok(message));
                     }
                 }
                 Ok(_) => {}
@@ -138,12 +168,13 @@ async fn drive(
             }
         }
     };
+    let mut unwritten = None;
     let writing = async {
         while let Some(outgoing) = queue.recv().await {
-            outgoing.frame.write_to(&mut writer).await?;
-            if let Some(delivered) = outgoing.delivered {
+            unwritten.insert(outgoing).frame.write_to(&mut writer).await?;
+            if let Some(Then::Delivered(delivered)) = unwritten.take().map(|outgoing| outgoing.then) {
                 AsyncWriteExt::flush(&mut writer).await?;
-                _ = delivered.send(());
+                _ = delivered.send(Ok(()));
             }
         }
         std::io::Result::Ok(())
@@ -154,4 +185,8 @@ async fn drive(
         reason = reading => reason,
         written = writing => written.err().map(|error| error.to_string()).unwrap_or_default(),
     };
+    queue.close();
+    for outgoing in unwritten.into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())) {
+        closer.calls.hand_back(outgoing);
+    }
 }

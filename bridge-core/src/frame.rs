@@ -67,7 +67,8 @@ impl<R: AsyncRead + Unpin> FrameReader<R> {
     }
 }
 
-/// A message that is ready to write.
+/// A message that is ready to write. The default is no bytes at all.
+#[derive(Default)]
 pub struct Frame {
     head: Vec<u8>,
     /// A large payload stays where it is, and goes out between the head and the tail.

@@ -132,3 +132,23 @@ fn a_lost_connection_fails_the_call_and_the_next_one_reconnects() {
         assert_eq!(peer.next_text(), None);
     });
 }
+
+#[test]
+fn a_call_after_an_unnoticed_loss_goes_out_on_a_new_connection() {
+    let (closed, await_close) = std::sync::mpsc::channel();
+    let child = move |client: Client| {
+        assert!(client.confirm("First?").unwrap().is_yes());
+        await_close.recv().unwrap();
+        assert!(client.confirm("Second?").unwrap().is_yes());
+    };
+    converse(child, |accept| {
+        for title in ["First?", "Second?"] {
+            let mut peer = accept();
+            let request = peer.receive();
+            assert_eq!(request["payload"]["title"], title);
+            peer.send(&response(&request, &json!({ "confirmed": true })));
+            peer.close();
+            _ = closed.send(());
+        }
+    });
+}
