@@ -6,6 +6,7 @@ use std::{fmt, io};
 use pi_bridge_child::Client;
 use pi_bridge_core::transport::Listener;
 use pi_bridge_core::{Bridge, Token};
+use pi_bridge_protocol::text::excerpt;
 use tokio::task::JoinSet;
 
 use crate::ending::Decider;
@@ -82,7 +83,8 @@ impl Builder {
 
     /// Hears of failed handlers, skipped rules and dropped children. Each line is safe to print.
     pub fn on_warning(self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { warn: Some(Box::new(warn)), ..self }
+        // Agents' words end up in warnings.
+        Self { warn: Some(Arc::new(move |warning| warn(&excerpt(warning, 1000)))), ..self }
     }
 
     /// Takes over the token of a root that has crashed, so that its children can come back.
@@ -92,10 +94,11 @@ impl Builder {
 
     /// Opens the socket and starts serving, on the current Tokio runtime.
     pub async fn start(self) -> Result<Root, StartError> {
-        let log = self
-            .log
-            .map(|path| Log::open(&path).map_err(|error| StartError::Log(path, error)))
-            .transpose()?;
+        let warn = self.warn.unwrap_or_else(|| Arc::new(|_| {}));
+        let log = match self.log {
+            Some(path) => Some(open_log(path, Arc::clone(&warn)).await?),
+            None => None,
+        };
         let listener = match self.socket {
             Some(path) => Listener::bind_at(&path).await.map_err(|error| StartError::Socket(path, error))?,
             None => Listener::bind_fresh().await.map_err(StartError::Listen)?,
@@ -106,7 +109,7 @@ impl Builder {
             None => None,
         };
         let inbox = Inbox::new(Policy::new(self.hold, self.rules, routes, parent_features));
-        let server = Server::new(inbox, log, self.warn.unwrap_or_else(|| Box::new(|_| {})));
+        let server = Server::new(inbox, log, warn);
 
         let mut workers = JoinSet::new();
         if !self.handlers.is_empty() {
@@ -134,6 +137,12 @@ impl Builder {
         }
         Ok(Root::serve(listener, server, workers, self.unnamed_token.unwrap_or_else(Token::generate)))
     }
+}
+
+async fn open_log(path: PathBuf, warn: Warn) -> Result<Log, StartError> {
+    let opened = path.clone();
+    let log = tokio::task::spawn_blocking(move || Log::open(&opened, move |warning| warn(warning))).await;
+    log.unwrap_or_else(|error| Err(error.into())).map_err(|error| StartError::Log(path, error))
 }
 
 impl fmt::Debug for Builder {

@@ -1,29 +1,39 @@
-//! The record of decisions: a JSON line per ended request.
+//! The record of decisions: a JSON line per ended request, written by a thread of its own.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, IoSlice, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::mpsc;
+use std::time::{Duration, Instant, SystemTime};
 
-use pi_bridge_protocol::text::visible_json;
+use pi_bridge_protocol::text::{is_visible, visible_json};
 use pi_bridge_protocol::{AgentPath, ErrorCode, Outcome, Payload};
 use serde::Serialize;
+use tokio::sync::watch;
 
 use crate::ending::Ending;
 use crate::{Request, millis};
 
 const VERSION: u32 = 1;
 
+/// While this much waits to be written, the root takes no new request.
+pub(crate) const BACKLOG_BYTES: usize = 256 << 20;
+
+/// The fields before the payload, which may be megabytes and so is written from where it is.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Line<'a> {
+struct Head<'a> {
     version: u32,
     time: String,
     agent_path: &'a AgentPath,
     #[serde(skip_serializing_if = "Option::is_none")]
     label: Option<&'a str>,
     content_type: &'a str,
-    payload: Payload,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Tail {
     outcome: Outcome,
     reply: Option<Payload>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,7 +42,76 @@ struct Line<'a> {
     waited_ms: u64,
 }
 
+struct Entry {
+    request: Request,
+    ending: Ending,
+    time: SystemTime,
+    waited: Duration,
+    bytes: usize,
+    then: Box<dyn FnOnce() + Send>,
+}
+
+/// Totals since the start, in bytes.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    queued: usize,
+    written: usize,
+}
+
 pub(crate) struct Log {
+    /// Bounded by [`Self::is_full`].
+    entries: mpsc::Sender<Entry>,
+    progress: watch::Sender<Progress>,
+}
+
+impl Log {
+    /// It blocks, for as long as a pipe has no reader.
+    pub(crate) fn open(path: &Path, warn: impl Fn(&str) + Send + 'static) -> io::Result<Self> {
+        let mut file = LogFile::open(path)?;
+        let (entries, queue) = mpsc::channel::<Entry>();
+        let progress = watch::Sender::new(Progress::default());
+        let writers = progress.clone();
+        std::thread::Builder::new().name("log".into()).spawn(move || {
+            for entry in queue {
+                file.append(&entry).inspect(|warning| warn(warning));
+                (entry.then)();
+                writers.send_modify(|progress| progress.written += entry.bytes);
+            }
+        })?;
+        Ok(Self { entries, progress })
+    }
+
+    /// Queues a line, and calls `then` once it is written or has failed to be.
+    pub(crate) fn record(&self, request: Request, ending: Ending, then: impl FnOnce() + Send + 'static) {
+        let reply = ending.result.as_ref().map_or(0, |reply| reply.as_str().len());
+        let bytes =
+            request.payload().as_str().len() + request.last_message().map_or(0, str::len) + reply + 1024;
+        self.progress.send_modify(|progress| progress.queued += bytes);
+        let (time, waited) = (SystemTime::now(), request.waited());
+        _ = self.entries.send(Entry { request, ending, time, waited, bytes, then: Box::new(then) });
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        let Progress { queued, written } = *self.progress.borrow();
+        queued - written > BACKLOG_BYTES
+    }
+
+    /// Returns once what is queued now has been written. Cancel safe.
+    pub(crate) async fn flushed(&self) {
+        let queued = self.progress.borrow().queued;
+        _ = self.progress.subscribe().wait_for(|progress| progress.written >= queued).await;
+    }
+
+    /// The same, where nothing can be awaited.
+    pub(crate) fn flush_within(&self, patience: Duration) {
+        let (start, queued) = (Instant::now(), self.progress.borrow().queued);
+        while self.progress.borrow().written < queued && start.elapsed() < patience {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+struct LogFile {
     file: File,
     path: PathBuf,
     /// The file may end in half a line, which the next must not continue.
@@ -40,8 +119,8 @@ pub(crate) struct Log {
     is_failing: bool,
 }
 
-impl Log {
-    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+impl LogFile {
+    fn open(path: &Path) -> io::Result<Self> {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -56,24 +135,28 @@ impl Log {
         Ok(Self { file, path: path.into(), is_torn, is_failing: false })
     }
 
-    /// Appends a line in one write. The first failure of a run returns a warning.
-    pub(crate) fn record(&mut self, request: &Request, ending: &Ending) -> Option<String> {
-        let line = Payload::of(&Line {
+    /// The first failure of a run returns a warning.
+    fn append(&mut self, Entry { request, ending, time, waited, .. }: &Entry) -> Option<String> {
+        let head = one_line(&Payload::of(&Head {
             version: VERSION,
-            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            time: humantime::format_rfc3339_millis(*time).to_string(),
             agent_path: request.agent_path(),
             label: request.label(),
             content_type: request.content_type(),
-            payload: request.payload().compact(),
+        }));
+        let tail = one_line(&Payload::of(&Tail {
             outcome: ending.outcome(request),
-            reply: ending.result.as_ref().ok().map(Payload::compact),
+            reply: ending.result.as_ref().ok().cloned(),
             error_code: ending.result.as_ref().err().map(|failure| failure.code),
             decided_by: ending.by.map(|by| by.to_string()),
-            waited_ms: millis(request.waited()),
-        });
+            waited_ms: millis(*waited),
+        }));
+        let (head, payload, tail) = (head.as_str(), one_line(request.payload()), tail.as_str());
         let start = if self.is_torn { "\n" } else { "" };
-        let error =
-            self.file.write_all([start, &visible_json(line.as_str()), "\n"].concat().as_bytes()).err();
+        let parts =
+            [start, &head[..head.len() - 1], r#","payload":"#, payload.as_str(), ",", &tail[1..], "\n"];
+
+        let error = self.write(parts).err();
         self.is_torn = error.is_some();
         let was_failing = std::mem::replace(&mut self.is_failing, error.is_some());
         let error = error.filter(|_| !was_failing)?;
@@ -82,6 +165,35 @@ impl Log {
             self.path.display()
         ))
     }
+
+    /// In one call, so that the lines of roots that share the file are never spliced.
+    fn write<const N: usize>(&mut self, parts: [&str; N]) -> io::Result<()> {
+        if cfg!(windows) {
+            return self.file.write_all(parts.concat().as_bytes());
+        }
+        let mut slices = parts.map(|part| IoSlice::new(part.as_bytes()));
+        let mut rest = &mut slices[..];
+        while !rest.is_empty() {
+            match self.file.write_vectored(rest) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => IoSlice::advance_slices(&mut rest, written),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The same value, on one line that is safe to print.
+fn one_line(json: &Payload) -> Payload {
+    let compact = json.compact();
+    if is_visible(compact.as_str()) {
+        return compact;
+    }
+    let escaped = String::from(visible_json(compact.as_str()));
+    let whole = 0..escaped.len();
+    Payload::within(escaped, whole)
 }
 
 fn last_byte(path: &Path) -> io::Result<u8> {

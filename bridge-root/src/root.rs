@@ -22,6 +22,9 @@ use crate::{Activity, Answerer, Builder, Grant, Hold, HostKind, Takes};
 /// How long a shutdown waits for the events that were already received to be handled.
 const LAST_EVENTS_TIME: Duration = Duration::from_secs(2);
 
+/// How long the root's end waits for a log that has stalled.
+const LAST_LINES_TIME: Duration = Duration::from_secs(1);
+
 /// The top of a tree of agents: a socket, and the inbox behind it.
 ///
 /// Dropping it stops everything at once; [`Root::shutdown`] tells the askers why first.
@@ -125,15 +128,20 @@ impl Root {
         self.stop.cancel();
         _ = (&mut self.listener).await;
         self.server.close();
-        _ = timeout(LAST_EVENTS_TIME, async { while self.workers.join_next().await.is_some() {} }).await;
+        let events = timeout(LAST_EVENTS_TIME, async { while self.workers.join_next().await.is_some() {} });
+        _ = tokio::join!(events, self.server.flush_log(LAST_LINES_TIME));
         self.workers.shutdown().await;
     }
 }
 
 impl Drop for Root {
     fn drop(&mut self) {
+        if self.server.is_closed() {
+            return;
+        }
         self.server.with_inbox(|inbox, _| inbox.shut());
         self.server.close();
+        self.server.log.as_ref().inspect(|log| log.flush_within(LAST_LINES_TIME));
     }
 }
 

@@ -86,6 +86,11 @@ pub fn visible(text: &str) -> SafeText {
     replace(text, |_| false, picture)
 }
 
+/// Whether [`visible`] would leave `text` as it is.
+pub fn is_visible(text: &str) -> bool {
+    !suspects(text).any(|(_, c)| misleads(c))
+}
+
 /// Like [`visible`], but keeps line breaks and tabs. CRLF is a line break; a lone CR is not.
 pub fn visible_lines(text: &str) -> SafeText {
     replace(&text.replace("\r\n", "\n"), |c| matches!(c, '\n' | '\t'), picture)

@@ -84,7 +84,7 @@ enum Step {
     Arrive {
         asker: u64,
         wire_id: u8,
-        is_turn: bool,
+        content_type: &'static str,
         seconds: Option<u64>,
     },
     Answer {
@@ -108,8 +108,8 @@ enum Step {
 
 fn step() -> impl Strategy<Value = Step> {
     prop_oneof![
-        12 => (0..3_u64, 0..6_u8, any::<bool>(), prop::option::of(1..5_u64))
-            .prop_map(|(asker, wire_id, is_turn, seconds)| Step::Arrive { asker, wire_id, is_turn, seconds }),
+        12 => (0..3_u64, 0..6_u8, prop::sample::select(&["turn", "held", "ruled", "asked"]), prop::option::of(1..5_u64))
+            .prop_map(|(asker, wire_id, content_type, seconds)| Step::Arrive { asker, wire_id, content_type, seconds }),
         8 => (0..24_u64, prop::bool::weighted(0.05)).prop_map(|(id, always)| Step::Answer { id, always }),
         4 => (0..3_u64, 0..6_u8).prop_map(|(asker, wire_id)| Step::Cancel { asker, wire_id }),
         2 => (0..3_u64).prop_map(Step::Disconnect),
@@ -127,22 +127,25 @@ struct Observer {
     /// The asker of each request, by its number less one.
     askers: Vec<AskerId>,
     ended: HashMap<RequestId, Outcome>,
-    /// Each subscriber, and what it shows. The last is the handlers'.
+    /// Each subscriber, and what it shows. They are a person's, the relay's and the handlers'.
     subscribers: Vec<(SubscriberId, HashSet<RequestId>)>,
 }
 
 impl Observer {
     fn join(&mut self, at: usize) -> (SubscriberId, HashSet<RequestId>) {
-        let interest =
-            if at == 2 { Interest::Requests(Route::Serial) } else { Interest::Declared(Takes::Everything) };
+        let interest = match at {
+            1 => Interest::Requests(Route::Parent),
+            2 => Interest::Requests(Route::Serial),
+            _ => Interest::Declared(Takes::Everything),
+        };
         (self.inbox.join(interest), HashSet::new())
     }
 
     fn take(&mut self, step: &Step) {
         match *step {
-            Step::Arrive { asker, wire_id, is_turn, seconds } => {
+            Step::Arrive { asker, wire_id, content_type, seconds } => {
                 let timeout = seconds.map_or(Timeout::Infinite, |s| Timeout::After(Duration::from_secs(s)));
-                let message = request(&wire_id, if is_turn { "turn" } else { "held" }, timeout);
+                let message = request(&wire_id, content_type, timeout);
                 self.askers.push(AskerId(asker));
                 self.inbox.arrive(AskerId(asker), message, 7, self.now);
             }
@@ -180,6 +183,11 @@ impl Observer {
             if let Effect::Ended { asker, request, ending, .. } = effect {
                 assert_eq!(asker, self.askers[usize::try_from(request.id().0).unwrap() - 1], "misrouted");
                 assert!(ending.result.is_err() || ending.by.is_some(), "a reply that nobody gave");
+                let by_rule = matches!(ending.by, Some(Decider::Rule(_)));
+                assert!(
+                    ending.result.is_err() || by_rule == (request.content_type() == "ruled"),
+                    "{ending:?}"
+                );
                 assert_eq!(self.ended.insert(request.id(), ending.outcome(&request)), None, "ended twice");
             }
         }
@@ -210,15 +218,20 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1000, ..ProptestConfig::default() })]
 
     #[test]
-    fn each_request_ends_once_and_is_shown_only_while_it_waits(steps in prop::collection::vec(step(), 0..80)) {
+    fn each_request_ends_once_and_is_shown_only_while_it_waits(steps in prop::collection::vec(step(), 0..80), has_parent: bool) {
         let (askers, ended, subscribers) = Default::default();
-        let mut observer = Observer { inbox: inbox(), now: Instant::now(), askers, ended, subscribers };
+        let rules = "rule = [{ type = 'asked', action = 'ask' }, { type = 'asked', answer = {} }, { type = 'ruled', answer = {} }]";
+        let (handlers, parent) = ([("turn".into(), Route::Serial)].into(), has_parent.then(Default::default));
+        let inbox = Inbox::new(Policy::new(Hold::Everything, rules.parse().unwrap(), handlers, parent));
+        let mut observer = Observer { inbox, now: Instant::now(), askers, ended, subscribers };
         observer.subscribers = (0..3).map(|at| observer.join(at)).collect();
         for step in &steps {
             observer.take(step);
         }
-        while observer.read(0) {}
-        prop_assert_eq!(&observer.subscribers[0].1, &observer.inbox.waiting.keys().copied().collect());
+        while observer.read(0) || observer.read(1) {}
+        let (here, above) = (&observer.subscribers[0].1, &observer.subscribers[1].1);
+        prop_assert!(here.is_disjoint(above) && (has_parent || above.is_empty()));
+        prop_assert_eq!(here | above, observer.inbox.waiting.keys().copied().collect());
 
         observer.inbox.shut();
         for at in 0..3 {

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::handshake::Connection;
@@ -18,6 +19,9 @@ use super::Server;
 use crate::ending::Decider;
 use crate::inbox::Interest;
 use crate::{Answer, AnswerError, Answerer, RequestId, Takes, Update, millis};
+
+/// How long an answerer waits for the line of its answer.
+const LOG_TIME: Duration = Duration::from_millis(500);
 
 pub(super) async fn serve(
     Connection { mut reader, mut writer, .. }: Connection,
@@ -53,7 +57,11 @@ pub(super) async fn serve(
                 Err(error) => Err(Failure::invalid(error)),
             },
             ANSWER => {
-                request.payload.read().map_err(Failure::invalid).and_then(|offer| take(offer, &answerer))
+                let taken =
+                    request.payload.read().map_err(Failure::invalid).and_then(|offer| take(offer, &answerer));
+                // A script may read the log as soon as `answer` returns.
+                server.flush_log(LOG_TIME).await;
+                taken
             }
             _ => Err(Failure::invalid("an answering token can't ask")),
         };

@@ -12,6 +12,7 @@ use pi_bridge_core::handshake::Connection;
 use pi_bridge_core::transport::{self, ReadHalf, WriteHalf};
 use pi_bridge_protocol::limits::UNREAD_REPLY_BYTES;
 use pi_bridge_protocol::wire::{AUTH, CANCEL, Cancel, Kind, Message};
+use pi_bridge_protocol::{ErrorCode, Failure};
 use tokio::io::AsyncWriteExt;
 use tokio::task::{coop, yield_now};
 use tokio::time::timeout;
@@ -20,6 +21,7 @@ use super::Server;
 use super::outbox::Outbox;
 use super::tokens::Holder;
 use crate::inbox::AskerId;
+use crate::log::{BACKLOG_BYTES, Log};
 use crate::request::resolve_agent_path;
 
 /// How long a closing connection's peer gets to read what it is owed.
@@ -29,6 +31,7 @@ pub(super) const FAREWELL_TIME: Duration = Duration::from_secs(1);
 struct Presence<'a> {
     server: &'a Server,
     asker: AskerId,
+    outbox: &'a Outbox,
 }
 
 impl Drop for Presence<'_> {
@@ -55,7 +58,11 @@ async fn converse(
     holder: &Arc<Holder>,
 ) -> bool {
     let outbox = Arc::new(Outbox::default());
-    let presence = Presence { server, asker: server.add_asker(Arc::clone(&outbox), Arc::clone(holder)) };
+    let presence = Presence {
+        server,
+        asker: server.add_asker(Arc::clone(&outbox), Arc::clone(holder)),
+        outbox: &outbox,
+    };
     let mut writing = pin!(write(writer, &outbox).fuse());
     {
         let mut reading = pin!(read(reader, &presence, holder));
@@ -110,7 +117,7 @@ async fn read(reader: &mut FrameReader<ReadHalf>, presence: &Presence<'_>, holde
 
 /// Hands a message to the inbox. True if it was an event for others to see.
 fn deliver(mut message: Message, frame_bytes: usize, presence: &Presence<'_>, holder: &Holder) -> bool {
-    let Presence { server, asker } = *presence;
+    let Presence { server, asker, outbox } = *presence;
     let meta = message.meta.get_or_insert_default();
     resolve_agent_path(meta, holder.name.as_deref());
     meta.cut_last_message();
@@ -120,6 +127,12 @@ fn deliver(mut message: Message, frame_bytes: usize, presence: &Presence<'_>, ho
         // Revoked: a holder that never pauses must not get to ask again.
         (Kind::Request, _) if holder.stop.is_cancelled() => {
             server.with_inbox(|inbox, now| inbox.refuse(asker, message, now));
+        }
+        // It can't be recorded either, so it never reaches the inbox.
+        (Kind::Request, _) if server.log.as_ref().is_some_and(Log::is_full) => {
+            let reason = format!("the log has stalled, with {} MiB unwritten", BACKLOG_BYTES >> 20);
+            let failure = Failure::new(ErrorCode::Overloaded, reason);
+            outbox.push(Message::response(message.id, message.content_type, Err(failure)));
         }
         (Kind::Request, _) => server.with_inbox(|inbox, now| inbox.arrive(asker, message, bytes, now)),
         (Kind::Event, CANCEL) => {

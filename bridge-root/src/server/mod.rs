@@ -12,26 +12,27 @@ pub(crate) mod workers;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use pi_bridge_protocol::Features;
 use pi_bridge_protocol::wire::Message;
 use tokio::sync::Notify;
 
 pub use self::answerer::Answerer;
-use self::outbox::Outbox;
+use self::outbox::{Outbox, Promise};
 use self::tokens::Holder;
 use crate::inbox::{AskerId, Effect, Inbox, Interest, SubscriberId};
 use crate::log::Log;
 use crate::{lock, now};
 
-pub(crate) type Warn = Box<dyn Fn(&str) + Send + Sync>;
+pub(crate) type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub(crate) struct Server {
     state: Mutex<State>,
     /// Tells the timer that a deadline now comes before the one that it sleeps for.
     earlier_deadline: Notify,
     is_closed: AtomicBool,
+    pub(crate) log: Option<Log>,
     warn: Warn,
 }
 
@@ -40,24 +41,18 @@ struct State {
     askers: HashMap<AskerId, (Arc<Outbox>, Arc<Holder>)>,
     last_asker: u64,
     subscribers: HashMap<SubscriberId, Arc<Notify>>,
-    log: Option<Log>,
     timer: Option<Instant>,
 }
 
 impl Server {
     pub(crate) fn new(inbox: Inbox, log: Option<Log>, warn: Warn) -> Arc<Self> {
-        let state = State {
-            inbox,
-            askers: HashMap::new(),
-            last_asker: 0,
-            subscribers: HashMap::new(),
-            log,
-            timer: None,
-        };
+        let state =
+            State { inbox, askers: HashMap::new(), last_asker: 0, subscribers: HashMap::new(), timer: None };
         Arc::new(Self {
             state: Mutex::new(state),
             earlier_deadline: Notify::new(),
             is_closed: false.into(),
+            log,
             warn,
         })
     }
@@ -68,7 +63,7 @@ impl Server {
         let mut state = lock(&self.state);
         let output = input(&mut state.inbox, now());
         while let Some(effect) = state.inbox.next_effect() {
-            state.carry_out(effect, &mut warnings);
+            state.carry_out(effect, self.log.as_ref(), &mut warnings);
         }
         if let Some(deadline) = state.inbox.next_deadline()
             && state.timer.is_none_or(|timer| deadline < timer)
@@ -86,13 +81,18 @@ impl Server {
 
     /// What to announce to a new connection.
     pub(crate) fn features(&self, is_counted: bool) -> Features {
-        let state = lock(&self.state);
-        state.inbox.features(is_counted || state.log.is_some())
+        lock(&self.state).inbox.features(is_counted || self.log.is_some())
     }
 
-    /// Agents' words end up in warnings, so each is made safe to print.
+    /// Waits for the log to have all that has ended, unless it has stalled.
+    pub(crate) async fn flush_log(&self, patience: Duration) {
+        if let Some(log) = &self.log {
+            _ = tokio::time::timeout(patience, log.flushed()).await;
+        }
+    }
+
     pub(crate) fn warn(&self, warning: &str) {
-        (self.warn)(&pi_bridge_protocol::text::excerpt(warning, 1000));
+        (self.warn)(warning);
     }
 
     /// Times requests out. It sleeps for as long as none has a deadline.
@@ -147,7 +147,7 @@ impl Server {
 }
 
 impl State {
-    fn carry_out(&mut self, effect: Effect, warnings: &mut Vec<String>) {
+    fn carry_out(&mut self, effect: Effect, log: Option<&Log>, warnings: &mut Vec<String>) {
         match effect {
             Effect::Waits(asker) => {
                 if let Some((_, holder)) = self.askers.get(&asker) {
@@ -155,12 +155,16 @@ impl State {
                 }
             }
             Effect::Ended { asker, request, ending, had_waited } => {
-                // The record comes first: no reply is ever sent that the log could have missed.
-                warnings.extend(self.log.as_mut().and_then(|log| log.record(&request, &ending)));
-                if let Some((outbox, holder)) = self.askers.get(&asker) {
+                let promise = self.askers.get(&asker).map(|(outbox, holder)| {
                     holder.note_end(&request, &ending, had_waited);
                     let (id, content_type) = (request.wire_id().into(), request.content_type().into());
-                    outbox.push(Message::response(id, content_type, ending.result));
+                    outbox.promise(Message::response(id, content_type, ending.result.clone()))
+                });
+                let respond = move || promise.into_iter().for_each(Promise::keep);
+                // The record comes first: no reply is ever sent that the log could have missed.
+                match log {
+                    Some(log) => log.record(request, ending, respond),
+                    None => respond(),
                 }
             }
             Effect::Wake(subscriber) => {

@@ -1,5 +1,5 @@
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use pi_bridge_protocol::limits::UNREAD_REPLY_BYTES;
 use pi_bridge_protocol::wire::Message;
@@ -19,10 +19,28 @@ pub(super) struct Outbox {
 struct Queue {
     messages: VecDeque<(Message, usize)>,
     bytes: usize,
+    /// How many responses wait for their lines in the log.
+    promised: usize,
     is_closed: bool,
 }
 
+/// A response that the outbox stays open for.
+pub(super) struct Promise(Arc<Outbox>, Message);
+
+impl Promise {
+    pub(super) fn keep(self) {
+        self.0.push(self.1);
+        lock(&self.0.queue).promised -= 1;
+        self.0.filled.notify_one();
+    }
+}
+
 impl Outbox {
+    pub(super) fn promise(self: &Arc<Self>, message: Message) -> Promise {
+        lock(&self.queue).promised += 1;
+        Promise(Arc::clone(self), message)
+    }
+
     pub(super) fn push(&self, message: Message) {
         // A small message costs more in bookkeeping than in text.
         let bytes = message.id.len() + message.content_type.len() + message.payload.as_str().len() + 512;
@@ -44,7 +62,7 @@ impl Outbox {
                     queue.bytes -= bytes;
                     return Some(message);
                 }
-                if queue.is_closed {
+                if queue.is_closed && queue.promised == 0 {
                     return None;
                 }
             }
