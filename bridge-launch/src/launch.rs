@@ -2,7 +2,6 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use pi_bridge_core::{BridgeEnv, build_ui_bridge_env};
@@ -10,6 +9,7 @@ use pi_bridge_root::{Grant, Root};
 use tokio::process::Command;
 
 use crate::Run;
+use crate::events::EventSink;
 use crate::process::{Tree, resolve};
 use crate::summary::Strictness;
 
@@ -41,16 +41,6 @@ pub enum LaunchError {
     /// The prompt has no text, which Pi would take as nothing to do.
     #[error("the prompt is empty")]
     EmptyPrompt,
-}
-
-/// Where raw events are copied. Runs may share it, so each writes whole lines.
-#[derive(Clone)]
-pub(crate) struct EventSink(pub(crate) Arc<Mutex<dyn Write + Send>>);
-
-impl std::fmt::Debug for EventSink {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("EventSink")
-    }
 }
 
 /// They may hold API keys, so `Debug` shows their names only.
@@ -172,9 +162,10 @@ impl Launch {
         self
     }
 
-    /// Copies Pi's raw output to `sink`, whose errors are its own to report.
+    /// Copies Pi's raw output to `sink`, whose errors are its own to report. It is written on a
+    /// thread of its own: while it stalls Pi waits, and the timeouts still hold.
     pub fn copy_events(self, sink: impl Write + Send + 'static) -> Self {
-        Self { events: Some(EventSink(Arc::new(Mutex::new(sink)))), ..self }
+        Self { events: Some(EventSink::new(sink)), ..self }
     }
 
     /// The program that would run, so that a missing Pi can be reported before any work starts.

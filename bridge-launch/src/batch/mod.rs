@@ -33,6 +33,13 @@ pub enum Progress {
     Finished(usize, Box<TaskResult>),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Starts {
+    Allowed,
+    Held,
+    Stopped,
+}
+
 #[derive(Debug)]
 struct Running {
     index: usize,
@@ -69,7 +76,7 @@ pub struct Batch<'a> {
     fail_fast: bool,
     /// In a chain, the final text of the step before.
     previous: Option<String>,
-    is_stopped: bool,
+    starts: Starts,
     status: Status,
 }
 
@@ -85,7 +92,7 @@ impl<'a> Batch<'a> {
             jobs: 4,
             fail_fast: false,
             previous: None,
-            is_stopped: false,
+            starts: Starts::Allowed,
             status: Status::Success,
         }
     }
@@ -107,8 +114,20 @@ impl<'a> Batch<'a> {
 
     /// Starts no more tasks, and ends those that run. Their results still come from [`Self::next`].
     pub fn stop(&mut self) {
-        self.is_stopped = true;
+        self.starts = Starts::Stopped;
         self.running.iter_mut().for_each(|running| running.run.stop());
+    }
+
+    /// While held, no task starts, as when a result has yet to reach the disk. Those that run go on.
+    pub fn hold_starts(&mut self, is_held: bool) {
+        if self.starts != Starts::Stopped {
+            self.starts = if is_held { Starts::Held } else { Starts::Allowed };
+        }
+    }
+
+    /// [Holds the output](Run::hold_output) of the tasks that run now.
+    pub fn hold_output(&mut self, is_held: bool) {
+        self.running.iter_mut().for_each(|running| running.run.hold_output(is_held));
     }
 
     /// The worst status so far, leaving out the tasks that stopping cut short.
@@ -129,6 +148,9 @@ impl<'a> Batch<'a> {
                 return Some(self.start(index, task));
             }
             if self.running.is_empty() {
+                if self.starts == Starts::Held && self.queue.len() > 0 {
+                    std::future::pending::<()>().await;
+                }
                 return None;
             }
             let park_times =
@@ -164,7 +186,7 @@ impl<'a> Batch<'a> {
             Some(_) => 1,
             None => self.jobs.saturating_add(self.running.iter().filter(is_parked).count().min(MAX_PARKED)),
         };
-        !self.is_stopped && self.running.len() < places
+        self.starts == Starts::Allowed && self.running.len() < places
     }
 
     fn start(&mut self, index: usize, mut task: Task) -> Progress {

@@ -48,6 +48,9 @@ pub struct Run {
     clock: Clock,
     phase: Phase,
     stop: Option<Stop>,
+    /// Once Pi is to end, when to stop waiting for a copy of its events that has stalled.
+    give_up_at: Option<Instant>,
+    is_held: bool,
     tally: Tally,
     started: Instant,
     is_command: bool,
@@ -73,6 +76,8 @@ impl Run {
             clock: Clock::new(launch.timeout, launch.work_timeout, started),
             phase: Phase::Running,
             stop: None,
+            give_up_at: None,
+            is_held: false,
             tally: Tally::default(),
             started,
             is_command: is_command(&prompt),
@@ -93,10 +98,13 @@ impl Run {
             }
             if let Phase::Exited { drain_until, drained, .. } = &mut self.phase {
                 if !self.output.is_open() {
-                    return None;
+                    tokio::select! {
+                        () = self.output.copied() => return None,
+                        () = or_never(self.give_up_at.map(sleep_until)) => return None,
+                    }
                 }
                 // Output that is ready comes before the deadline, so a slow caller loses none.
-                match tokio::time::timeout_at(*drain_until, self.output.read()).await {
+                match tokio::time::timeout_at(*drain_until, self.output.read(false)).await {
                     Ok(size) if *drained < DRAIN_BYTES => *drained += size,
                     _ => self.output.close(),
                 }
@@ -129,7 +137,7 @@ impl Run {
                 tree.kill();
                 self.phase = Phase::Stopping { kill_at: None };
             },
-            _ = self.output.read(), if self.output.is_open() => {}
+            _ = self.output.read(self.stop.is_none()), if self.output.is_open() && !(self.is_held && self.stop.is_none()) => {}
         }
         None
     }
@@ -140,7 +148,13 @@ impl Run {
         self.end(if self.tally.stage == Stage::Settled { Stop::Lingering } else { Stop::Asked });
     }
 
+    /// While held, Pi's output is left unread, so that Pi waits. The timeouts still hold.
+    pub fn hold_output(&mut self, is_held: bool) {
+        self.is_held = is_held;
+    }
+
     fn end(&mut self, reason: Stop) {
+        self.give_up_at.get_or_insert(Instant::now() + STOP_TIME);
         if let (Phase::Running, Some(tree)) = (&self.phase, &mut self.tree) {
             tree.terminate();
             self.stop = Some(reason);

@@ -1,13 +1,11 @@
 //! Pi's two output pipes.
 
-use std::sync::PoisonError;
-
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdout};
 
 use crate::Event;
 use crate::decoder::{Decoder, LINE_BYTES};
-use crate::launch::EventSink;
+use crate::events::EventSink;
 
 const CHUNK_BYTES: usize = 64 * 1024;
 const STDERR_TAIL_BYTES: usize = 8 * 1024;
@@ -43,7 +41,12 @@ impl Output {
     }
 
     /// Reads once from either pipe, and returns how much. Cancel safe.
-    pub(super) async fn read(&mut self) -> usize {
+    ///
+    /// With `may_wait`, nothing is read while the copy of its events is behind.
+    pub(super) async fn read(&mut self, may_wait: bool) -> usize {
+        if let Some((sink, _)) = self.copy.as_ref().filter(|_| may_wait) {
+            sink.room().await;
+        }
         self.chunk.clear();
         self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(STDERR_TAIL_BYTES));
         self.stderr_tail.reserve(STDERR_TAIL_BYTES);
@@ -62,6 +65,13 @@ impl Output {
                 size
             }
             else => 0,
+        }
+    }
+
+    /// Returns once the copy has all that was read. Cancel safe.
+    pub(super) async fn copied(&self) {
+        if let Some((sink, _)) = &self.copy {
+            sink.flushed().await;
         }
     }
 
@@ -93,7 +103,6 @@ impl Output {
             None => return line.extend(&self.chunk),
         };
         line.extend(&self.chunk[..end]);
-        _ = sink.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(line);
-        *line = self.chunk[end..].to_vec();
+        sink.send(std::mem::replace(line, self.chunk[end..].to_vec()));
     }
 }
