@@ -11,19 +11,24 @@ pub(crate) const NOT_FOUND: u8 = 127;
 /// A failure to report on stderr, with the code to exit with.
 #[derive(Debug)]
 pub(crate) struct Exit {
-    pub(crate) code: u8,
-    pub(crate) error: anyhow::Error,
+    pub(crate) code: i32,
+    /// A signal needs no words.
+    pub(crate) error: Option<anyhow::Error>,
 }
 
 impl<E: Into<anyhow::Error>> From<E> for Exit {
     fn from(error: E) -> Self {
-        Self { code: FAILURE, error: error.into() }
+        failure(FAILURE, error)
     }
 }
 
 /// A failure that the command line or its files caused.
 pub(crate) fn usage(error: impl Into<anyhow::Error>) -> Exit {
-    Exit { code: USAGE, error: error.into() }
+    failure(USAGE, error)
+}
+
+pub(crate) fn failure(code: u8, error: impl Into<anyhow::Error>) -> Exit {
+    Exit { code: code.into(), error: Some(error.into()) }
 }
 
 /// The code by which shells report a death by signal.

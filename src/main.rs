@@ -50,8 +50,8 @@ fn main() -> ExitCode {
     match result.unwrap_or_else(|error| Err(error.into())) {
         Ok(code) => std::process::exit(code),
         Err(Exit { code, error }) => {
-            console::complain(format_args!("{error:#}"));
-            code.into()
+            error.inspect(|error| console::complain(format_args!("{error:#}")));
+            std::process::exit(code)
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use pi_bridge_launch::{Progress, Results, Status, Task};
 
-use crate::launch::{self, BatchProgress, LaunchOptions, Launcher};
+use crate::launch::{self, BatchProgress, LaunchOptions, Launcher, ResultWriter};
 use crate::{console, exit, platform};
 
 const REDRAW_TIME: Duration = Duration::from_millis(250);
@@ -54,10 +54,10 @@ impl Batch {
     pub(super) async fn run(self) -> exit::Result {
         let mut tasks = self.tasks().map_err(exit::usage)?;
         let Launcher { root, launch, mut signals } = self.options.open(self.resume).await?;
-        let mut results = match self.results() {
+        let results = match self.results() {
             Ok(results) => results,
             Err(error) => {
-                root.close().await;
+                root.close(signals).await;
                 return Err(exit::usage(error));
             }
         };
@@ -70,37 +70,39 @@ impl Batch {
             .jobs(self.jobs)
             .fail_fast(self.fail_fast);
 
-        let (mut interruption, mut write_error) = (None, None);
+        let mut writer = ResultWriter::new(results, root.console.clone());
         let mut redraw = tokio::time::interval(REDRAW_TIME);
         redraw.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
+            batch.hold_starts(writer.is_behind());
             tokio::select! {
                 biased;
-                signal = signals.next() => {
-                    interruption = Some(exit::by_signal(signal.number));
-                    batch.stop();
-                }
-                _ = redraw.tick(), if view.is_live() => view.draw(),
-                progress = batch.next() => {
-                    let Some(progress) = progress else { break };
-                    if let (Progress::Finished(_, result), None) = (&progress, &write_error) {
-                        write_error = match &mut results {
-                            Some(file) => file.append(result).err(),
-                            None => root.console.result(result.to_string()).await.err(),
-                        };
-                    }
+                () = writer.progress(), if writer.is_behind() => {
                     // Work whose result can't be kept is wasted.
-                    if write_error.is_some() {
+                    if writer.error.is_some() {
                         batch.stop();
                     }
-                    view.note(progress);
+                }
+                _ = redraw.tick(), if view.is_live() => view.draw(),
+                progress = launch::next_news(&root, &mut signals, &mut batch) => {
+                    let Some(progress) = progress else { break };
+                    view.note(&progress);
+                    if let Progress::Finished(_, result) = progress {
+                        writer.write(result);
+                    }
                 }
             }
         }
         let status = batch.status();
         drop(batch);
         let totals = view.close();
-        root.close().await;
+        let (interruption, console) = (signals.exit_code(), root.console.clone());
+        root.close(signals).await;
+        while writer.is_behind() {
+            writer.progress().await;
+        }
+        console.flush(|| false);
+        let write_error = writer.error;
 
         if !self.options.quiet {
             console::complain(totals);

@@ -40,32 +40,25 @@ impl Chain {
         let Launcher { root, launch, mut signals } = self.options.open(false).await?;
         let mut live = Live::new(&root.console, self.options.quiet);
         let mut chain = Batch::chain(&root.inner, launch, steps);
-        let (mut results, mut step, mut interruption) = (Vec::new(), String::new(), None);
-        loop {
-            tokio::select! {
-                biased;
-                signal = signals.next() => {
-                    interruption = Some(exit::by_signal(signal.number));
-                    chain.stop();
-                }
-                progress = chain.next() => match progress {
-                    Some(Progress::Started(index, agent)) => {
-                        step = format!("step {} of {count} ({})", index + 1, excerpt(&agent, 60));
-                        if !self.options.quiet {
-                            root.console.warn(&step);
-                        }
+        let (mut results, mut step) = (Vec::new(), String::new());
+        while let Some(progress) = launch::next_news(&root, &mut signals, &mut chain).await {
+            match progress {
+                Progress::Started(index, agent) => {
+                    step = format!("step {} of {count} ({})", index + 1, excerpt(&agent, 60));
+                    if !self.options.quiet {
+                        root.console.warn(&step);
                     }
-                    Some(Progress::Event(_, event)) => live.show(&event),
-                    Some(Progress::Finished(_, result)) => results.push(result),
-                    Some(_) => {}
-                    None => break,
-                },
+                }
+                Progress::Event(_, event) => live.show(&event),
+                Progress::Finished(_, result) => results.push(result),
+                _ => {}
             }
         }
+        let interruption = signals.exit_code();
         let status = chain.status();
         drop(chain);
         root.console.end_line();
-        root.close().await;
+        root.close(signals).await;
 
         let last = results.last().map(|result| &result.summary);
         if self.json {

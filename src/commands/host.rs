@@ -11,8 +11,8 @@ use tokio::process::Command;
 use tokio::sync::oneshot;
 
 use super::env::Format;
-use crate::console::{self, Console};
-use crate::exit::{self, Exit};
+use crate::console::Console;
+use crate::exit;
 use crate::platform::{self, SignalForwarder, Signals};
 use crate::root::{RootOptions, RunningRoot};
 
@@ -45,19 +45,21 @@ pub(super) struct Host {
 impl Host {
     pub(super) async fn run(self) -> exit::Result {
         let mut signals = if self.command.is_empty() { Signals::ending() } else { Signals::all() }?;
-        let root = RunningRoot::open(&self.root, HostKind::Open, &signals).await?;
+        let root = RunningRoot::open(&self.root, HostKind::Open, &mut signals).await?;
         let env = self.agent.map_or_else(|| root.inner.bridge().env(), |name| root.inner.child_env(&name));
         if let [program, arguments @ ..] = &self.command[..] {
             return supervise(program, arguments, env, root, signals).await;
         }
         platform::raise_open_file_limit();
-        let printed = console::print(Format::default().render(env));
-        if printed.is_ok() {
+        let variables = Format::default().render(env);
+        let printing = tokio::task::spawn_blocking(|| crate::console::print(variables));
+        let printed = signals.unless_ended(printing).await;
+        if let Ok(Ok(Ok(()))) = printed {
             root.console.warn("serving until Ctrl-C");
             signals.next().await;
         }
-        root.close().await;
-        Ok(printed.map(|()| 0)?)
+        root.close(signals).await;
+        Ok(printed??.map(|()| 0)?)
     }
 }
 
@@ -72,37 +74,57 @@ async fn supervise(
     let Hosted { mut child, forwarder, output } = match Hosted::spawn(program, arguments, env, &root) {
         Ok(hosted) => hosted,
         Err(error) => {
-            root.close().await;
+            root.close(signals).await;
             let code =
                 if error.kind() == io::ErrorKind::NotFound { exit::NOT_FOUND } else { exit::NOT_EXECUTABLE };
-            return Err(Exit { code, error: anyhow!("can't run {}: {error}", program.display()) });
+            return Err(exit::failure(code, anyhow!("can't run {}: {error}", program.display())));
         }
     };
     // Only now, so that the command keeps the limit that it would have had.
     platform::raise_open_file_limit();
     let drained = output.map(|output| pump(output, console.clone()));
 
-    let mut root = Some(root);
+    let mut status = forward_signals(&mut child, forwarder, &mut signals, true).await;
+    let stopped = root.stop().await;
     let status = loop {
-        let signal = tokio::select! {
-            status = child.wait() => break status,
-            signal = signals.next() => signal,
-        };
-        child.id().into_iter().for_each(|id| forwarder.pass_on(signal, id));
-        if let Some(root) = root.take_if(|_| signal.is_ending() && !signal.is_soft()) {
-            root.close().await;
+        match status {
+            Some(status) => break status,
+            None => status = forward_signals(&mut child, forwarder, &mut signals, false).await,
         }
     };
-    if let Some(root) = root {
-        root.close().await;
-    }
+    stopped.finish(signals).await;
     if let Some(drained) = drained {
         // Held, so that the time goes to emptying the pipe and not to a slow terminal.
         let _held = console.pause();
         _ = tokio::time::timeout(DRAIN_TIME, drained).await;
     }
-    console.flush();
+    console.flush(|| false);
     Ok(platform::exit_code(status?))
+}
+
+/// Waits for the command. With `until_hard`, a signal that it shouldn't live through ends the wait too.
+async fn forward_signals(
+    child: &mut tokio::process::Child,
+    forwarder: SignalForwarder,
+    signals: &mut Signals,
+    until_hard: bool,
+) -> Option<io::Result<std::process::ExitStatus>> {
+    loop {
+        let signal = tokio::select! {
+            status = child.wait() => {
+                // The command may have lived through a signal, and then done all its work.
+                if until_hard {
+                    signals.forget();
+                }
+                return Some(status);
+            }
+            signal = signals.next() => signal,
+        };
+        child.id().into_iter().for_each(|id| forwarder.pass_on(signal, id));
+        if until_hard && signal.is_ending() && !signal.is_soft() {
+            return None;
+        }
+    }
 }
 
 struct Hosted {
@@ -150,9 +172,7 @@ fn pump(mut output: PipeReader, console: Console) -> oneshot::Receiver<()> {
     std::thread::spawn(move || {
         let mut chunk = vec![0; 64 * 1024];
         while let Ok(size @ 1..) = output.read(&mut chunk) {
-            console.write(&chunk[..size]);
-            // Outside a dialog, the command goes at the terminal's pace.
-            console.flush();
+            console.pass_on(&chunk[..size]);
         }
         _ = done.send(());
     });

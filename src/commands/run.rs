@@ -38,27 +38,17 @@ impl Run {
         let mut run = match launch.spawn_under(&root.inner, prompt) {
             Ok(run) => run,
             Err(error) => {
-                root.close().await;
+                root.close(signals).await;
                 return Err(launch::not_started(error));
             }
         };
-        let mut interruption = None;
-        loop {
-            tokio::select! {
-                biased;
-                signal = signals.next() => {
-                    interruption = Some(exit::by_signal(signal.number));
-                    run.stop();
-                }
-                event = run.next() => match event {
-                    Some(event) => live.show(&event),
-                    None => break,
-                },
-            }
+        while let Some(event) = launch::next_news(&root, &mut signals, &mut run).await {
+            live.show(&event);
         }
+        let interruption = signals.exit_code();
         let summary = run.finish().await;
         root.console.end_line();
-        root.close().await;
+        root.close(signals).await;
         self.report(&summary, &live)?;
         Ok(interruption
             .filter(|_| summary.status == Status::Interrupted)

@@ -67,7 +67,7 @@ impl Sidecar {
         if let Some(Revival { endpoint, token }) = orders.revive {
             builder = builder.socket(endpoint).unnamed_token(token.into());
         }
-        let mut root = builder.start().await?;
+        let mut root = signals.unless_ended(builder.start()).await??;
         // A home that can't be written costs only answering from another terminal.
         _ = root.publish(HostKind::Private);
         platform::raise_open_file_limit();
@@ -89,7 +89,7 @@ impl Sidecar {
             }
         }
         root.shutdown().await;
-        console.flush();
+        console.flush(signals.bound_the_end());
         Ok(printed.map(|()| 0)?)
     }
 }

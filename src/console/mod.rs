@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 
-use pi_bridge_protocol::text::visible_lines;
+use pi_bridge_protocol::text::{SafeText, visible_lines};
 
 pub(crate) use self::printer::Pause;
 use self::printer::Printer;
@@ -47,14 +47,26 @@ impl Console {
         Self { person: terminal.unwrap_or_else(|| stderr.clone()), stderr, is_stdout_the_persons }
     }
 
-    /// Passes on bytes as they are.
-    pub(crate) fn write(&self, bytes: &[u8]) {
+    /// Passes on a command's output as it is. It blocks until that is printed, or during a dialog
+    /// until there is room to hold more.
+    pub(crate) fn pass_on(&self, bytes: &[u8]) {
         self.person.write(bytes);
+        self.person.flush(|| false);
+        self.person.await_room();
     }
 
-    /// A line of its own for the person. The caller has made it safe.
+    /// Part of a line for the person. Its writer should wait while [`Self::is_full`].
+    pub(crate) fn write(&self, text: &SafeText) {
+        self.person.write(text.as_bytes());
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.person.is_full()
+    }
+
+    /// A line of its own for the person.
     pub(crate) fn tell(&self, line: impl Display) {
-        self.person.line(line);
+        self.person.line(visible_lines(&line.to_string()));
     }
 
     /// Ends the line, if one is unfinished.
@@ -62,23 +74,29 @@ impl Console {
         self.person.end_line();
     }
 
-    /// A line on stderr, wherever that goes. The caller has made it safe.
+    /// A line on stderr, wherever that goes.
     pub(crate) fn log(&self, line: impl Display) {
-        self.stderr.line(line);
+        self.stderr.line(visible_lines(&line.to_string()));
+    }
+
+    /// The same, with a bell if stderr is the terminal.
+    pub(crate) fn alert(&self, line: impl Display) {
+        let bell = if platform::is_our_terminal(&io::stderr()) { "\x07" } else { "" };
+        self.stderr.line(format_args!("{}{bell}", visible_lines(&line.to_string())));
     }
 
     pub(crate) fn warn(&self, message: impl Display) {
-        self.log(format_args!("pi-bridge: {}", visible_lines(&message.to_string())));
+        self.log(format_args!("pi-bridge: {message}"));
     }
 
-    /// A line on stdout, wherever that goes, once there is room for it. The caller has made it safe.
-    pub(crate) async fn result(&self, line: String) -> io::Result<()> {
+    /// A line on stdout, wherever that goes. It blocks until there is room for it.
+    pub(crate) fn result(&self, line: impl Display) -> io::Result<()> {
         if self.is_stdout_the_persons {
             self.end_line();
-            self.write((line + "\n").as_bytes());
+            self.pass_on(format!("{}\n", visible_lines(&line.to_string())).as_bytes());
             return Ok(());
         }
-        tokio::task::spawn_blocking(move || writeln!(io::stdout(), "{line}")).await?
+        writeln!(io::stdout(), "{line}")
     }
 
     /// Replaces the rows that stay at the bottom.
@@ -91,9 +109,9 @@ impl Console {
         self.person.pause()
     }
 
-    /// Blocks until all that isn't held has been printed.
-    pub(crate) fn flush(&self) {
-        self.person.flush();
-        self.stderr.flush();
+    /// Blocks until all that isn't held has been printed, or until `give_up` says so.
+    pub(crate) fn flush(&self, mut give_up: impl FnMut() -> bool) {
+        self.person.flush(&mut give_up);
+        self.stderr.flush(give_up);
     }
 }

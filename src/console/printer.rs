@@ -1,16 +1,17 @@
 //! One output stream, written by a thread of its own so that a stalled reader stalls no request.
 
 use std::fmt::Display;
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-
-use pi_bridge_protocol::limits::UNREAD_EVENT_BYTES;
-use tempfile::SpooledTempFile;
+use std::time::Duration;
 
 use crate::terminal::fit;
 
-/// Output that waits past this size moves to a temporary file.
-const IN_MEMORY_BYTES: usize = 256 * 1024;
+/// How much output may wait to be printed. Past it, writers must wait and lines are left out.
+const BACKLOG_BYTES: usize = 16 << 20;
+
+/// How often a flush asks whether to give up.
+const FLUSH_STEP: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub(super) struct Printer(Arc<Shared>);
@@ -25,9 +26,11 @@ struct State {
     /// The thread takes it, when the first output starts the thread.
     sink: Option<Box<dyn Write + Send>>,
     /// What waits to be printed. Even an empty one has the status drawn again.
-    backlog: Option<Backlog>,
+    backlog: Option<Vec<u8>>,
     /// What was written before the latest pause, and so still goes out.
-    ahead: Vec<Backlog>,
+    ahead: Option<Vec<u8>>,
+    /// How much of the backlog is lines, whose writers can't be made to wait.
+    line_bytes: usize,
     is_printing: bool,
     pauses: usize,
     is_mid_line: bool,
@@ -49,10 +52,9 @@ impl Printer {
     pub(super) fn line(&self, line: impl Display) {
         self.change(|state| {
             let line = format!("{}{line}\n", if state.is_mid_line { "\n" } else { "" });
-            let backlog = state.backlog.get_or_insert_default();
-            if backlog.line_bytes <= UNREAD_EVENT_BYTES {
-                backlog.line_bytes += line.len();
-                let is_full = backlog.line_bytes > UNREAD_EVENT_BYTES;
+            if state.line_bytes <= BACKLOG_BYTES {
+                state.line_bytes += line.len();
+                let is_full = state.line_bytes > BACKLOG_BYTES;
                 state.push(line.as_bytes());
                 if is_full {
                     state.push(b"pi-bridge: lines are left out here, past the limit of 16 MiB unread\n");
@@ -75,16 +77,32 @@ impl Printer {
     pub(super) fn pause(&self) -> Pause {
         self.change(|state| {
             if state.pauses == 0 {
-                state.ahead.push(state.backlog.take().unwrap_or_default());
+                let backlog = state.take_backlog();
+                state.ahead.get_or_insert_default().extend(backlog);
             }
             state.pauses += 1;
         });
-        self.flush();
+        self.flush(|| false);
         Pause(self.clone())
     }
 
-    pub(super) fn flush(&self) {
-        drop(self.wait_while(|state| state.is_printing || state.has_work()));
+    pub(super) fn flush(&self, mut give_up: impl FnMut() -> bool) {
+        let is_busy = |state: &mut State| state.is_printing || state.has_work();
+        while self
+            .0
+            .changed
+            .wait_timeout_while(self.wait_while(|_| false), FLUSH_STEP, is_busy)
+            .is_ok_and(|(_, wait)| wait.timed_out())
+            && !give_up()
+        {}
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.wait_while(|_| false).is_full()
+    }
+
+    pub(super) fn await_room(&self) {
+        drop(self.wait_while(|state| state.is_full()));
     }
 
     fn change(&self, change: impl FnOnce(&mut State)) {
@@ -107,9 +125,9 @@ impl Printer {
         let (mut sink, mut status_rows) = (io::BufWriter::new(sink), 0);
         loop {
             let mut state = self.wait_while(|state| !state.has_work());
-            let mut backlogs = std::mem::take(&mut state.ahead);
+            let ahead = state.ahead.take().unwrap_or_default();
             let is_paused = state.pauses > 0;
-            backlogs.extend(state.backlog.take_if(|_| !is_paused));
+            let backlog = if is_paused { Vec::new() } else { state.take_backlog() };
             let status = if is_paused || state.is_mid_line { Vec::new() } else { fitted(&state.status) };
             state.is_printing = true;
             drop(state);
@@ -118,7 +136,7 @@ impl Printer {
             if status_rows > 0 {
                 _ = write!(sink, "\r\x1b[{status_rows}A\x1b[J");
             }
-            _ = backlogs.into_iter().try_for_each(|backlog| backlog.copy_to(&mut sink));
+            _ = sink.write_all(&ahead).and_then(|()| sink.write_all(&backlog));
             _ = sink.write_all(status.concat().as_bytes()).and_then(|()| sink.flush());
             status_rows = status.len();
             self.change(|state| state.is_printing = false);
@@ -129,11 +147,20 @@ impl Printer {
 impl State {
     fn push(&mut self, bytes: &[u8]) {
         self.is_mid_line = bytes.last().map_or(self.is_mid_line, |&byte| byte != b'\n');
-        self.backlog.get_or_insert_default().push(bytes);
+        self.backlog.get_or_insert_default().extend(bytes);
+    }
+
+    fn take_backlog(&mut self) -> Vec<u8> {
+        self.line_bytes = 0;
+        self.backlog.take().unwrap_or_default()
+    }
+
+    fn is_full(&self) -> bool {
+        self.backlog.as_ref().is_some_and(|backlog| backlog.len() > BACKLOG_BYTES)
     }
 
     fn has_work(&self) -> bool {
-        !self.ahead.is_empty() || (self.pauses == 0 && self.backlog.is_some())
+        self.ahead.is_some() || (self.pauses == 0 && self.backlog.is_some())
     }
 }
 
@@ -155,35 +182,5 @@ impl Drop for Pause {
             state.pauses -= 1;
             state.push(b"");
         });
-    }
-}
-
-struct Backlog {
-    spool: SpooledTempFile,
-    /// What came after the disk refused more.
-    overflow: Vec<u8>,
-    line_bytes: usize,
-}
-
-impl Default for Backlog {
-    fn default() -> Self {
-        Self { spool: SpooledTempFile::new(IN_MEMORY_BYTES), overflow: Vec::new(), line_bytes: 0 }
-    }
-}
-
-impl Backlog {
-    fn push(&mut self, mut bytes: &[u8]) {
-        while self.overflow.is_empty()
-            && let Ok(written @ 1..) = self.spool.write(bytes)
-        {
-            bytes = &bytes[written..];
-        }
-        self.overflow.extend(bytes);
-    }
-
-    fn copy_to(mut self, sink: &mut impl Write) -> io::Result<()> {
-        self.spool.rewind()?;
-        io::copy(&mut self.spool, sink)?;
-        sink.write_all(&self.overflow)
     }
 }

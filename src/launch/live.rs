@@ -30,11 +30,11 @@ impl Live {
         match event {
             Event::TextDelta(text) => {
                 self.has_streamed = true;
-                console.write(visible_lines(text).as_bytes());
+                console.write(&visible_lines(text));
             }
             Event::Message(message) => {
                 if !std::mem::take(&mut self.has_streamed) {
-                    console.write(visible_lines(&message.text).as_bytes());
+                    console.write(&visible_lines(&message.text));
                 }
                 console.end_line();
             }

@@ -1,7 +1,9 @@
 //! What `run`, `batch` and `chain` share: their options, and the root that their Pis run under.
 
+mod driver;
 mod live;
 mod progress;
+mod results;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -15,8 +17,10 @@ use pi_bridge_launch::{Launch, LaunchError, Status, Summary, Task};
 use pi_bridge_protocol::text::visible_lines;
 use pi_bridge_root::HostKind;
 
+pub(crate) use self::driver::next_news;
 pub(crate) use self::live::Live;
 pub(crate) use self::progress::BatchProgress;
+pub(crate) use self::results::ResultWriter;
 use crate::console::{self, Console};
 use crate::exit::{self, Exit};
 use crate::input;
@@ -114,18 +118,17 @@ impl LaunchOptions {
         if let Some(cwd) = self.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
             return Err(not_started(LaunchError::Cwd(cwd.clone())));
         }
-        let signals = Signals::ending()?;
+        let mut signals = Signals::ending()?;
         // Exit 1 is for Pi's failures. A root that can't start is the fault of its options.
-        let root = RunningRoot::open(&self.root, HostKind::Private, &signals)
-            .await
-            .map_err(|exit| exit::usage(exit.error))?;
+        let root = RunningRoot::open(&self.root, HostKind::Private, &mut signals).await.map_err(|exit| {
+            if exit.error.is_some() { Exit { code: exit::USAGE.into(), ..exit } } else { exit }
+        })?;
         if let Some(path) = &self.events {
-            let opened = File::options()
-                .create(true)
-                .write(true)
-                .append(is_resuming)
-                .truncate(!is_resuming)
-                .open(path);
+            let mut options = File::options();
+            options.create(true).write(true).append(is_resuming).truncate(!is_resuming);
+            let file = path.clone();
+            let opened =
+                signals.unless_ended(tokio::task::spawn_blocking(move || options.open(file))).await??;
             let file =
                 opened.with_context(|| format!("can't write {}", path.display())).map_err(exit::usage)?;
             launch = launch.copy_events(EventFile { file: Some(file), console: root.console.clone() });
@@ -164,7 +167,7 @@ impl LaunchOptions {
 
 pub(crate) fn not_started(error: LaunchError) -> Exit {
     let is_misuse = matches!(error, LaunchError::Cwd(_) | LaunchError::EmptyPrompt);
-    Exit { code: if is_misuse { exit::USAGE } else { Status::NotStarted.code() }, error: error.into() }
+    exit::failure(if is_misuse { exit::USAGE } else { Status::NotStarted.code() }, error)
 }
 
 /// Reports its first failure, and lets the run go on.

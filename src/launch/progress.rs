@@ -51,19 +51,19 @@ impl BatchProgress {
         self.is_live
     }
 
-    pub(crate) fn note(&mut self, progress: Progress) {
-        match progress {
-            Progress::Started(index, agent) => {
-                self.running.insert(index, Row { agent: excerpt(&agent, 40), tool: None, is_waiting: false });
+    pub(crate) fn note(&mut self, progress: &Progress) {
+        match *progress {
+            Progress::Started(index, ref agent) => {
+                self.running.insert(index, Row { agent: excerpt(agent, 40), tool: None, is_waiting: false });
             }
-            Progress::Event(index, event) => match (event, self.running.get_mut(&index)) {
+            Progress::Event(index, ref event) => match (event, self.running.get_mut(&index)) {
                 (Event::Message(message), _) => self.cost += message.usage.cost,
-                (Event::ToolStart { name, .. }, Some(row)) => row.tool = Some(excerpt(&name, 40)),
+                (Event::ToolStart { name, .. }, Some(row)) => row.tool = Some(excerpt(name, 40)),
                 (Event::ToolEnd { .. }, Some(row)) => row.tool = None,
-                (Event::Waiting(is_waiting), Some(row)) => row.is_waiting = is_waiting,
+                (Event::Waiting(is_waiting), Some(row)) => row.is_waiting = *is_waiting,
                 _ => {}
             },
-            Progress::Finished(index, result) => self.finish(index, &result),
+            Progress::Finished(index, ref result) => self.finish(index, result),
             _ => {}
         }
     }

@@ -6,6 +6,8 @@ mod unix;
 mod windows;
 
 use std::io;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
 
@@ -16,6 +18,9 @@ pub(crate) use self::windows::*;
 
 const SIGINT: i32 = 2;
 const SIGTERM: i32 = 15;
+
+/// After a signal, how long output may wait for its reader.
+const LAST_OUTPUT_TIME: Duration = Duration::from_secs(1);
 
 /// A signal, by its Unix number. Windows' console events map to the nearest.
 #[derive(Clone, Copy, Debug)]
@@ -47,10 +52,12 @@ impl Signal {
     }
 }
 
-/// The signals that this process has taken charge of.
+/// The signals that this process has taken charge of. On Unix, dropping it gives them back.
 pub(crate) struct Signals {
     received: mpsc::Receiver<Signal>,
     sender: mpsc::Sender<Signal>,
+    /// The latest signal that asked for the process to end.
+    ending: Option<Signal>,
 }
 
 impl Signals {
@@ -67,12 +74,52 @@ impl Signals {
     fn listen(all: bool) -> io::Result<Self> {
         let (sender, received) = mpsc::channel(16);
         listen(sender.clone(), all)?;
-        Ok(Self { received, sender })
+        Ok(Self { received, sender, ending: None })
     }
 
     /// Cancel safe.
     pub(crate) async fn next(&mut self) -> Signal {
-        self.received.recv().await.expect("the sender lives as long as the receiver")
+        let signal = self.received.recv().await.expect("the sender lives as long as the receiver");
+        self.ending = Some(signal).filter(|signal| signal.is_ending()).or(self.ending);
+        signal
+    }
+
+    /// Does `work`, unless a signal asks for the process to end first.
+    pub(crate) async fn unless_ended<T>(&mut self, work: impl Future<Output = T>) -> crate::exit::Result<T> {
+        let ended = async { while !self.next().await.is_ending() {} };
+        tokio::select! {
+            biased;
+            done = work => Ok(done),
+            () = ended => Err(crate::exit::Exit { code: self.exit_code().unwrap_or(1), error: None }),
+        }
+    }
+
+    /// Takes back any signal so far as a reason to hurry the end.
+    pub(crate) fn forget(&mut self) {
+        self.ending = None;
+    }
+
+    /// The exit code that says which signal ended the work, if one did.
+    pub(crate) fn exit_code(&self) -> Option<i32> {
+        self.ending.map(|signal| crate::exit::by_signal(signal.number))
+    }
+
+    /// For when only the last output is left, whose reader may have stalled. From now on the process
+    /// ends soon after a signal, whether that has come or is yet to. Returns whether to stop waiting
+    /// for one stream, and so leave time for the others.
+    pub(crate) fn bound_the_end(mut self) -> impl Fn() -> bool {
+        let signalled = Arc::new(OnceLock::new());
+        let since = Arc::clone(&signalled);
+        _ = std::thread::Builder::new().spawn(move || {
+            let mut signals = std::iter::from_fn(|| self.received.blocking_recv());
+            let Some(signal) = self.ending.or_else(|| signals.find(|signal| signal.is_ending())) else {
+                return;
+            };
+            _ = since.set(Instant::now());
+            std::thread::sleep(2 * LAST_OUTPUT_TIME);
+            std::process::exit(crate::exit::by_signal(signal.number));
+        });
+        move || signalled.get().is_some_and(|at| at.elapsed() > LAST_OUTPUT_TIME)
     }
 
     /// A function that reports Ctrl-C in a dialog.

@@ -1,4 +1,4 @@
-#![allow(unsafe_code, reason = "signal details and `setsid` come only from libc")]
+#![allow(unsafe_code, reason = "signal details, `mallopt` and `setsid` come only from libc")]
 
 use std::fs::File;
 use std::io;
@@ -57,6 +57,17 @@ pub(crate) fn raise_open_file_limit() {
     }
 }
 
+/// Lets the allocator keep room for one large request and its parsed copy. Otherwise it gives the pages
+/// back each time, and taking them again costs more than all the work on the request.
+pub(crate) fn keep_large_buffers() {
+    // SAFETY: the calls take no pointers.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+    }
+}
+
 pub(crate) fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or_else(|| crate::exit::by_signal(status.signal().unwrap_or(0)))
 }
@@ -77,7 +88,9 @@ pub(super) fn listen(sender: mpsc::Sender<Signal>, all: bool) -> io::Result<()> 
             } else {
                 Origin::Process(sender_id)
             };
-            _ = sender.blocking_send(Signal { number: info.si_signo, origin });
+            if sender.blocking_send(Signal { number: info.si_signo, origin }).is_err() {
+                _ = signal_hook::low_level::emulate_default_handler(info.si_signo);
+            }
         }
     };
     std::thread::Builder::new().name("signals".into()).spawn(forward).map(drop)

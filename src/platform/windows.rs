@@ -53,6 +53,9 @@ pub(crate) fn split_words(command: &str) -> Option<Vec<String>> {
 /// Windows has no such limit.
 pub(crate) fn raise_open_file_limit() {}
 
+/// Windows' allocator has no such setting.
+pub(crate) fn keep_large_buffers() {}
+
 pub(crate) fn exit_code(status: ExitStatus) -> i32 {
     const ENDED_BY_CTRL_C: u32 = 0xC000_013A;
     match status.code() {

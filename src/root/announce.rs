@@ -1,6 +1,5 @@
 //! Tells the person of notifications, and that a request waits.
 
-use std::io;
 use std::time::Duration;
 
 use pi_bridge_protocol::dialog::{Level, Notify};
@@ -11,7 +10,6 @@ use tokio::task::JoinSet;
 
 use super::Program;
 use crate::console::Console;
-use crate::platform;
 
 const PROGRAMS_AT_ONCE: usize = 16;
 const PROGRAM_TIME: Duration = Duration::from_mins(1);
@@ -73,13 +71,12 @@ pub(super) async fn notifications(mut events: Answerer, console: Console) {
 
 /// A line and a bell for each request that starts to wait in an inbox.
 pub(super) async fn in_words(mut waits: Answerer, host_id: Option<String>, console: Console) {
-    let bell = if platform::is_our_terminal(&io::stderr()) { "\x07" } else { "" };
     while let Some(update) = waits.next().await {
         let (Update::Arrived(request), Some(host)) = (update, &host_id) else { continue };
         let agent = request.asker();
         let title = excerpt(&request.title().unwrap_or_else(|| request.content_type().to_owned()), 80);
-        console.log(format_args!(
-            "? {host}-{} {agent}: {title} (answer with `pi-bridge attach`){bell}",
+        console.alert(format_args!(
+            "? {host}-{} {agent}: {title} (answer with `pi-bridge attach`)",
             request.id()
         ));
     }

@@ -71,6 +71,7 @@ enum Destination {
 impl RootOptions {
     /// A root with these rules, handlers, log and socket, that holds nothing yet.
     pub(crate) fn builder(&self, console: &Console) -> exit::Result<Builder> {
+        platform::keep_large_buffers();
         let warnings = console.clone();
         let mut builder = Root::builder().on_warning(move |warning| warnings.warn(warning));
         for HandlerSpec { content_type, program } in &self.handlers {
@@ -88,7 +89,10 @@ impl RootOptions {
         Ok(builder)
     }
 
-    async fn destination(&self) -> anyhow::Result<Destination> {
+    async fn destination(
+        &self,
+        dead_parent: &mut Option<pi_bridge_child::Error>,
+    ) -> anyhow::Result<Destination> {
         Ok(match self.ui {
             Ui::Terminal => Destination::Terminal(
                 platform::open_terminal()
@@ -100,9 +104,7 @@ impl RootOptions {
                 if let Role::Child(parent) = Role::detect() {
                     match Client::new(parent.clone()).connect().await {
                         Ok(()) => return Ok(Destination::Parent(parent)),
-                        Err(error) => {
-                            crate::console::complain(format_args!("not passing questions up: {error}"));
-                        }
+                        Err(error) => *dead_parent = Some(error),
                     }
                 }
                 let terminal = platform::open_terminal().ok().filter(platform::is_foreground);
@@ -126,13 +128,29 @@ pub(crate) struct RunningRoot {
 }
 
 impl RunningRoot {
-    pub(crate) async fn open(options: &RootOptions, kind: HostKind, signals: &Signals) -> exit::Result<Self> {
-        let destination = options.destination().await?;
+    /// A signal ends the wait for a log that is a pipe with no reader, say.
+    pub(crate) async fn open(
+        options: &RootOptions,
+        kind: HostKind,
+        signals: &mut Signals,
+    ) -> exit::Result<Self> {
+        let start = Self::start(options, kind, signals.interrupter());
+        signals.unless_ended(start).await?
+    }
+
+    async fn start(
+        options: &RootOptions,
+        kind: HostKind,
+        interrupt: impl Fn() + Send + 'static,
+    ) -> exit::Result<Self> {
+        let mut complaint = None;
+        let destination = options.destination(&mut complaint).await?;
         let console = Console::new(if let Destination::Terminal(tty) = &destination {
             Some(tty.try_clone()?)
         } else {
             None
         });
+        complaint.inspect(|error| console.warn(format_args!("not passing questions up: {error}")));
         let builder = options.builder(&console)?;
         let builder = match &destination {
             Destination::Parent(parent) => builder.pass_up(parent.clone()),
@@ -162,7 +180,7 @@ impl RunningRoot {
         if let Destination::Terminal(_) = destination {
             let types = Dialog::CONTENT_TYPES.iter().chain([&Notify::CONTENT_TYPE]).map(ToString::to_string);
             let answerer = root.answerer("terminal", Takes::Types(types.collect()));
-            presenter = Some(presenter::spawn(answerer, console.clone(), signals.interrupter()));
+            presenter = Some(presenter::spawn(answerer, console.clone(), interrupt));
         } else {
             let notifications = root.answerer("stderr", Takes::Types(vec![Notify::CONTENT_TYPE.into()]));
             helpers.spawn(announce::notifications(notifications, console.clone()));
@@ -178,12 +196,31 @@ impl RunningRoot {
     }
 
     /// Tells waiting askers, closes any dialog, and prints what was held.
-    pub(crate) async fn close(self) {
+    pub(crate) async fn close(self, signals: Signals) {
+        self.stop().await.finish(signals).await;
+    }
+
+    /// The first half of [`Self::close`], which waits for no output.
+    pub(crate) async fn stop(self) -> Stopped {
         self.inner.shutdown().await;
+        Stopped { console: self.console, presenter: self.presenter, helpers: self.helpers }
+    }
+}
+
+pub(crate) struct Stopped {
+    console: Console,
+    presenter: Option<JoinHandle<()>>,
+    helpers: JoinSet<()>,
+}
+
+impl Stopped {
+    /// Nothing else runs by now, so from here on output may block.
+    pub(crate) async fn finish(self, signals: Signals) {
+        let give_up = signals.bound_the_end();
         if let Some(presenter) = self.presenter {
             _ = presenter.await;
         }
         self.helpers.join_all().await;
-        self.console.flush();
+        self.console.flush(give_up);
     }
 }

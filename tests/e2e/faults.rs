@@ -1,11 +1,9 @@
 //! Children that misbehave. Each test checks that another child is served meanwhile.
 
-use std::process::Stdio;
-
 use serde_json::json;
 
 use crate::support::peer::{Peer, event, frame, request};
-use crate::support::{Host, World, helper};
+use crate::support::{Host, World};
 
 const RULES: &str =
     "[[rule]]\ntype = 'ping'\nanswer = { pong = true }\n[[rule]]\ntype = 'ui.input'\nanswer = 'x'";
@@ -135,18 +133,6 @@ fn running_out_of_descriptors_delays_only_newcomers() {
     is_served(&mut connected);
     drop(crowd);
     is_healthy(&host, 60);
-}
-
-#[test]
-fn unread_output_stops_no_host() {
-    let world = World::new();
-    world.write("rules", RULES);
-    let (_unread, writer) = std::io::pipe().unwrap();
-    let script = "shout; confirm Go?; mark done";
-    let mut host = world.cli(&["host", "--rules", "rules", "--", &helper(), "do", script]);
-    let mut host = host.stdout(Stdio::null()).stderr(writer).spawn().unwrap();
-    world.await_mark("done");
-    host.kill().and_then(|()| host.wait()).unwrap();
 }
 
 #[test]

@@ -25,4 +25,6 @@ mod run;
 mod schemas;
 mod setup;
 mod soak;
+#[cfg(unix)]
+mod stalls;
 mod wire;

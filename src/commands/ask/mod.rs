@@ -94,6 +94,7 @@ impl Ask {
             }
             result = question.send(&client) => result,
         };
+        drop(signals);
 
         let (outcome, reply) = match result {
             Ok(Some(reply)) if is_dismissal(&question.content_type, &reply) => {
@@ -149,7 +150,7 @@ const NO_ANSWERER: &str = "nobody could be asked: the root has no terminal, inbo
 
 /// The usual code for a failure would read as "no".
 fn failed(error: io::Error) -> exit::Exit {
-    exit::Exit { code: BRIDGE_FAILED, error: error.into() }
+    exit::failure(BRIDGE_FAILED, error)
 }
 
 /// Says why there is no answer, unless the caller's default stands in for one.
