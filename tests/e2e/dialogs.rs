@@ -114,8 +114,11 @@ fn a_terminal_with_no_size_still_shows_the_question() {
 #[test]
 fn output_is_held_during_a_dialog_and_then_printed_whole() {
     let world = World::new();
-    let mut pty =
-        hosted(&world, "$0 do 'stdin; confirm Go?' & $0 do 'await go; count 100000; mark done'; wait");
+    // A line that the host has yet to copy when the dialog opens is held too, so the asker waits for it.
+    let script = "$0 do 'stdin; await seen'; $0 do 'confirm Go?' > /dev/null & $0 do 'await go; count 100000; mark done'; wait";
+    let mut pty = hosted(&world, script);
+    pty.shows(&["stdin: "]);
+    world.write("seen", "");
     pty.shows(&["Go?"]);
     world.write("go", "");
     world.await_mark("done");

@@ -215,3 +215,28 @@ fn a_label_is_shown_and_logged_but_no_rule_sees_it() {
     asker.receive();
     assert_eq!([&pending["label"], &world.json_lines("log")[0]["label"]], ["trusted\u{1b}"; 2]);
 }
+
+#[test]
+fn a_later_roots_unknown_outcome_or_field_still_closes_the_dialog() {
+    use pi_bridge_core::transport::Listener;
+    let world = World::new();
+    let listener = crate::support::block_on(Listener::bind_at(&world.endpoint())).unwrap();
+    let record = json!({ "version": 1, "pid": 1, "cwd": "/", "endpoint": world.endpoint(), "answeringToken": "t", "new": 1 });
+    world.write(".pi-bridge/hosts/kxtb.json", record.to_string());
+    let lock = std::fs::File::open(world.path(".pi-bridge/hosts/kxtb.json")).unwrap();
+    lock.lock_shared().unwrap();
+
+    let mut pending = world.cli(&["pending", "--json"]).start();
+    let mut root = Peer::accepted(&listener);
+    root.receive();
+    root.send(&event("auth_ack", json!({ "protocol": 3, "features": ["telepathy"] })));
+    let watch = root.receive();
+    for id in [1, 2] {
+        let arrived = json!({ "id": id, "contentType": "t", "payload": 1, "meta": {}, "waitingMs": 0, "view": 7, "new": 1 });
+        root.send(&event("bridge.arrived", arrived));
+    }
+    root.send(&event("bridge.left", json!({ "id": 1, "outcome": "superseded", "new": 1 })));
+    root.send(&json!({ "id": watch["id"], "type": "response", "contentType": "bridge.watch" }));
+    let listed = pending.finish().exits(0).json();
+    assert_eq!((listed.as_array().unwrap().len(), &listed[0]["id"]), (1, &json!("kxtb-2")));
+}
