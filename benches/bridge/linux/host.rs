@@ -47,6 +47,20 @@ impl Host {
         1024.0 * status_field(format!("/proc/{}", self.process.0.id()).as_ref(), "VmRSS:")
     }
 
+    fn processor_time(&self) -> Duration {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.process.0.id())).unwrap();
+        let nanos = |thread: fs::DirEntry| {
+            fs::read_to_string(thread.path().join("schedstat"))
+                .unwrap()
+                .split(' ')
+                .next()
+                .unwrap()
+                .parse::<u64>()
+                .unwrap()
+        };
+        Duration::from_nanos(threads.flatten().map(nanos).sum())
+    }
+
     fn wake_ups(&self) -> f64 {
         let threads = fs::read_dir(format!("/proc/{}/task", self.process.0.id())).unwrap();
         threads.map(|thread| status_field(&thread.unwrap().path(), "\nvoluntary_ctxt_switches:")).sum()
@@ -130,4 +144,27 @@ fn serve(home: &Path, count: u32) -> Duration {
         }
     });
     all / count
+}
+
+/// The host's processor time for a large dialog that is logged, against a raw request of that size.
+pub(super) fn log(home: &Path) {
+    fs::write(home.join("rules"), "[[rule]]\nanswer = { confirmed = true }").unwrap();
+    let start = |more: &[&str]| Host::start(home, &[&["--rules", "rules"], more].concat());
+    let [ours, logging, plain] = [&["--log", "log"][..], &["--log", "log"], &[]].map(start);
+    let prose = "Some words, and \"a quote\" on a line of code.\n".repeat(160_000);
+    for (what, message) in [("8 MB", "x".repeat(8_000_000)), ("8 MB with escapes", prose)] {
+        let payload = json!({ "title": "Go?", "message": message });
+        let cost = |host: &Host, content_type| {
+            let (stream, before) = (host.connect(&host.token), host.processor_time());
+            send(&stream, "request", content_type, &payload);
+            assert_eq!(receive(&stream)["payload"]["confirmed"], true);
+            thread::sleep(Duration::from_millis(20));
+            fs::write(home.join("log"), "").unwrap();
+            vec![host.processor_time().saturating_sub(before)]
+        };
+        for (floor, host) in [("logged", &logging), ("not logged", &plain)] {
+            let what = format!("a logged dialog, {what}; raw {floor}");
+            compare(&what, 20, || cost(&ours, "ui.confirm"), || cost(host, "raw"));
+        }
+    }
 }

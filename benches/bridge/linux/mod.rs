@@ -15,9 +15,10 @@ const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 /// A measurement, given a scratch home.
 type Bench = fn(&Path);
 
-const BENCHES: [(&str, Bench); 7] = [
+const BENCHES: [(&str, Bench); 8] = [
     ("round-trip", round_trip::measure),
     ("ask", host::ask),
+    ("log", host::log),
     ("idle", host::idle),
     ("children", host::children),
     ("events", pi::events),
