@@ -48,7 +48,9 @@ impl PartialEq<&str> for SafeText {
 fn misleads(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
-        || matches!(c, '\u{2060}'..='\u{2069}' | '\u{feff}')
+        || matches!(c, '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}')
+        // Fillers, and tags that spell out ASCII, all drawn as nothing.
+        || matches!(c, '\u{ad}' | '\u{180e}' | '\u{3164}' | '\u{ffa0}' | '\u{e0000}'..='\u{e007f}')
 }
 
 fn replace(text: &str, is_kept: fn(char) -> bool, placeholder: fn(char, &mut String)) -> SafeText {
@@ -107,7 +109,7 @@ pub fn visible_json(json: &str) -> SafeText {
     let is_kept = |c| matches!(c, '\n' | '\t');
     replace(json, is_kept, |c, out| match c {
         '\r' => {}
-        _ => _ = write!(out, "\\u{:04x}", u32::from(c)),
+        _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}")),
     })
 }
 
@@ -139,8 +141,8 @@ mod tests {
 
     #[test]
     fn escaped_json_keeps_its_value() {
-        let json = "[\r\n\"\u{9b}\u{202e}\"]";
-        assert_eq!(visible_json(json), "[\n\"\\u009b\\u202e\"]");
+        let json = "[\r\n\"\u{9b}\u{202e}\u{e0041}\"]";
+        assert_eq!(visible_json(json), "[\n\"\\u009b\\u202e\\udb40\\udc41\"]");
     }
 
     #[test]
