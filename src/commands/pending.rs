@@ -2,7 +2,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use pi_bridge_protocol::text::{excerpt, visible_json};
+use pi_bridge_protocol::text::{excerpt, visible, visible_json, visible_lines};
 use pi_bridge_root::{ConnectError, Payload, RemoteError, Request};
 
 use crate::hosts;
@@ -15,7 +15,7 @@ Examples:
   pi-bridge pending
   pi-bridge pending --json | jq -r '.[].id'")]
 pub(super) struct Pending {
-    /// Print an array of {id, agentPath, label, contentType, payload, lastMessage, waitingMs}
+    /// Print an array of {id, agentPath, label, contentType, payload, lastMessage, cwd, waitingMs}
     #[arg(long)]
     json: bool,
 }
@@ -51,12 +51,28 @@ impl Pending {
 
 /// The whole question, since an answer may be given on the strength of this alone.
 fn describe(id: &str, request: &Request) -> String {
-    let mut lines = Vec::new();
+    let mut lines: Vec<_> = request.meta().cwd.iter().map(|cwd| format!("in {}", visible(cwd))).collect();
+    // Marked, so that the agent's prose can't pass for the question.
+    let quoted = |text: &str, mark: &str| {
+        format!("{mark}{}", visible_lines(text.trim_end()).replace('\n', &format!("\n{mark}")))
+    };
+    lines.extend(request.last_message().map(|message| quoted(message, "│ ")));
     for part in request.view().parts {
-        lines.push(part.title.to_string());
+        lines.push(
+            part.header.filter(|it| !it.is_empty()).map(|it| format!("[{it}] ")).unwrap_or_default()
+                + &part.title,
+        );
         lines.extend(part.blocks.iter().map(|block| block.text().to_string()));
         let labels: Vec<_> = part.choices.iter().map(|choice| &*choice.label).collect();
-        lines.extend((!labels.is_empty()).then(|| format!("[{}]", labels.join(" | "))));
+        let several = if part.is_multiple { " (any of them)" } else { "" };
+        lines.extend((!labels.is_empty()).then(|| format!("[{}]{several}", labels.join(" | "))));
+        lines.extend(
+            part.choices.iter().filter_map(|it| Some(format!("{}: {}", it.label, it.description.as_ref()?))),
+        );
+        if let Some(field) = part.field {
+            lines.extend((!field.placeholder.is_empty()).then(|| format!("({})", field.placeholder)));
+            lines.extend((!field.prefill.is_empty()).then(|| quoted(&field.prefill, "> ")));
+        }
     }
     format!(
         "{id}  {}  {}  {}\n    {}",

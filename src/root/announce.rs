@@ -29,6 +29,7 @@ pub(crate) struct Pending<'a> {
     content_type: &'a str,
     payload: Payload,
     last_message: Option<&'a str>,
+    cwd: Option<&'a str>,
     waiting_ms: u128,
 }
 
@@ -41,6 +42,7 @@ impl<'a> Pending<'a> {
             content_type: request.content_type(),
             payload: request.payload().compact(),
             last_message: request.last_message(),
+            cwd: request.meta().cwd.as_deref(),
             waiting_ms: request.waited().as_millis(),
         }
     }

@@ -21,7 +21,7 @@ fn pending_lists_every_hosts_requests() {
     let _first = one.cli(&["ask", "select", "Pick\u{1b}]0;x\u{7}", "x", "y", "--context", "why"]).start();
     let pending = world.await_pending(1).remove(0);
     let expected = json!({
-        "id": pending["id"], "agentPath": ["subagent"], "contentType": "ui.select", "lastMessage": "why",
+        "id": pending["id"], "agentPath": ["subagent"], "contentType": "ui.select", "lastMessage": "why", "cwd": world.path("").components().as_path(),
         "payload": { "title": "Pick\u{1b}]0;x\u{7}", "options": ["x", "y"] }, "waitingMs": pending["waitingMs"].as_u64(),
     });
     assert_eq!(pending, expected);
