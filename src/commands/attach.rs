@@ -4,14 +4,15 @@ use std::time::Duration;
 use anyhow::Context;
 use pi_bridge_protocol::text::visible;
 use pi_bridge_root::{Answer, Host, RequestId, Update};
-use tokio::sync::mpsc;
+use tokio::runtime::Handle;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use crate::exit;
 use crate::hosts;
-use crate::platform::Signals;
+use crate::platform::{self, Signals};
 use crate::root::notification_line;
-use crate::terminal::{DialogQueue, Intent, Screen, TerminalLock};
+use crate::terminal::{DialogQueue, Intent, Screen, Terminal};
 
 /// How often the list of hosts is read again.
 const RESCAN_TIME: Duration = Duration::from_millis(400);
@@ -41,33 +42,59 @@ struct AllHosts {
 impl Attach {
     pub(super) async fn run(self) -> exit::Result {
         hosts::to_answer()?;
-        let lock = TerminalLock::wait().await;
         let mut signals = Signals::ending()?;
-        let mut screen =
-            Screen::take(lock).context("attach needs a terminal; without one, use `pending` and `answer`")?;
-        let (sender, mut news) = mpsc::channel(64);
-        let mut all = AllHosts {
-            queue: DialogQueue::new(true),
-            hosts: HashMap::new(),
-            tasks: JoinSet::new(),
-            news: sender,
+        let terminal = platform::open_terminal().and_then(Terminal::new);
+        let terminal =
+            terminal.context("attach needs a terminal; without one, use `pending` and `answer`")?;
+        let (stop, stopped) = oneshot::channel::<()>();
+        // A thread of its own, so that signals work while the terminal stalls.
+        let mut showing = tokio::task::spawn_blocking(move || {
+            Handle::current().block_on(async {
+                tokio::select! {
+                    shown = show(&terminal) => shown,
+                    _ = stopped => Ok(()),
+                }
+            })
+        });
+        let Ok(shown) = signals.unless_ended(&mut showing).await else {
+            let code = signals.exit_code();
+            let _bound = signals.bound_the_end();
+            drop(stop);
+            _ = showing.await;
+            return Ok(code.unwrap_or_default());
         };
-        let mut rescan = tokio::time::interval(RESCAN_TIME);
-        rescan.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        shown??;
+        Ok(0)
+    }
+}
+
+async fn show(terminal: &Terminal) -> anyhow::Result<()> {
+    let (sender, mut news) = mpsc::channel(64);
+    let mut all = AllHosts {
+        queue: DialogQueue::new(true),
+        hosts: HashMap::new(),
+        tasks: JoinSet::new(),
+        news: sender,
+    };
+    let mut rescan = tokio::time::interval(RESCAN_TIME);
+    rescan.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    loop {
+        terminal.await_free().await.context("the terminal has gone")?;
+        let Some(mut screen) = Screen::take(terminal) else { continue };
         loop {
             tokio::select! {
                 biased;
-                signal = signals.next() => return Ok(exit::by_signal(signal.number)),
                 Some(news) = news.recv() => {
                     if matches!(news, News::Update(_, Update::Arrived(_))) {
-                        screen.ring()?;
+                        screen.ring();
                     }
                     all.apply(news);
                 }
                 _ = rescan.tick() => all.follow_new_hosts()?,
-                intent = screen.attend(&mut all.queue) => match intent? {
-                    Intent::Answer { key, answer, always } => all.answer(&key, answer, always),
-                    Intent::Interrupt => return Ok(0),
+                intent = screen.attend(&mut all.queue) => match intent {
+                    Some(Intent::Answer { key, answer, always }) => all.answer(&key, answer, always),
+                    Some(Intent::Interrupt) => return Ok(()),
+                    None => break,
                 },
             }
         }

@@ -9,6 +9,7 @@ use pi_bridge_protocol::dialog::Dialog;
 use pi_bridge_root::{Hold, HostKind, Payload, Token};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::task::JoinSet;
 
 use crate::console::{self, Console};
 use crate::exit;
@@ -69,7 +70,8 @@ impl Sidecar {
         }
         let mut root = signals.unless_ended(builder.start()).await??;
         // A home that can't be written costs only answering from another terminal.
-        _ = root.publish(HostKind::Private);
+        let (host_id, mut notifier) = (root.publish(HostKind::Private).ok().map(Into::into), JoinSet::new());
+        self.root.spawn_notifier(&root, host_id, &console, &mut notifier);
         platform::raise_open_file_limit();
         // An upgrade of the binary reaches an installed extension by its next load.
         _ = pi_bridge_extension::refresh();

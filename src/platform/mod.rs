@@ -1,5 +1,9 @@
 //! The terminal, signals and command words, behind one interface.
 
+pub(crate) mod keys;
+#[cfg_attr(unix, path = "tty_unix.rs")]
+#[cfg_attr(windows, path = "tty_windows.rs")]
+pub(crate) mod tty;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -18,6 +22,7 @@ pub(crate) use self::windows::*;
 
 const SIGINT: i32 = 2;
 const SIGTERM: i32 = 15;
+const SIGXFSZ: i32 = 25;
 
 /// After a signal, how long output may wait for its reader.
 const LAST_OUTPUT_TIME: Duration = Duration::from_secs(1);
@@ -43,7 +48,7 @@ enum Origin {
 impl Signal {
     /// Whether it asks for the process to end.
     pub(crate) fn is_ending(self) -> bool {
-        matches!(self.number, 1..=3 | SIGTERM)
+        matches!(self.number, 1..=3 | SIGTERM | SIGXFSZ)
     }
 
     /// Whether it is a Ctrl-C that a command may choose to live through.

@@ -6,9 +6,9 @@ use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
+use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGXFSZ};
 use rustix::process::{self, Pid, Resource};
-use rustix::termios::{Winsize, tcgetpgrp, tcgetwinsize, tcsetwinsize};
+use rustix::termios::tcgetpgrp;
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use tokio::process::Command;
@@ -28,13 +28,6 @@ pub(crate) fn is_foreground(terminal: &File) -> bool {
 /// The same for every process that has this controlling terminal.
 pub(crate) fn terminal_id() -> io::Result<usize> {
     Ok(process::getsid(None)?.as_raw_pid().cast_unsigned() as usize)
-}
-
-/// A terminal that a program made, as `ssh -tt` and CI runners do, may have no size at all.
-pub(crate) fn give_size_if_none(terminal: &File) {
-    if tcgetwinsize(terminal).is_ok_and(|size| size.ws_col == 0 || size.ws_row == 0) {
-        _ = tcsetwinsize(terminal, Winsize { ws_col: 80, ws_row: 24, ws_xpixel: 0, ws_ypixel: 0 });
-    }
 }
 
 /// Whether `stream` is the controlling terminal, and not a file, a pipe or another terminal.
@@ -73,13 +66,18 @@ pub(crate) fn exit_code(status: ExitStatus) -> i32 {
 }
 
 pub(super) fn listen(sender: mpsc::Sender<Signal>, all: bool) -> io::Result<()> {
-    let others: &[_] = if all { &[SIGUSR1, SIGUSR2, SIGTSTP] } else { &[] };
+    let others: &[_] = if all { &[SIGUSR1, SIGUSR2] } else { &[] };
     // Under `nohup` a hang-up stays ignored, for us and for what we start.
     let hangup = (!is_ignored(SIGHUP)).then_some(&SIGHUP);
-    let mut signals =
-        SignalsInfo::<WithRawSiginfo>::new([SIGINT, SIGQUIT, SIGTERM].iter().chain(hangup).chain(others))?;
+    let mut signals = SignalsInfo::<WithRawSiginfo>::new(
+        [SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ].iter().chain(hangup).chain(others),
+    )?;
     let forward = move || {
         for info in &mut signals {
+            if info.si_signo == SIGTSTP && !all {
+                stop_self();
+                continue;
+            }
             // SAFETY: the sender's id is set for these signals, and is zero when the kernel sent one.
             let sender_id = unsafe { info.si_pid() };
             // A sender outside our container has no id here either, but it has a code of zero.
@@ -94,6 +92,12 @@ pub(super) fn listen(sender: mpsc::Sender<Signal>, all: bool) -> io::Result<()> 
         }
     };
     std::thread::Builder::new().name("signals".into()).spawn(forward).map(drop)
+}
+
+/// Returns when the shell continues us. A dialog must not stay on a terminal that the shell has.
+fn stop_self() {
+    let _released = crate::terminal::release();
+    _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
 }
 
 fn is_ignored(signal: i32) -> bool {
@@ -134,7 +138,9 @@ impl SignalForwarder {
 
     pub(crate) fn pass_on(self, signal: Signal, command: u32) {
         let Some(pid) = Pid::from_raw(command.cast_signed()) else { return };
-        let Some(named) = process::Signal::from_named_raw(signal.number) else { return };
+        // It is our file that is too large, and the command's core would be of no use.
+        let number = if signal.number == SIGXFSZ { SIGTERM } else { signal.number };
+        let Some(named) = process::Signal::from_named_raw(number) else { return };
         match (self, signal.number) {
             // A group with no terminal ignores `SIGTSTP`.
             (Self::Apart, SIGTSTP) => _ = process::kill_process_group(pid, process::Signal::STOP),
@@ -143,8 +149,7 @@ impl SignalForwarder {
             _ => _ = process::kill_process(pid, named),
         }
         if signal.number == SIGTSTP {
-            // This returns when the shell continues us.
-            _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
+            stop_self();
             _ = match self {
                 Self::Apart => process::kill_process_group(pid, process::Signal::CONT),
                 Self::Beside => process::kill_process(pid, process::Signal::CONT),

@@ -36,9 +36,6 @@ pub(crate) fn terminal_id() -> io::Result<usize> {
     if window.is_null() { Err(io::ErrorKind::NotFound.into()) } else { Ok(window.addr()) }
 }
 
-/// A console always has a size.
-pub(crate) fn give_size_if_none(_: &File) {}
-
 pub(crate) fn is_our_terminal(stream: &impl IsTerminal) -> bool {
     stream.is_terminal()
 }

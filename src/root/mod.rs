@@ -17,6 +17,7 @@ pub(crate) use self::announce::{Pending, notification_line};
 use self::program::{HandlerSpec, Program};
 use crate::console::Console;
 use crate::platform::{self, Signals};
+use crate::terminal::Terminal;
 use crate::{exit, input};
 
 #[derive(clap::Args)]
@@ -87,6 +88,24 @@ impl RootOptions {
             builder = builder.socket(path);
         }
         Ok(builder)
+    }
+
+    /// Runs any `--notify-command` for each request that starts to wait.
+    pub(crate) fn spawn_notifier(
+        &self,
+        root: &Root,
+        host_id: Option<String>,
+        console: &Console,
+        tasks: &mut JoinSet<()>,
+    ) {
+        if let Some(program) = self.notify_command.clone() {
+            tasks.spawn(announce::by_program(
+                root.answerer("notify", Takes::Held),
+                program,
+                host_id,
+                console.clone(),
+            ));
+        }
     }
 
     async fn destination(
@@ -172,22 +191,19 @@ impl RunningRoot {
         };
 
         let mut helpers = JoinSet::new();
-        if let Some(program) = options.notify_command.clone() {
-            let waits = root.answerer("notify", Takes::Held);
-            helpers.spawn(announce::by_program(waits, program, host_id.clone(), console.clone()));
-        }
+        options.spawn_notifier(&root, host_id.clone(), &console, &mut helpers);
+        let has_policy = options.rules.is_some() || !options.handlers.is_empty();
+        let can_answer = has_policy || !matches!(destination, Destination::Nowhere);
         let mut presenter = None;
-        if let Destination::Terminal(_) = destination {
+        if let Destination::Terminal(tty) = destination {
             let types = Dialog::CONTENT_TYPES.iter().chain([&Notify::CONTENT_TYPE]).map(ToString::to_string);
             let answerer = root.answerer("terminal", Takes::Types(types.collect()));
-            presenter = Some(presenter::spawn(answerer, console.clone(), interrupt));
+            presenter = Some(presenter::spawn(answerer, Terminal::new(tty)?, console.clone(), interrupt));
         } else {
             let notifications = root.answerer("stderr", Takes::Types(vec![Notify::CONTENT_TYPE.into()]));
             helpers.spawn(announce::notifications(notifications, console.clone()));
             helpers.spawn(announce::in_words(root.answerer("stderr", Takes::Held), host_id, console.clone()));
         }
-        let has_policy = options.rules.is_some() || !options.handlers.is_empty();
-        let can_answer = has_policy || !matches!(destination, Destination::Nowhere);
         Ok(Self { inner: root, console, can_answer, presenter, helpers })
     }
 

@@ -9,20 +9,22 @@ use tokio::task::JoinHandle;
 
 use super::notification_line;
 use crate::console::Console;
-use crate::terminal::{DialogQueue, Intent, Screen, TerminalLock};
+use crate::terminal::{DialogQueue, Intent, Screen, Terminal};
 
 /// Runs on a thread of its own, so that a slow terminal or a huge message holds up no other request.
 pub(super) fn spawn(
     answerer: Answerer,
+    terminal: Terminal,
     console: Console,
     interrupt: impl Fn() + Send + 'static,
 ) -> JoinHandle<()> {
-    let presenter = Presenter { answerer, console, queue: DialogQueue::new(false) };
+    let presenter = Presenter { answerer, terminal, console, queue: DialogQueue::new(false) };
     tokio::task::spawn_blocking(move || Handle::current().block_on(presenter.run(interrupt)))
 }
 
 struct Presenter {
     answerer: Answerer,
+    terminal: Terminal,
     console: Console,
     queue: DialogQueue<RequestId>,
 }
@@ -38,9 +40,7 @@ impl Presenter {
     async fn run(mut self, interrupt: impl Fn()) {
         while let Some(update) = self.answerer.next().await {
             self.apply(update);
-            if !self.queue.is_empty()
-                && let Err(error) = self.show(&interrupt).await
-            {
+            if let Err(error) = self.show(&interrupt).await {
                 self.console
                     .warn(format_args!("questions will be refused, as the terminal has gone: {error}"));
                 return;
@@ -48,42 +48,48 @@ impl Presenter {
         }
     }
 
-    /// Waits for other processes' dialogs to close, unless our own requests end first.
-    async fn lock(&mut self) -> Option<TerminalLock> {
+    /// Returns once nothing waits, taking the screen whenever it is free. An error means that it has gone.
+    async fn show(&mut self, interrupt: &impl Fn()) -> io::Result<()> {
         while !self.queue.is_empty() {
             tokio::select! {
                 biased;
-                lock = TerminalLock::wait() => return Some(lock),
-                update = self.answerer.next() => self.apply(update?),
+                update = self.answerer.next() => match update {
+                    Some(update) => self.apply(update),
+                    None => break,
+                },
+                free = self.terminal.await_free() => {
+                    free?;
+                    // Dropped after the screen, so that what was held lands in the scrollback.
+                    let _held = self.console.pause();
+                    if let Some(screen) = Screen::take(&self.terminal) {
+                        self.attend(screen, interrupt).await;
+                    }
+                }
             }
         }
-        None
+        Ok(())
     }
 
-    /// Has the screen until nothing waits.
-    async fn show(&mut self, interrupt: &impl Fn()) -> io::Result<()> {
-        let Some(lock) = self.lock().await else { return Ok(()) };
-        // Dropped after the screen, so that what was held lands in the scrollback.
-        let _held = self.console.pause();
-        let mut screen = Screen::take(lock)?;
-        screen.ring()?;
+    /// Has the screen until nothing waits, or it is lost.
+    async fn attend(&mut self, mut screen: Screen, interrupt: &impl Fn()) {
+        screen.ring();
         while !self.queue.is_empty() {
             tokio::select! {
                 biased;
                 update = self.answerer.next() => {
                     let Some(update) = update else { break };
                     if matches!(update, Update::Arrived(_)) {
-                        screen.ring()?;
+                        screen.ring();
                     }
                     self.apply(update);
                 }
-                intent = screen.attend(&mut self.queue) => match intent? {
-                    Intent::Answer { key, answer, always } => self.answer(key, &answer, always),
-                    Intent::Interrupt => interrupt(),
+                intent = screen.attend(&mut self.queue) => match intent {
+                    Some(Intent::Answer { key, answer, always }) => self.answer(key, &answer, always),
+                    Some(Intent::Interrupt) => interrupt(),
+                    None => break,
                 },
             }
         }
-        Ok(())
     }
 
     fn apply(&mut self, update: Update) {

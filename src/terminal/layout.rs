@@ -5,16 +5,13 @@ use std::ops::Range;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-/// Rows for the context, the question and the choices, given how many each wants.
-///
-/// The choices are served first and the context last, but each keeps a share.
-pub(super) fn share(rows: usize, [context, question, body]: [usize; 3]) -> [usize; 3] {
-    let least_context = context.min((rows / 4).max(1)).min(rows.saturating_sub(2));
-    let rest = rows - least_context;
-    let least_body = body.min(rest.div_ceil(2));
-    let question = question.min(rest - least_body);
-    let body = body.min(rest - question);
-    [context.min(rows - question - body), question, body]
+use super::wrap::fit;
+
+/// Rows for the question and the body, given how many each wants. The body gives way, down to one row.
+pub(super) fn share(rows: usize, question: usize, body: usize) -> (usize, usize) {
+    // A question that must scroll anyway needn't take everything.
+    let body = body.min(if question < rows { rows - question } else { (rows / 3).max(1) });
+    (question.min(rows.saturating_sub(body)), body)
 }
 
 /// A view onto some rows.
@@ -23,6 +20,7 @@ pub(super) struct Scroll {
     top: usize,
     height: usize,
     len: usize,
+    has_marker_row: bool,
 }
 
 impl Scroll {
@@ -37,9 +35,27 @@ impl Scroll {
         self.top = if was_at_end { self.last_top() } else { self.top.min(self.last_top()) };
     }
 
-    /// Like `resize`, keeping a row for [`Self::rows_and_marker`] to say that there is more.
-    pub(super) fn resize_with_marker(&mut self, len: usize, height: usize) {
-        self.resize(len, height - usize::from(len > height && height > 1));
+    /// Like `resize`, but from `least` rows up one of them says how much is out of view.
+    pub(super) fn resize_with_marker(&mut self, len: usize, height: usize, least: usize) {
+        self.has_marker_row = len > height && height >= least;
+        self.resize(len, height - usize::from(self.has_marker_row));
+    }
+
+    pub(super) fn shows(&self, row: usize) -> bool {
+        (self.top..self.top + self.height).contains(&row)
+    }
+
+    pub(super) fn shows_end(&self) -> bool {
+        self.height > 0 && self.below() == 0
+    }
+
+    pub(super) fn jump_to_end(&mut self) {
+        self.top = self.last_top();
+    }
+
+    /// Whether rows are out of view with nothing to say so.
+    pub(super) fn is_cut_silently(&self) -> bool {
+        self.len > self.height && !self.has_marker_row
     }
 
     pub(super) fn reveal(&mut self, focus: &Range<usize>) {
@@ -61,8 +77,16 @@ impl Scroll {
         &all[self.top..self.len.min(self.top + self.height)]
     }
 
-    pub(super) fn rows_and_marker(&self, all: &[Line<'static>]) -> Vec<Line<'static>> {
-        self.rows(all).iter().cloned().chain(self.marker().map(|marker| marker.yellow().into())).collect()
+    pub(super) fn rows_and_marker(&self, all: &[Line<'static>], width: usize) -> Vec<Line<'static>> {
+        self.rows(all)
+            .iter()
+            .cloned()
+            .chain(
+                self.marker()
+                    .filter(|_| self.has_marker_row)
+                    .map(|marker| fit(&marker, width).yellow().into()),
+            )
+            .collect()
     }
 
     /// Says how much is out of view, if anything is.
@@ -93,5 +117,5 @@ pub(super) fn pack(hints: &[&str], width: usize, max_rows: usize) -> Vec<Line<'s
             _ => rows.push(hint.to_owned()),
         }
     }
-    rows.into_iter().take(max_rows).map(|row| row.dim().into()).collect()
+    rows.into_iter().take(max_rows).map(|row| fit(&row, width).dim().into()).collect()
 }

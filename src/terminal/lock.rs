@@ -2,27 +2,26 @@
 
 use std::fs::{File, TryLockError};
 use std::io;
-use std::time::Duration;
 
 use pi_bridge_core::dirs::{private_dir, temp_folder};
 
 use crate::platform;
 
-const RETRY_TIME: Duration = Duration::from_millis(50);
-
 /// The right to show dialogs. Without it, a key meant for one process could answer another's.
-pub(crate) struct TerminalLock {
-    _lock: Option<File>,
-}
+pub(super) struct TerminalLock(Option<File>);
 
 impl TerminalLock {
-    /// Cancel safe. Where no lock can be had at all, it goes ahead rather than show nothing.
-    pub(crate) async fn wait() -> Self {
-        let lock = lock_file().ok();
-        while lock.as_ref().is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock))) {
-            tokio::time::sleep(RETRY_TIME).await;
-        }
-        Self { _lock: lock }
+    pub(super) fn open() -> Self {
+        Self(lock_file().ok())
+    }
+
+    /// Where no lock can be had at all, it goes ahead rather than show nothing.
+    pub(super) fn try_take(&self) -> bool {
+        !self.0.as_ref().is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub(super) fn give_back(&self) {
+        _ = self.0.as_ref().map(File::unlock);
     }
 }
 

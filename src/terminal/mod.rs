@@ -1,20 +1,21 @@
 //! Dialogs on the controlling terminal.
 //!
-//! [`DialogQueue`] and everything under it only lock keys into answers and state into cells. [`Screen`]
+//! [`DialogQueue`] and everything under it only turn keys into answers and state into rows. [`Screen`]
 //! alone touches the terminal.
 
 mod form;
+mod guard;
 mod layout;
 mod lock;
 mod markdown;
 mod panel;
+mod picture;
 mod queue;
 mod screen;
 mod wrap;
 
-pub(crate) use self::lock::TerminalLock;
 pub(crate) use self::queue::{DialogQueue, Intent};
-pub(crate) use self::screen::Screen;
+pub(crate) use self::screen::{Screen, Terminal, release};
 pub(crate) use self::wrap::fit;
 
 #[cfg(test)]

@@ -1,73 +1,178 @@
-//! One request on the screen: who asks and why, the form, and the keys.
+//! One request on the screen: who asks and why, the form, and the keys. It knows what has been seen.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent};
+use pi_bridge_protocol::text::visible;
 use pi_bridge_root::{Answer, Request};
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
-use ratatui::widgets::{Block, BorderType, Padding, Paragraph, Widget};
 
-use super::form::{Form, letter};
+use super::form::{Body, Form};
+use super::guard::Meaning;
 use super::layout::{self, Scroll};
+use super::picture::Picture;
 use super::wrap::{self, Rows, fit};
+use crate::platform::keys::{control, letter};
 
-/// Below this height the context's box gives way to the question.
-const BOX_MIN_HEIGHT: u16 = 9;
+/// On a smaller screen nothing can be approved.
+const LEAST_WIDTH: usize = 12;
+const LEAST_HEIGHT: usize = 5;
 
-/// From this height there is room for blank rows between the parts.
-const ROOMY_HEIGHT: u16 = 18;
+/// Below this height the footer is one row.
+const FOOTER_HEIGHT: usize = 9;
 
-pub(super) struct Panel {
-    request: Request,
-    form: Form,
-    always: bool,
-    /// Wrapping a megabyte takes a while, so it is done once per width and page.
-    wrapped_for: (usize, usize),
-    context: Rows,
-    question: Rows,
-    /// The context, the question and the body. Paging runs through them as one text.
-    scrolls: [Scroll; 3],
-    follows_focus: bool,
+/// From this height there may be blank rows between the parts.
+const ROOMY_HEIGHT: usize = 18;
+
+/// The part of the screen that a panel has. It starts at the top.
+#[derive(Clone, Copy)]
+pub(super) struct Area {
+    pub(super) left: usize,
+    pub(super) width: usize,
+    pub(super) height: usize,
 }
 
 /// What the queue adds to a panel.
 pub(super) struct Footer<'a> {
     pub(super) status: Vec<String>,
     pub(super) hints: &'a [&'static str],
-    pub(super) is_armed: bool,
+    /// What to say in place of the hints, while keys don't count.
+    pub(super) notice: Option<&'static str>,
+}
+
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts about what is drawn")]
+pub(super) struct Panel {
+    request: Request,
+    form: Form,
+    /// The directory, if it is worth showing.
+    place: Option<String>,
+    always: bool,
+    /// Wrapping a megabyte takes a while, so it is done once per width and page.
+    wrapped_for: Option<(usize, usize)>,
+    context: Rows,
+    question: Rows,
+    context_view: Scroll,
+    question_view: Scroll,
+    body_view: Scroll,
+    follows_focus: bool,
+    is_legible: bool,
+    has_box: bool,
+    /// With no room for its box, the last message can take the question's place.
+    is_on_context: bool,
+    /// The pages whose question's end has been drawn, with `None`, and their choices that have been.
+    seen: HashSet<(usize, Option<usize>)>,
 }
 
 impl Panel {
-    pub(super) fn new(request: &Request) -> Self {
+    pub(super) fn new(request: &Request, always_shows_place: bool) -> Self {
+        let form = Form::new(request.view());
+        let is_here = |cwd: &str| std::env::current_dir().is_ok_and(|own| own.as_os_str() == cwd);
+        let cwd = request
+            .meta()
+            .cwd
+            .as_deref()
+            .filter(|cwd| always_shows_place || form.has_code() || !is_here(cwd));
         Self {
             request: request.clone(),
-            form: Form::new(request.view()),
+            place: cwd.map(|cwd| format!("in {}", visible(cwd))),
+            form,
             always: false,
-            wrapped_for: (0, 0),
+            wrapped_for: None,
             context: Rows::new(),
             question: Rows::new(),
             // A message's end is what led to the question.
-            scrolls: [Scroll::at_end(), Scroll::default(), Scroll::default()],
+            context_view: Scroll::at_end(),
+            question_view: Scroll::default(),
+            body_view: Scroll::default(),
             follows_focus: true,
+            is_legible: false,
+            has_box: false,
+            is_on_context: false,
+            seen: HashSet::new(),
         }
     }
 
-    /// Takes a key. Returns the answer if it gives one, and whether that is for always.
+    /// Undoes what stray keys may have done. With `is_all`, every key so far may have been one.
+    pub(super) fn distrust(&mut self, is_all: bool) {
+        self.always = false;
+        if is_all {
+            self.form = Form::new(self.request.view());
+        }
+    }
+
+    pub(super) fn is_typing(&self) -> bool {
+        self.form.is_typing()
+    }
+
+    fn has_seen_question(&self) -> bool {
+        self.is_legible && !self.is_on_context && self.seen.contains(&(self.form.page(), None))
+    }
+
+    pub(super) fn meaning(&self, key: KeyEvent) -> Meaning {
+        let (meaning, choice) = match key.code {
+            KeyCode::Esc => return Meaning::Dismiss,
+            KeyCode::PageUp | KeyCode::PageDown => return Meaning::Scroll,
+            KeyCode::End if !self.has_seen_question() => return Meaning::Scroll,
+            _ if self.is_always_key(key) => return Meaning::Mark,
+            _ => self.form.meaning(key),
+        };
+        let commits = choice.is_some() || matches!(meaning, Meaning::Answer | Meaning::Advance);
+        let named = choice.and_then(|at| self.form.choice(at));
+        // A choice with a letter of its own says all in that letter.
+        let has_seen_choice =
+            named.is_none_or(|named| named.key.is_some()) || self.seen.contains(&(self.form.page(), choice));
+        let is_informed =
+            (self.has_seen_question() && has_seen_choice) || named.is_some_and(|it| it.is_refusal);
+        if commits && !is_informed { Meaning::PageOn } else { meaning }
+    }
+
+    fn is_always_key(&self, key: KeyEvent) -> bool {
+        control(key) == Some('r') || (letter(key) == Some('a') && !self.form.is_typing())
+    }
+
+    /// Acts on a key. Returns the answer if it gives one, and whether that is for always.
     pub(super) fn key(&mut self, key: KeyEvent) -> Option<(Answer, bool)> {
-        let is_always_key = (key.code, key.modifiers) == (KeyCode::Char('r'), KeyModifiers::CONTROL)
-            || (letter(key) == Some('a') && !self.form.is_typing());
-        self.follows_focus = !matches!(key.code, KeyCode::PageUp | KeyCode::PageDown);
-        match key.code {
-            KeyCode::Esc => return Some((Answer::Dismiss, self.always)),
-            KeyCode::PageDown => _ = self.scrolls.iter_mut().any(|scroll| scroll.page(true)),
-            KeyCode::PageUp => _ = self.scrolls.iter_mut().rev().any(|scroll| scroll.page(false)),
-            _ if is_always_key => self.always = !self.always,
-            _ => return self.form.key(as_enter(key)).map(|filled| (Answer::Filled(filled), self.always)),
+        self.follows_focus = true;
+        match (self.meaning(key), key.code) {
+            (Meaning::Dismiss, _) => return Some((Answer::Dismiss, self.always)),
+            (Meaning::Scroll, KeyCode::End) => {
+                self.is_on_context = false;
+                self.question_view.jump_to_end();
+            }
+            (Meaning::Scroll, code) => self.scroll(code == KeyCode::PageDown),
+            (Meaning::PageOn, _) if !self.has_seen_question() => {
+                _ = std::mem::take(&mut self.is_on_context) || self.question_view.page(true);
+            }
+            (Meaning::PageOn, _) => {
+                if !self.form.meaning(key).1.is_some_and(|choice| self.form.move_to(choice)) {
+                    self.follows_focus = false;
+                    self.body_view.page(true);
+                }
+            }
+            _ if self.is_always_key(key) => self.always = !self.always,
+            _ => return self.form.key(key).map(|filled| (Answer::Filled(filled), self.always)),
         }
         None
+    }
+
+    /// Pages through the context, the question and the body as one text.
+    fn scroll(&mut self, is_down: bool) {
+        self.follows_focus = false;
+        let is_context_drawn = self.has_box || self.is_on_context;
+        if is_down {
+            _ = (is_context_drawn && self.context_view.page(true))
+                || std::mem::take(&mut self.is_on_context)
+                || self.question_view.page(true)
+                || self.body_view.page(true);
+        } else if self.is_on_context || !(self.body_view.page(false) || self.question_view.page(false)) {
+            if is_context_drawn {
+                _ = self.context_view.page(false)
+            } else {
+                self.is_on_context = !self.context.is_empty()
+            }
+        }
     }
 
     pub(super) fn paste(&mut self, text: &str) {
@@ -75,96 +180,151 @@ impl Panel {
         self.form.paste(text);
     }
 
-    pub(super) fn draw(&mut self, footer: Footer<'_>, area: Rect, buffer: &mut Buffer) {
-        let width = usize::from(area.width);
+    pub(super) fn draw(&mut self, footer: &Footer<'_>, area: Area, picture: &mut Picture) {
+        let Area { left, width, height } = area;
+        self.is_legible = width >= LEAST_WIDTH && height >= LEAST_HEIGHT;
+        if !self.is_legible {
+            let rows =
+                wrap::wrap(wrap::lines("Too small for a question. Esc dismisses it.", Style::new()), width);
+            return rows.into_iter().enumerate().for_each(|(y, row)| picture.put(left, y, row));
+        }
         self.rewrap(width);
         let body = self.form.body(width);
-        let footer = self.footer(footer, area);
-        let has_box = !self.context.is_empty() && area.height >= BOX_MIN_HEIGHT;
-        let gap = usize::from(area.height >= ROOMY_HEIGHT);
-        let fixed = if has_box { 2 } else { 1 } + footer.len() + 3 * gap;
-        let wanted = [if has_box { self.context.len() } else { 0 }, self.question.len(), body.rows.len()];
-        let heights = layout::share(usize::from(area.height).saturating_sub(fixed), wanted);
+        let footer_height = self.footer(footer, area).len();
+        let rows = height - 1 - footer_height;
+        let (question_height, body_height) = layout::share(rows, self.question.len(), body.rows.len());
+        let spare = rows - question_height - body_height;
+        let gap = usize::from(height >= ROOMY_HEIGHT && spare > 3 + self.context.len().min(4));
+        let context_height = self.context.len().min((spare - 3 * gap).saturating_sub(1));
+        self.has_box = context_height > 0;
+        self.is_on_context &= !self.has_box;
 
-        let [context_view, question_view, body_view] = &mut self.scrolls;
-        context_view.resize(wanted[0], heights[0]);
-        question_view.resize_with_marker(wanted[1], heights[1]);
-        body_view.resize_with_marker(wanted[2], heights[2]);
-        if self.follows_focus {
-            body_view.reveal(&body.focus);
-        }
-
-        let agent = self.request.asker();
-        let head = Rect { height: if has_box { rows(heights[0] + 2) } else { 1 }, ..area }.intersection(area);
-        if has_box {
-            let more = context_view.marker().map(|marker| format!(" {marker} ")).unwrap_or_default();
-            let block = Block::bordered()
-                .border_type(BorderType::Rounded)
-                .border_style(Style::new().cyan())
-                .padding(Padding::horizontal(1))
-                .title(format!(" {} ", fit(&agent, width.saturating_sub(4))).bold())
-                .title_bottom(Line::from(more.yellow()).right_aligned());
-            Paragraph::new(context_view.rows(&self.context).to_vec()).block(block).render(head, buffer);
+        let mut lines = vec![Line::default(); gap];
+        if self.is_on_context {
+            self.context_view.resize_with_marker(self.context.len(), question_height, 2);
+            lines.extend(self.context_view.rows_and_marker(&self.context, width));
         } else {
-            Line::from(vec![fit(&agent, width.saturating_sub(5)).cyan().bold(), " asks".dim()])
-                .render(head, buffer);
+            self.question_view.resize_with_marker(self.question.len(), question_height, 2);
+            lines.extend(self.question_view.rows_and_marker(&self.question, width));
         }
+        lines.resize(2 * gap + question_height, Line::default());
+        lines.extend(self.body_rows(&body, body_height, width));
+        lines.resize(lines.len() + gap, Line::default());
+        lines.extend(self.footer(footer, area).into_iter().take(footer_height));
+        self.note_seen(&body);
 
-        let mut rest = Rows::new();
-        for (view, all, height) in
-            [(question_view, &self.question, heights[1]), (body_view, &body.rows, heights[2])]
-        {
-            rest.resize(rest.len() + gap, Line::default());
-            rest.extend(view.rows_and_marker(all).into_iter().take(height));
+        let top = self.draw_head(context_height, area, picture);
+        lines.into_iter().enumerate().for_each(|(y, line)| picture.put(left, top + y, line));
+    }
+
+    fn body_rows(&mut self, body: &Body, height: usize, width: usize) -> Rows {
+        self.body_view.resize_with_marker(body.rows.len(), height, 3);
+        if self.follows_focus {
+            self.body_view.reveal(&body.focus);
         }
-        rest.resize(rest.len() + gap, Line::default());
-        rest.extend(footer);
-        Paragraph::new(rest)
-            .render(Rect { y: head.bottom(), height: area.height - head.height, ..area }, buffer);
+        self.body_view.rows_and_marker(&body.rows, width)
+    }
+
+    fn note_seen(&mut self, body: &Body) {
+        let page = self.form.page();
+        if !self.is_on_context && self.question_view.shows_end() {
+            self.seen.insert((page, None));
+        }
+        let drawn = body.ends.iter().enumerate().filter(|&(_, end)| self.body_view.shows(end - 1));
+        self.seen.extend(drawn.map(|(choice, _)| (page, Some(choice))));
+    }
+
+    /// Who asks, above their last message if that has rows. Returns how many rows it took.
+    fn draw_head(
+        &mut self,
+        context_height: usize,
+        Area { left, width, .. }: Area,
+        picture: &mut Picture,
+    ) -> usize {
+        let name = fit(&self.request.asker(), width - 6);
+        let place = self
+            .place
+            .as_ref()
+            .filter(|_| self.is_place_in_head(width))
+            .map(|it| format!(" {it} "))
+            .unwrap_or_default();
+        if context_height == 0 {
+            let room = width - 5 - wrap::width(&name) - wrap::width(&place);
+            let hint = Some(" (PgUp: why)").filter(|hint| !self.context.is_empty() && hint.len() <= room);
+            let rest = format!(" asks{}{}", place.trim_end(), hint.unwrap_or_default());
+            picture.put(left, 0, vec![name.cyan().bold(), rest.dim()]);
+            return 1;
+        }
+        self.context_view.resize(self.context.len(), context_height);
+        let more = self
+            .context_view
+            .marker()
+            .map(|marker| format!(" {} ", fit(&marker, width - 4)))
+            .unwrap_or_default();
+        let rule = |taken: &str| "─".repeat(width.saturating_sub(2 + wrap::width(taken))).cyan();
+        let (name, bottom) = (format!(" {name} "), context_height + 1);
+        picture.put(
+            left,
+            0,
+            vec!["╭".cyan(), name.clone().cyan().bold(), rule(&(name + &place)), place.dim()],
+        );
+        picture.put(left, bottom, vec!["╰".cyan(), rule(&more), more.yellow()]);
+        for (y, row) in (1..).zip(self.context_view.rows(&self.context)) {
+            picture.put(left, y, "│".cyan());
+            picture.put(left + 2, y, row.clone());
+            picture.put(left + width - 1, y, "│".cyan());
+        }
+        picture.put(left + width - 1, 0, "╮".cyan());
+        picture.put(left + width - 1, bottom, "╯".cyan());
+        bottom + 1
+    }
+
+    fn is_place_in_head(&self, width: usize) -> bool {
+        self.place
+            .as_ref()
+            .is_some_and(|place| wrap::width(&self.request.asker()) + wrap::width(place) + 8 <= width)
     }
 
     fn rewrap(&mut self, width: usize) {
-        let (old_width, old_page) = std::mem::replace(&mut self.wrapped_for, (width, self.form.page()));
-        if old_width != width
+        let old = self.wrapped_for.replace((width, self.form.page()));
+        if old == self.wrapped_for {
+            return;
+        }
+        if old.is_none_or(|(old_width, _)| old_width != width)
             && let Some(markdown) = self.request.last_message()
         {
-            self.context = super::markdown::rows(markdown, width.saturating_sub(4));
+            self.context = super::markdown::rows(markdown, width - 4);
         }
-        if old_page != self.form.page() {
-            self.scrolls[1..].fill(Scroll::default());
-        }
-        if (old_width, old_page) != self.wrapped_for {
-            self.question = wrap::wrap(self.form.question(), width);
-        }
+        let place =
+            self.place.clone().filter(|_| !self.is_place_in_head(width)).map(|place| place.dim().into());
+        self.question = wrap::wrap(place.into_iter().chain(self.form.question()), width);
+        (self.question_view, self.body_view) = Default::default();
     }
 
-    fn footer(&self, Footer { mut status, hints: more_hints, is_armed }: Footer<'_>, area: Rect) -> Rows {
+    fn footer(&self, footer: &Footer<'_>, Area { width, height, .. }: Area) -> Rows {
+        // What changes an answer comes first, so that nothing pushes it off the row.
+        let mut status: Vec<_> =
+            self.always.then(|| "ALWAYS for this request".to_owned()).into_iter().collect();
         status.extend(self.request.time_left().map(|left| format!("{} left", whole_seconds(left))));
-        status.extend(self.always.then(|| "ALWAYS for this request".to_owned()));
-        let width = usize::from(area.width);
+        status.extend(footer.status.iter().cloned());
+        let status = (!status.is_empty()).then(|| fit(&status.join(" · "), width).yellow().into());
+
         let always = if self.form.is_typing() { "ctrl-r always" } else { "a always" };
-        let hints = [self.form.hints(), &["esc dismiss"], more_hints, &[always, "ctrl-c quit"]].concat();
-        let mut hints = layout::pack(&hints, width, if area.height >= BOX_MIN_HEIGHT { 2 } else { 1 });
-        if !is_armed {
+        let more: &[_] = if self.body_view.is_cut_silently() { &["↑↓ more choices"] } else { &[] };
+        let hints =
+            [more, self.form.hints(), &["esc dismiss"], footer.hints, &[always, "ctrl-c quit"]].concat();
+        let mut hints = layout::pack(&hints, width, if height >= FOOTER_HEIGHT { 2 } else { 1 });
+        if let Some(notice) = footer.notice {
             // The same number of rows, so that nothing moves when the keys come alive.
             hints.fill(Line::default());
-            hints[0] = "…".dim().into();
+            hints[0] = fit(notice, width).yellow().into();
         }
-        let status = (!status.is_empty()).then(|| fit(&status.join(" · "), width).yellow().into());
-        status.into_iter().chain(hints).collect()
+        match status {
+            Some(status) if height >= FOOTER_HEIGHT => [vec![status], hints].concat(),
+            Some(status) if self.always => vec![status],
+            _ => hints,
+        }
     }
-}
-
-/// Ctrl-J and Ctrl-M are Enter by other names.
-fn as_enter(key: KeyEvent) -> KeyEvent {
-    match (key.code, key.modifiers) {
-        (KeyCode::Char('j' | 'm'), KeyModifiers::CONTROL) => KeyCode::Enter.into(),
-        _ => key,
-    }
-}
-
-fn rows(count: usize) -> u16 {
-    count.try_into().unwrap_or(u16::MAX)
 }
 
 fn whole_seconds(duration: Duration) -> humantime::FormattedDuration {

@@ -4,39 +4,31 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 use std::time::{Duration, Instant};
 
-use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent};
 use pi_bridge_protocol::text::SafeText;
 use pi_bridge_root::{Answer, Request};
-use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize};
-use ratatui::text::Line;
-use ratatui::widgets::{Block, Borders, List, ListItem, ListState, Paragraph, StatefulWidget, Widget};
+use ratatui::text::Span;
 
-use super::panel::{Footer, Panel};
+use super::guard::{Guard, Meaning};
+use super::panel::{Area, Footer, Panel};
+use super::picture::Picture;
 use super::wrap::fit;
+use crate::platform::keys::{Input, control, letter};
 
-/// Keys count once a dialog has been up this long with none pressed, so stray typing never answers.
-const QUIET_TIME: Duration = Duration::from_millis(300);
+/// A dialog that opens this soon after half a line was typed opens locked.
+const MID_LINE_TIME: Duration = Duration::from_secs(5);
 
-const LIST_WIDTH: u16 = 26;
+const LIST_WIDTH: usize = 26;
 
 /// On a narrower screen, such as a phone's, the list gives way to the dialog.
-const LIST_MIN_SCREEN: u16 = 72;
+const LIST_MIN_SCREEN: usize = 72;
 
 /// What the person wants done.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Intent<K> {
     Answer { key: K, answer: Answer, always: bool },
     Interrupt,
-}
-
-#[derive(Clone, Copy)]
-enum Guard {
-    /// The open dialog has not been drawn yet.
-    Unseen,
-    QuietSince(Instant),
-    Armed,
 }
 
 struct Entry<K> {
@@ -55,6 +47,8 @@ pub(crate) struct DialogQueue<K> {
     arrivals: u64,
     open: Option<u64>,
     guard: Guard,
+    /// When the latest key came, if it left a line half typed.
+    mid_line_at: Option<Instant>,
     has_list: bool,
     /// A line of news, shown until the next key.
     pub(crate) notice: Option<SafeText>,
@@ -64,7 +58,16 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
     /// With a list, the person may answer in any order. Without, the oldest request is open.
     pub(crate) fn new(has_list: bool) -> Self {
         let (entries, places) = (BTreeMap::new(), HashMap::new());
-        Self { entries, places, arrivals: 0, open: None, guard: Guard::Unseen, has_list, notice: None }
+        Self {
+            entries,
+            places,
+            arrivals: 0,
+            open: None,
+            guard: Guard::default(),
+            mid_line_at: None,
+            has_list,
+            notice: None,
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -77,8 +80,7 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
 
     pub(crate) fn arrive(&mut self, key: K, request: Request) {
         self.arrivals += 1;
-        let label =
-            fit(&request.title().unwrap_or_else(|| request.content_type().to_owned()), LIST_WIDTH.into());
+        let label = fit(&request.title().unwrap_or_else(|| request.content_type().to_owned()), LIST_WIDTH);
         self.places.insert(key.clone(), self.arrivals);
         self.entries.insert(self.arrivals, Entry { key, request, label, panel: None });
         if self.open.is_none() {
@@ -95,107 +97,134 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         Some(entry.request)
     }
 
-    pub(crate) fn input(&mut self, event: &Event, now: Instant) -> Option<Intent<K>> {
-        let key = match event {
-            Event::Key(key) if key.kind != KeyEventKind::Release => Some(*key),
-            Event::Paste(_) => None,
-            _ => return None,
+    /// The screen was lost for a while, so whatever was typed before says nothing now.
+    pub(super) fn start_afresh(&mut self) {
+        self.turn_to(self.open);
+    }
+
+    /// Takes an input that came at `at`.
+    pub(crate) fn input(&mut self, input: &Input, at: Instant) -> Option<Intent<K>> {
+        let key = match *input {
+            Input::Key(key) => Some(key),
+            Input::Paste(_) | Input::Shared => None,
+            Input::Resize => return None,
         };
-        let control =
-            key.filter(|key| key.modifiers == KeyModifiers::CONTROL).and_then(|key| key.code.as_char());
-        match (control, self.open) {
+        match (key.and_then(control), self.open) {
             (Some('c'), _) => return Some(Intent::Interrupt),
-            (_, None) => return (key?.code == KeyCode::Char('q')).then_some(Intent::Interrupt),
+            (_, None) if key.and_then(letter) == Some('q') => return Some(Intent::Interrupt),
             (Some(c @ ('n' | 'p')), Some(open)) if self.has_list => {
+                self.mid_line_at = None;
                 self.turn_to(self.neighbour(open, c == 'n'));
                 return None;
             }
             _ => {}
         }
-        if !self.is_armed(now) {
-            if let Guard::QuietSince(since) = &mut self.guard {
-                *since = now;
-            }
+        self.mid_line_at =
+            key.is_none_or(|key| letter(key).is_some() || key.code == KeyCode::Backspace).then_some(at);
+        let Some(panel) = self.entries.get_mut(&self.open?)?.panel.as_mut() else {
+            self.guard.lock(at);
             return None;
+        };
+        let admitted = match input {
+            Input::Key(key) => self.guard.key(*key, panel.meaning(*key), at),
+            Input::Paste(text) if panel.is_typing() => {
+                if self.guard.key(KeyCode::Null.into(), Meaning::Text, at).is_some() {
+                    panel.paste(text);
+                }
+                None
+            }
+            _ => {
+                self.guard.lock(at);
+                None
+            }
+        };
+        if self.guard.is_locked() && admitted.is_none() {
+            panel.distrust(!self.guard.is_engaged());
         }
+        self.apply(admitted?)
+    }
+
+    /// Acts on a key that has waited long enough to count.
+    pub(crate) fn tick(&mut self, now: Instant) -> Option<Intent<K>> {
+        let key = self.guard.take_due(now)?;
+        self.apply(key)
+    }
+
+    fn apply(&mut self, key: KeyEvent) -> Option<Intent<K>> {
         self.notice = None;
         let entry = self.entries.get_mut(&self.open?)?;
-        let panel = entry.panel.as_mut()?;
-        if let Event::Paste(text) = event {
-            panel.paste(text);
-        }
-        let (answer, always) = panel.key(key?)?;
+        let (answer, always) = entry.panel.as_mut()?.key(key)?;
+        self.mid_line_at = None;
         Some(Intent::Answer { key: entry.key.clone(), answer, always })
     }
 
     /// Starts the quiet time, once the open dialog has really reached the terminal.
-    pub(crate) fn mark_seen(&mut self, now: Instant) {
-        if self.open.is_some() && matches!(self.guard, Guard::Unseen) {
-            self.guard = Guard::QuietSince(now);
+    pub(crate) fn mark_shown(&mut self, now: Instant) {
+        if self.open.is_some() {
+            self.guard.mark_shown(now);
         }
     }
 
-    /// When the picture will change by itself.
-    pub(crate) fn next_redraw(&self, now: Instant) -> Option<Instant> {
-        let request = &self.entries.get(&self.open?)?.request;
-        match self.guard {
-            Guard::QuietSince(since) => Some(since + QUIET_TIME),
-            _ => request
-                .time_left()
-                .map(|left| now + Duration::from_millis(u64::from(left.subsec_millis()) + 1)),
-        }
+    /// When the picture will change by itself, or a key is due.
+    pub(crate) fn next_change(&self, now: Instant) -> Option<Instant> {
+        let left = self.entries.get(&self.open?)?.request.time_left();
+        let next_second = left.map(|left| now + Duration::from_millis(u64::from(left.subsec_millis()) + 1));
+        self.guard.next_change(now).into_iter().chain(next_second).min()
     }
 
-    pub(crate) fn draw(&mut self, mut area: Rect, buffer: &mut Buffer, now: Instant) {
-        let is_armed = self.is_armed(now);
+    pub(super) fn draw(&mut self, width: usize, height: usize, now: Instant) -> Picture {
+        let (mut picture, mut left) = (Picture::new(height), 0);
         let others = self.entries.len().saturating_sub(1);
-        if self.has_list && !self.is_empty() && area.width >= LIST_MIN_SCREEN {
-            let [list, rest] = Layout::horizontal([Constraint::Length(LIST_WIDTH), Constraint::Fill(1)])
-                .spacing(1)
-                .areas(area);
-            self.draw_list(list, buffer);
-            area = rest;
+        if self.has_list && !self.is_empty() && width >= LIST_MIN_SCREEN {
+            self.draw_list(height, &mut picture);
+            left = LIST_WIDTH + 1;
         }
         let Some(entry) = self.open.and_then(|open| self.entries.get_mut(&open)) else {
-            let notice = fit(self.notice.as_deref().unwrap_or_default(), area.width.into());
-            let lines =
-                ["Nothing is waiting.".bold(), "Requests appear here. q quits.".dim(), notice.yellow()];
-            return Paragraph::new(lines.map(Line::from).to_vec()).render(area, buffer);
+            picture.put(0, 0, fit("Nothing is waiting.", width).bold());
+            picture.put(0, 1, fit("Requests appear here. q quits.", width).dim());
+            picture.put(0, 2, fit(self.notice.as_deref().unwrap_or_default(), width).yellow());
+            return picture;
         };
-        let status = (others > 0)
-            .then(|| format!("{others} more waiting"))
-            .into_iter()
-            .chain(self.notice.clone().map(String::from));
-        let hints: &[_] = if self.has_list && others > 0 { &["ctrl-n/p switch"] } else { &[] };
-        let panel = entry.panel.get_or_insert_with(|| Panel::new(&entry.request));
-        panel.draw(Footer { status: status.collect(), hints, is_armed }, area, buffer);
-    }
-
-    fn draw_list(&self, area: Rect, buffer: &mut Buffer) {
-        let (open, width) = (self.open.unwrap_or_default(), usize::from(area.width) - 3);
-        // Only a screenful around the open request is built, however many wait.
-        let before: Vec<_> = self.entries.range(..open).rev().take(area.height.into()).collect();
-        let mut state = ListState::default().with_selected(Some(before.len()));
-        let shown = before.into_iter().rev().chain(self.entries.range(open..).take(area.height.into()));
-        let items = shown.map(|(_, entry)| {
-            let agent = fit(&entry.request.asker(), width);
-            ListItem::new(vec![Line::from(agent.bold()), Line::from(fit(&entry.label, width))])
-        });
-        let block =
-            Block::new().borders(Borders::RIGHT).title(format!("{} waiting", self.entries.len()).dim());
-        let list = List::new(items).block(block).highlight_symbol("❯ ").highlight_style(Style::new().cyan());
-        StatefulWidget::render(list, area, buffer, &mut state);
-    }
-
-    fn is_armed(&mut self, now: Instant) -> bool {
-        if matches!(self.guard, Guard::QuietSince(since) if now >= since + QUIET_TIME) {
-            self.guard = Guard::Armed;
+        if !self.guard.is_shown() && self.mid_line_at.is_some_and(|at| now < at + MID_LINE_TIME) {
+            self.guard.lock(now);
         }
-        matches!(self.guard, Guard::Armed)
+        let status = (others > 0).then(|| format!("{others} more waiting")).into_iter();
+        let footer = Footer {
+            status: status.chain(self.notice.clone().map(String::from)).collect(),
+            hints: if self.has_list && others > 0 { &["ctrl-n/p switch"] } else { &[] },
+            notice: match (self.guard.is_locked(), self.guard.is_quiet_time(now)) {
+                (true, true) => Some("Locked: you were typing…"),
+                (true, false) => Some("Locked: you were typing. Press Tab to answer this."),
+                (false, true) => Some("…"),
+                (false, false) => None,
+            },
+        };
+        let panel = entry.panel.get_or_insert_with(|| Panel::new(&entry.request, self.has_list));
+        panel.draw(&footer, Area { left, width: width - left, height }, &mut picture);
+        picture
+    }
+
+    fn draw_list(&self, height: usize, picture: &mut Picture) {
+        let (open, fitting) = (self.open.unwrap_or_default(), (height.saturating_sub(1) / 2).max(1));
+        // Only a screenful that ends at or after the open request is built, however many wait.
+        let first = self.entries.range(..=open).rev().take(fitting).last().map_or(open, |(&place, _)| place);
+        picture.put(0, 0, format!("{} waiting", self.entries.len()).dim());
+        for (y, (&place, entry)) in (1..).step_by(2).zip(self.entries.range(first..).take(fitting)) {
+            let (pointer, style) =
+                if place == open { ("❯ ", Style::new().cyan()) } else { ("  ", Style::new()) };
+            let fitted = |text: &str| fit(text, LIST_WIDTH - 3);
+            picture.put(
+                0,
+                y,
+                Span::styled(pointer.to_owned() + &fitted(&entry.request.asker()), style.bold()),
+            );
+            picture.put(2, y + 1, Span::styled(fitted(&entry.label), style));
+        }
+        (0..height).for_each(|y| picture.put(LIST_WIDTH - 1, y, "│"));
     }
 
     fn turn_to(&mut self, place: Option<u64>) {
-        (self.open, self.guard) = (place, Guard::Unseen);
+        (self.open, self.guard) = (place, Guard::default());
     }
 
     /// The next or previous request, round the ends.

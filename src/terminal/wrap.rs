@@ -4,9 +4,25 @@ use pi_bridge_protocol::text::{excerpt, visible, visible_lines};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
+use unicode_width::UnicodeWidthChar;
 
 pub(super) type Rows = Vec<Line<'static>>;
+
+/// The most columns that a terminal may give `text`.
+///
+/// Terminals differ over joined emoji, variation selectors and many marks, so each character counts for
+/// itself and for at least one. That can only leave a row short.
+pub(super) fn width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.chars().map(|c| c.width().unwrap_or(1).max(1)).sum() }
+}
+
+/// The pieces that a row may end after: graphemes, or the characters of one that no row could hold.
+fn cells(text: &str, room: usize) -> impl Iterator<Item = &str> {
+    text.graphemes(true).flat_map(move |cell| {
+        let is_too_wide = width(cell) > room;
+        cell.split_inclusive(move |_| is_too_wide)
+    })
+}
 
 /// A line for each of `text`'s.
 pub(super) fn lines(text: &str, style: Style) -> impl Iterator<Item = Line<'static>> + use<> {
@@ -25,15 +41,15 @@ pub(super) fn wrap<'a>(lines: impl IntoIterator<Item = Line<'a>>, width: usize) 
         let mut row: Vec<(&str, Style)> = Vec::new();
         let mut used = 0;
         for (text, style) in &spans {
-            for cell in text.graphemes(true) {
-                while used + cell.width() > width && !row.is_empty() {
+            for cell in cells(text, width) {
+                while used + self::width(cell) > width && !row.is_empty() {
                     let after_space = row.iter().rposition(|&(cell, _)| cell == " ").map(|at| at + 1);
                     // Indentation is no place to break, and a short word is no reason for a ragged row.
                     let end = after_space.filter(|&end| end > row.len() / 3).unwrap_or(row.len());
                     rows.push(join(row.drain(..end)));
-                    used = row.iter().map(|(cell, _)| cell.width()).sum();
+                    used = row.iter().map(|(cell, _)| self::width(cell)).sum();
                 }
-                used += cell.width();
+                used += self::width(cell);
                 row.push((cell, *style));
             }
         }
@@ -55,12 +71,13 @@ fn join<'a>(cells: impl Iterator<Item = (&'a str, Style)>) -> Line<'static> {
 
 /// Wraps `lines` beside `marker`, which starts the first row and indents the others.
 pub(super) fn hang<'a>(
-    marker: Span<'static>,
+    marker: &Span<'static>,
     lines: impl IntoIterator<Item = Line<'a>>,
     width: usize,
 ) -> Rows {
-    let indent = marker.width();
-    let mut marker = Some(marker);
+    let indent = marker.width().min(width.saturating_sub(2));
+    let mut marker =
+        Some(Span::styled(marker.content.chars().take(indent).collect::<String>(), marker.style));
     let mut rows = wrap(lines, width.saturating_sub(indent));
     for row in &mut rows {
         row.spans.insert(0, marker.take().unwrap_or_else(|| " ".repeat(indent).into()));
@@ -70,14 +87,13 @@ pub(super) fn hang<'a>(
 
 /// `text` as one safe line of at most `width` columns.
 pub(crate) fn fit(text: &str, width: usize) -> String {
-    // Joiners and marks take no column, so more characters than columns may fit.
-    let line = excerpt(text, 4 * width + 1);
-    if line.width() <= width {
+    let line = excerpt(text, width + 1);
+    if self::width(&line) <= width {
         return line.into();
     }
-    let mut used = "…".width();
+    let mut used = 1;
     let fits = |cell: &&str| {
-        used += cell.width();
+        used += self::width(cell);
         used <= width
     };
     line.graphemes(true).take_while(fits).chain((width > 0).then_some("…")).collect()
@@ -101,9 +117,9 @@ mod tests {
         let text = "日本語の 👨‍👩‍👧 テキスト⚠️ e\u{301}nd";
         for width in 2..20 {
             let rows = rows(text, width);
-            assert!(rows.iter().all(|row| row.width() <= width), "{rows:?}");
+            assert!(rows.iter().all(|row| super::width(row) <= width), "{rows:?}");
             assert_eq!(rows.concat(), text);
-            assert!(fit(text, width).width() <= width);
+            assert!(super::width(&fit(text, width)) <= width);
         }
     }
 }

@@ -16,6 +16,8 @@ mod dialogs;
 mod faults;
 mod host;
 mod inbox;
+#[cfg(unix)]
+mod keyboard;
 mod library;
 mod older_root;
 #[cfg(unix)]

@@ -1,12 +1,13 @@
 use crossterm::event::KeyEvent;
 use pi_bridge_protocol::dialog;
 use pi_bridge_protocol::text::SafeText;
-use ratatui::style::{Modifier, Stylize};
+use ratatui::style::{Styled, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui_textarea::{CursorMove, DataCursor, TextArea};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Body;
+use crate::terminal::picture::{CARET, is_caret};
 use crate::terminal::wrap;
 
 /// Editable text. `TextArea` does the editing; the drawing is ours, so that a prefill's control
@@ -49,7 +50,7 @@ impl Field {
         });
     }
 
-    pub(super) fn body(&self, marker: Span<'static>, has_focus: bool, width: usize) -> Body {
+    pub(super) fn body(&self, marker: &Span<'static>, has_focus: bool, width: usize) -> Body {
         let DataCursor(cursor_row, cursor_column) = self.area.cursor();
         let mut lines: Vec<Line<'_>> = self.area.lines().iter().map(|line| line.as_str().into()).collect();
         if has_focus {
@@ -58,14 +59,15 @@ impl Field {
             let (before, rest) = line.split_at(at);
             let under = rest.graphemes(true).next();
             let after = &rest[under.map_or(0, str::len)..];
-            lines[cursor_row] = vec![before.into(), under.unwrap_or(" ").reversed(), after.into()].into();
+            lines[cursor_row] =
+                vec![before.into(), under.unwrap_or(" ").set_style(CARET), after.into()].into();
         }
         if self.area.is_empty() {
             lines[0].push_span((*self.placeholder).dim());
         }
         let rows = wrap::hang(marker, lines, width);
-        let has_cursor = |row: &Line<'_>| row.iter().any(|span| span.style.has_modifier(Modifier::REVERSED));
+        let has_cursor = |row: &Line<'_>| row.iter().any(|span| is_caret(span.style));
         let focus = rows.iter().position(has_cursor).unwrap_or(0);
-        Body { rows, focus: focus..focus + 1 }
+        Body { rows, focus: focus..focus + 1, ends: Vec::new() }
     }
 }

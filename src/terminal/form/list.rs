@@ -1,11 +1,13 @@
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent};
 use pi_bridge_protocol::dialog::ViewChoice;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
+use crate::platform::keys::letter;
 use crate::terminal::wrap::{self, Rows};
 
 /// A cursor over numbered options.
+#[derive(Clone, Copy)]
 pub(super) struct List {
     pub(super) cursor: usize,
     len: usize,
@@ -39,6 +41,11 @@ impl List {
         false
     }
 
+    /// Whether the latest key was a digit of an option's number.
+    pub(super) fn has_typed(self) -> bool {
+        self.typed > 0
+    }
+
     /// What starts option `at`'s row. The pointer shows the cursor even with no colour.
     pub(super) fn marker(&self, at: usize, check: &str) -> Span<'static> {
         let pointer = if at == self.cursor { '❯' } else { ' ' };
@@ -48,16 +55,10 @@ impl List {
 
     pub(super) fn option(&self, at: usize, check: &str, choice: &ViewChoice, width: usize) -> Rows {
         let detail = choice.description.iter().flat_map(|detail| wrap::lines(detail, Style::new().dim()));
-        wrap::hang(self.marker(at, check), wrap::lines(&choice.label, self.style(at)).chain(detail), width)
+        wrap::hang(&self.marker(at, check), wrap::lines(&choice.label, self.style(at)).chain(detail), width)
     }
 
     fn style(&self, at: usize) -> Style {
         if at == self.cursor { Style::new().cyan().bold() } else { Style::new() }
     }
-}
-
-/// The character that a key types, in lower case. Ctrl-Y is not a "y".
-pub(in crate::terminal) fn letter(key: KeyEvent) -> Option<char> {
-    let is_plain = !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT);
-    key.code.as_char().filter(|_| is_plain).map(|c| c.to_ascii_lowercase())
 }

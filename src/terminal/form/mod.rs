@@ -7,12 +7,12 @@ mod page;
 use std::ops::Range;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use pi_bridge_protocol::dialog::{Block, Filled, View};
+use pi_bridge_protocol::dialog::{Block, Filled, View, ViewChoice};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
-pub(super) use self::list::letter;
 use self::page::Page;
+use super::guard::Meaning;
 use super::wrap::{self, Rows, fit};
 
 /// The choices or the text field, wrapped.
@@ -21,6 +21,8 @@ pub(super) struct Body {
     pub(super) rows: Rows,
     /// The rows that must be in view.
     pub(super) focus: Range<usize>,
+    /// For each choice, the row after its last.
+    pub(super) ends: Vec<usize>,
 }
 
 impl Body {
@@ -34,7 +36,7 @@ impl Body {
 
 impl From<Rows> for Body {
     fn from(rows: Rows) -> Self {
-        Self { focus: 0..rows.len(), rows }
+        Self { focus: 0..rows.len(), rows, ends: Vec::new() }
     }
 }
 
@@ -88,9 +90,9 @@ impl Form {
             let answer =
                 if page.is_answered() { Span::from(page.words()) } else { "not answered yet".yellow() };
             rows.extend(wrap::wrap(wrap::lines(&page.part.title, Style::new().dim()), width));
-            rows.extend(wrap::hang("  → ".cyan(), [answer.into()], width));
+            rows.extend(wrap::hang(&"  → ".cyan(), [answer.into()], width));
         }
-        Body { rows, focus: 0..1 }
+        Body { rows, focus: 0..1, ends: Vec::new() }
     }
 
     /// The keys, most needed first.
@@ -108,6 +110,35 @@ impl Form {
     /// Whether letters go into a text field.
     pub(super) fn is_typing(&self) -> bool {
         self.pages.get(self.at).is_some_and(Page::is_typing)
+    }
+
+    /// What `key` would do, and the choice that it would make, if any.
+    pub(super) fn meaning(&self, key: KeyEvent) -> (Meaning, Option<usize>) {
+        match (self.pages.get(self.at).map(|page| page.meaning(key)), key.code) {
+            (Some((Meaning::Answer, choice)), _) if self.has_review() => (Meaning::Advance, choice),
+            (Some(meaning), _) => meaning,
+            (None, KeyCode::Enter) => (Meaning::Answer, None),
+            (None, KeyCode::Char(_) | KeyCode::Backspace) => (Meaning::Nothing, None),
+            (None, _) => (Meaning::Move, None),
+        }
+    }
+
+    pub(super) fn choice(&self, at: usize) -> Option<&ViewChoice> {
+        self.pages.get(self.at)?.part.choices.get(at)
+    }
+
+    /// Puts the cursor on a choice. False if it was there already.
+    pub(super) fn move_to(&mut self, choice: usize) -> bool {
+        let Some(page) = self.pages.get_mut(self.at).filter(|page| page.cursor() != choice) else {
+            return false;
+        };
+        page.move_to(choice);
+        true
+    }
+
+    /// Whether it shows a command or a diff, which mean nothing without their directory.
+    pub(super) fn has_code(&self) -> bool {
+        self.pages.iter().flat_map(|page| &page.part.blocks).any(|block| !matches!(block, Block::Text(_)))
     }
 
     /// Takes a key, and returns the answers if it completes the form.

@@ -1,12 +1,14 @@
 //! One question of a view: its choices, its field, and what has been done with them.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent};
 use pi_bridge_protocol::dialog::{FieldRole, Filled, Part};
 use ratatui::style::Stylize;
 
 use super::Body;
 use super::field::Field;
-use super::list::{List, letter};
+use super::list::List;
+use crate::platform::keys::{control, letter};
+use crate::terminal::guard::Meaning;
 
 pub(super) struct Page {
     pub(super) part: Part,
@@ -76,15 +78,56 @@ impl Page {
         self.part.choices.iter().any(|choice| choice.is_refusal)
     }
 
+    fn is_send(&self, key: KeyEvent) -> bool {
+        if self.field.is_multiline() { control(key) == Some('s') } else { key.code == KeyCode::Enter }
+    }
+
+    fn named_by(&self, key: KeyEvent) -> Option<usize> {
+        letter(key).and_then(|c| self.part.choices.iter().position(|choice| choice.key == Some(c)))
+    }
+
+    /// What `key` would do, and the choice that it would make, if any.
+    pub(super) fn meaning(&self, key: KeyEvent) -> (Meaning, Option<usize>) {
+        let choice = |at: usize| Some(at).filter(|&at| at < self.chosen.len());
+        if self.is_send(key) {
+            return (Meaning::Answer, choice(self.list.cursor).filter(|_| !self.part.is_multiple));
+        }
+        let mut list = self.list;
+        match key.code {
+            KeyCode::Up
+            | KeyCode::Down
+            | KeyCode::Left
+            | KeyCode::Right
+            | KeyCode::Home
+            | KeyCode::End
+            | KeyCode::Tab
+            | KeyCode::BackTab => (Meaning::Move, None),
+            _ if self.is_typing() => (Meaning::Text, None),
+            KeyCode::Char(' ') if self.is_of_form() => (Meaning::Mark, choice(list.cursor)),
+            _ if self.named_by(key).is_some() => (Meaning::Answer, self.named_by(key)),
+            _ if !letter(key).is_some_and(|c| c.is_ascii_digit()) => (Meaning::Nothing, None),
+            _ => match (list.key(key), choice(list.cursor)) {
+                (true, Some(at)) if self.part.is_multiple => (Meaning::Mark, Some(at)),
+                (true, Some(at)) if self.part.role() != Some(FieldRole::Note) => (Meaning::Answer, Some(at)),
+                _ if list.has_typed() => (Meaning::Mark, None),
+                _ => (Meaning::Nothing, None),
+            },
+        }
+    }
+
+    pub(super) fn cursor(&self) -> usize {
+        self.list.cursor
+    }
+
+    pub(super) fn move_to(&mut self, choice: usize) {
+        self.list.cursor = choice;
+    }
+
     /// True once the question is answered and the person wants to go on.
     pub(super) fn key(&mut self, key: KeyEvent) -> bool {
         let role = self.part.role();
-        let is_send = match key.code {
-            KeyCode::Char('s') => self.field.is_multiline() && key.modifiers == KeyModifiers::CONTROL,
-            code => code == KeyCode::Enter && !self.field.is_multiline(),
-        };
         match key.code {
-            _ if is_send => {
+            _ if self.is_send(key) => {
                 if !self.part.is_multiple || !self.is_answered() {
                     self.choose_only_cursor();
                 }
@@ -99,8 +142,7 @@ impl Page {
             }
             KeyCode::Char(' ') if self.is_of_form() => self.pick(),
             _ => {
-                let named =
-                    letter(key).and_then(|c| self.part.choices.iter().position(|it| it.key == Some(c)));
+                let named = self.named_by(key);
                 self.list.cursor = named.unwrap_or(self.list.cursor);
                 // A note may follow, so there a digit only moves.
                 if (named.is_some() || self.list.key(key))
@@ -146,6 +188,7 @@ impl Page {
                 self.list.option(at, check(self.chosen[at]), choice, width).into(),
                 at == self.list.cursor,
             );
+            body.ends.push(body.rows.len());
         }
         let marker = match self.part.role() {
             None => return body,
@@ -153,7 +196,7 @@ impl Page {
             Some(FieldRole::Note) => "  Note: ".dim(),
             Some(FieldRole::Alternative) => self.list.marker(self.chosen.len(), check(self.has_own_answer())),
         };
-        body.append(self.field.body(marker, self.is_typing(), width), self.is_typing());
+        body.append(self.field.body(&marker, self.is_typing(), width), self.is_typing());
         body
     }
 }

@@ -1,14 +1,32 @@
+//! Dialogs in virtual time, read back from a terminal emulator's cells.
+
+mod seeing;
+mod typing;
+
 use std::time::{Duration, Instant};
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pi_bridge_child::Client;
 use pi_bridge_root::{Hold, Request, Root, Takes, Update};
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use proptest::prelude::ProptestConfig;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use unicode_width::UnicodeWidthStr;
 
+use super::picture::Picture;
 use super::{DialogQueue, Intent};
+use crate::platform::keys::Input;
+
+const YES: &str = r#"{"confirmed":true}"#;
+const NO: &str = r#"{"confirmed":false}"#;
+
+fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        cases,
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
 
 /// Only a root makes requests, so this sends one through a root.
 #[tokio::main(flavor = "current_thread")]
@@ -26,66 +44,94 @@ async fn request(content_type: &str, payload: &Value, last_message: &str) -> Req
     }
 }
 
-/// A queue in virtual time.
 struct Person {
     queue: DialogQueue<u32>,
     request: Request,
     now: Instant,
+    size: (u16, u16),
+    /// The reply, with a `!` in front if it is for always.
+    answer: Option<String>,
 }
 
 impl Person {
-    fn shown(content_type: &str, payload: &Value, last_message: &str) -> Self {
-        let request = request(content_type, payload, last_message);
-        let mut person = Self { queue: DialogQueue::new(false), request, now: Instant::now() };
-        person.queue.arrive(1, person.request.clone());
-        person.sees(80, 24);
-        person
+    /// The dialog has yet to be drawn.
+    fn before(request: &Request, has_list: bool, size: (u16, u16)) -> Self {
+        let mut queue = DialogQueue::new(has_list);
+        queue.arrive(1, request.clone());
+        Self { queue, request: request.clone(), now: Instant::now(), size, answer: None }
     }
 
-    fn ready(content_type: &str, payload: &Value, last_message: &str) -> Self {
-        let mut person = Self::shown(content_type, payload, last_message);
+    fn at(request: &Request, size: (u16, u16)) -> Self {
+        let mut person = Self::before(request, false, size);
         person.waits(300);
         person
     }
 
+    fn ready(content_type: &str, payload: &Value, last_message: &str) -> Self {
+        Self::at(&request(content_type, payload, last_message), (80, 24))
+    }
+
+    fn draws(&mut self) -> Picture {
+        let picture = self.queue.draw(self.size.0.into(), self.size.1.into(), self.now);
+        self.queue.mark_shown(self.now);
+        picture
+    }
+
     fn waits(&mut self, millis: u64) {
+        self.draws();
         self.now += Duration::from_millis(millis);
+        let intent = self.queue.tick(self.now);
+        self.notes(intent);
     }
 
-    fn sees(&mut self, width: u16, height: u16) -> String {
-        let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-        self.queue.draw(buffer.area, &mut buffer, self.now);
-        self.queue.mark_seen(self.now);
-        let row = |y| {
-            let mut row = String::new();
-            while row.width() < width.into() {
-                row += buffer[(u16::try_from(row.width()).unwrap(), y)].symbol();
-            }
-            row.trim_end().to_owned()
+    fn emulates(&mut self) -> vt100::Screen {
+        let mut parser =
+            vt100::Parser::new(self.size.1.try_into().unwrap(), self.size.0.try_into().unwrap(), 0);
+        parser.process(&self.draws().paint_over(&Picture::default(), true));
+        parser.screen().clone()
+    }
+
+    fn sees(&mut self) -> String {
+        let rows: Vec<_> =
+            self.emulates().rows(0, self.size.0).map(|row| row.trim_end().to_owned()).collect();
+        rows.join("\n").trim_end().to_owned()
+    }
+
+    /// Presses one key, with a symbol for each that has no character.
+    fn presses(&mut self, symbol: char) {
+        let key = match symbol {
+            '⏎' => KeyCode::Enter.into(),
+            '↑' => KeyCode::Up.into(),
+            '↓' => KeyCode::Down.into(),
+            '⇥' | '\t' => KeyCode::Tab.into(),
+            '⇞' => KeyCode::PageUp.into(),
+            '⇟' => KeyCode::PageDown.into(),
+            '⇲' => KeyCode::End.into(),
+            '⎋' => KeyCode::Esc.into(),
+            'Ⓨ' => KeyEvent::new(KeyCode::Char('y'), KeyModifiers::CONTROL),
+            'Ⓢ' => KeyEvent::new(KeyCode::Char('s'), KeyModifiers::CONTROL),
+            _ => KeyCode::Char(symbol).into(),
         };
-        (0..height).map(row).collect::<Vec<_>>().join("\n").trim_end().to_owned()
+        let intent = self.queue.input(&Input::Key(key), self.now);
+        self.notes(intent);
     }
 
-    /// Presses keys, with a symbol for each that has no character, and returns the first answer.
+    fn notes(&mut self, intent: Option<Intent<u32>>) {
+        if let Some(Intent::Answer { answer, always, .. }) = intent {
+            let reply = answer.reply_to(&self.request).unwrap();
+            self.answer.get_or_insert(format!("{}{reply}", if always { "!" } else { "" }));
+        }
+    }
+
+    /// Presses keys quickly, pausing at each `|` and at the end. Returns the first answer.
     fn types(&mut self, keys: &str) -> Option<String> {
-        keys.chars().find_map(|symbol| {
-            let key = match symbol {
-                '⏎' => KeyCode::Enter.into(),
-                '↑' => KeyCode::Up.into(),
-                '↓' => KeyCode::Down.into(),
-                '⇥' => KeyCode::Tab.into(),
-                '⇞' => KeyCode::PageUp.into(),
-                '⇟' => KeyCode::PageDown.into(),
-                '⎋' => KeyCode::Esc.into(),
-                'Ⓨ' => KeyEvent::new(KeyCode::Char('y'), KeyModifiers::CONTROL),
-                'Ⓢ' => KeyEvent::new(KeyCode::Char('s'), KeyModifiers::CONTROL),
-                _ => KeyCode::Char(symbol).into(),
-            };
-            Some(match self.queue.input(&Event::Key(key), self.now)? {
-                Intent::Answer { answer, .. } => answer.reply_to(&self.request).unwrap().to_string(),
-                Intent::Interrupt => "interrupt".into(),
-            })
-        })
+        for symbol in keys.chars().chain(['|']) {
+            if symbol != '|' {
+                self.presses(symbol);
+            }
+            self.waits(if symbol == '|' { 500 } else { 30 });
+        }
+        self.answer.take()
     }
 }
 
@@ -94,43 +140,9 @@ fn confirm() -> Value {
 }
 
 #[test]
-fn keys_count_only_after_300_quiet_milliseconds() {
-    let mut person = Person::shown("ui.confirm", &confirm(), "");
-    for _ in 0..10 {
-        person.waits(299);
-        assert_eq!(person.types("y⏎⎋"), None);
-    }
-    person.waits(300);
-    assert_eq!(person.types("Ⓨ⏎").unwrap(), r#"{"confirmed":false}"#);
-}
-
-#[test]
-fn a_key_meant_for_one_dialog_never_answers_the_next() {
-    let mut person = Person::ready("ui.confirm", &confirm(), "");
-    person.queue.arrive(2, request("ui.confirm", &confirm(), ""));
-    assert!(person.sees(80, 24).contains("1 more waiting"));
-    person.queue.leave(&1);
-    person.waits(1000);
-    assert_eq!(person.types("y"), None, "it has not been drawn");
-    person.sees(80, 24);
-    assert_eq!(person.types("y"), None);
-}
-
-#[test]
-fn a_paste_answers_nothing() {
-    for (content_type, reply) in
-        [("ui.confirm", r#"{"confirmed":false}"#), ("ui.input", r#"{"value":"y z"}"#)]
-    {
-        let mut person = Person::ready(content_type, &confirm(), "");
-        assert_eq!(person.queue.input(&Event::Paste("y\rz\r".into()), person.now), None);
-        assert_eq!(person.types("⏎").unwrap(), reply);
-    }
-}
-
-#[test]
 fn a_digit_answers_only_when_no_longer_number_could_follow() {
     let select = |count| json!({ "title": "Which?", "options": (1..=count).map(|n| format!("o{n}")).collect::<Vec<_>>() });
-    assert_eq!(Person::ready("ui.select", &select(9), "").types("03").unwrap(), r#"{"value":"o3"}"#);
+    assert_eq!(Person::ready("ui.select", &select(9), "").types("3").unwrap(), r#"{"value":"o3"}"#);
     assert_eq!(Person::ready("ui.select", &select(40), "").types("37⏎").unwrap(), r#"{"value":"o37"}"#);
 }
 
@@ -138,7 +150,7 @@ fn a_digit_answers_only_when_no_longer_number_could_follow() {
 fn an_editors_prefill_shows_safely_and_comes_back_whole() {
     let mut person =
         Person::ready("ui.editor", &json!({ "title": "Edit", "prefill": "a\u{1b}[2J\n\tb" }), "");
-    assert!(person.sees(80, 24).contains("a␛[2J"));
+    assert!(person.sees().contains("a␛[2J"));
     assert_eq!(person.types("⏎cⓈ").unwrap(), r#"{"value":"a\u001b[2J\n\tb\nc"}"#);
 }
 
@@ -147,8 +159,8 @@ fn a_form_is_not_sent_while_an_answer_is_missing() {
     let question = |text| json!({ "question": text, "options": [{ "label": "a" }] });
     let mut person =
         Person::ready("ask_user_question", &json!({ "questions": [question("1?"), question("2?")] }), "");
-    assert_eq!(person.types("⇥⏎⏎"), None);
-    assert!(person.sees(80, 24).contains("[Question 1]"));
+    assert_eq!(person.types("⇥⏎|⏎"), None);
+    assert!(person.sees().contains("[Question 1]"));
     assert!(person.types("↓own⏎⇥⏎").unwrap().contains(r#""answers":{"1?":"own","2?":"a"}"#));
 }
 
@@ -156,60 +168,36 @@ fn a_form_is_not_sent_while_an_answer_is_missing() {
 fn a_dialog_sits_under_its_context() {
     let payload = json!({ "title": "削除しますか? 🦀", "message": "rm -rf \u{202e}tegrat\u{1b}[1A" });
     let mut person = Person::ready("ui.confirm", &payload, "The **cache** is stale.\n\n- 日本語 👩‍🔬");
-    insta::assert_snapshot!("confirm_80x24", person.sees(80, 24));
-    insta::assert_snapshot!("confirm_40x12", person.sees(40, 12));
+    insta::assert_snapshot!("confirm_80x24", person.sees());
+    person.size = (40, 12);
+    insta::assert_snapshot!("confirm_40x12", person.sees());
 }
 
 #[test]
 fn with_no_last_message_there_is_no_box_but_a_name() {
-    let screen = Person::ready("ui.confirm", &confirm(), "").sees(80, 24);
+    let screen = Person::ready("ui.confirm", &confirm(), "").sees();
     assert!(screen.starts_with("lead/worker asks") && !screen.contains('╭'), "{screen}");
 }
 
 #[test]
-fn long_text_scrolls_whole_and_never_hides_the_choices() {
-    let lines = |word| (0..60).map(|n| format!("{word}-{n:02}")).collect::<Vec<_>>();
-    let payload = json!({ "title": lines("question").join("\n") });
-    for (width, height) in [(80, 24), (40, 12)] {
-        let mut person = Person::ready("ui.confirm", &payload, &lines("context").join("\n\n"));
-        let mut seen = String::new();
-        for key in "⇞".repeat(130).chars().chain("⇟".repeat(200).chars()) {
-            let screen = person.sees(width, height);
-            assert!(["1. Yes", "2. No", "more (Pg"].iter().all(|text| screen.contains(text)), "{screen}");
-            seen += &screen;
-            person.types(&key.to_string());
-        }
-        assert!([lines("context"), lines("question")].concat().iter().all(|line| seen.contains(line)));
-    }
+fn the_real_cursor_is_at_the_caret() {
+    let mut person = Person::ready("ui.input", &confirm(), "");
+    person.types("日本e\u{301}");
+    let screen = person.emulates();
+    assert_eq!((screen.hide_cursor(), screen.cursor_position()), (false, (4, 7)));
+    assert!(Person::ready("ui.confirm", &confirm(), "").emulates().hide_cursor());
 }
 
 #[test]
-fn every_dialog_draws_within_any_size() {
-    let text = "日本語 👩‍🔬 words ".repeat(12);
-    let options = json!([{ "label": text, "description": text, "value": 1 }]);
-    for (content_type, payload) in [
-        ("ui.confirm", json!({ "title": text, "message": text })),
-        ("ui.select", json!({ "title": "", "options": ["", text] })),
-        ("ui.input", json!({ "title": text, "placeholder": text })),
-        ("ui.editor", json!({ "title": text, "prefill": text })),
-        ("select_with_note", json!({ "title": text, "options": options })),
-        (
-            "ask_user_question",
-            json!({ "questions": [{ "question": text, "header": text, "options": options }] }),
-        ),
-        ("custom", json!(text)),
-    ] {
-        let mut person = Person::ready(content_type, &payload, &text);
-        for (width, height) in
-            [0, 1, 2, 5, 9, 40].into_iter().flat_map(|width| (0..20).map(move |height| (width, height)))
-        {
-            let screen = person.sees(width, height);
-            let is_roomy = width == 40 && height >= 12;
-            assert!(
-                !is_roomy || (screen.contains("lead/worker") && screen.contains("esc dismiss")),
-                "{height}\n{screen}"
-            );
-            person.types("↓");
-        }
+fn a_notification_leaves_always_in_view_and_attach_shows_the_directory() {
+    let request = request("ui.confirm", &confirm(), "");
+    for size in [(40, 6), (80, 24), (200, 24)] {
+        let mut person = Person::before(&request, true, size);
+        person.waits(300);
+        person.types("⇲a");
+        person.queue.notice = Some(pi_bridge_protocol::text::visible(&"news ".repeat(99)));
+        assert!(person.sees().contains("ALWAYS"), "{size:?}");
+        person.types("⇞⇞");
+        assert!(person.sees().contains("in "), "{size:?}");
     }
 }

@@ -89,12 +89,26 @@ impl Pty {
         self.press(keys);
     }
 
-    /// The same for a dialog in Pi, which gives no sign that its quiet time has passed.
+    /// The same for a dialog in Pi. One that follows another at once takes an answer only after a pause.
     #[track_caller]
     pub(crate) fn answer_in_pi(&mut self, title: &str, keys: &str) {
         self.shows(&[title]);
-        thread::sleep(Duration::from_millis(600));
+        thread::sleep(Duration::from_millis(900));
+        self.drops("\n …");
         self.press(keys);
+    }
+
+    /// Types at a person's pace.
+    pub(crate) fn type_slowly(&mut self, keys: &str) {
+        for key in keys.chars() {
+            self.press(&key.to_string());
+            thread::sleep(Duration::from_millis(40));
+        }
+    }
+
+    /// Whether no dialog has the screen.
+    pub(crate) fn is_restored(&self) -> bool {
+        !self.seen.lock().unwrap().parser.screen().alternate_screen()
     }
 
     pub(crate) fn resize(&self, cols: u16, rows: u16) {

@@ -1,0 +1,91 @@
+//! A screenful of rows, and the bytes that paint it.
+//!
+//! Terminals disagree about the width of many characters. So each piece of a row is written as one run
+//! from a fixed column, and the terminal lays it out by its own measure, within the room that
+//! [`super::wrap::width`] left. Nothing is ever written over a character that it drew wider than we expect.
+
+use crossterm::style::{ContentStyle, PrintStyledContent};
+use crossterm::{Command, cursor, terminal};
+use ratatui::backend::IntoCrossterm;
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+/// Marks the span that a text field's caret is at. It is never drawn.
+pub(super) const CARET: Style = Style::new().rapid_blink();
+
+/// Text, and the column that it starts at.
+type Piece = (usize, Line<'static>);
+
+#[derive(Default)]
+pub(super) struct Picture {
+    rows: Vec<Vec<Piece>>,
+}
+
+impl Picture {
+    pub(super) fn new(height: usize) -> Self {
+        Self { rows: vec![Vec::new(); height] }
+    }
+
+    /// What falls below the last row is left out.
+    pub(super) fn put(&mut self, column: usize, row: usize, line: impl Into<Line<'static>>) {
+        if let Some(pieces) = self.rows.get_mut(row) {
+            pieces.push((column, line.into()));
+        }
+    }
+
+    /// The bytes that turn a screen which shows `old` into this.
+    pub(super) fn paint_over(&self, old: &Self, has_colour: bool) -> Vec<u8> {
+        let mut painter = Painter { bytes: Vec::new(), has_colour };
+        painter.send(cursor::Hide);
+        for (y, pieces) in self.rows.iter().enumerate().filter(|&(y, row)| old.rows.get(y) != Some(row)) {
+            painter.go(0, y);
+            painter.send(terminal::Clear(terminal::ClearType::CurrentLine));
+            for piece in pieces {
+                painter.piece(piece, y, usize::MAX);
+            }
+        }
+        // Writing the text before the caret again leaves the cursor where this terminal has the caret.
+        for (y, piece) in self.rows.iter().enumerate().flat_map(|(y, row)| row.iter().map(move |it| (y, it)))
+        {
+            if let Some(caret) = piece.1.iter().position(|span| is_caret(span.style)) {
+                painter.piece(piece, y, caret);
+                painter.send(cursor::Show);
+            }
+        }
+        painter.bytes
+    }
+}
+
+pub(super) fn is_caret(style: Style) -> bool {
+    style.add_modifier.contains(CARET.add_modifier)
+}
+
+struct Painter {
+    bytes: Vec<u8>,
+    has_colour: bool,
+}
+
+impl Painter {
+    fn send(&mut self, command: impl Command) {
+        let mut codes = String::new();
+        _ = command.write_ansi(&mut codes);
+        self.bytes.extend(codes.bytes());
+    }
+
+    fn go(&mut self, x: usize, y: usize) {
+        self.send(cursor::MoveTo(x.try_into().unwrap_or(u16::MAX), y.try_into().unwrap_or(u16::MAX)));
+    }
+
+    fn piece(&mut self, (x, line): &Piece, y: usize, spans: usize) {
+        self.go(*x, y);
+        for span in line.iter().take(spans) {
+            let mut style = line.style.patch(span.style);
+            style.add_modifier.remove(CARET.add_modifier);
+            if !self.has_colour {
+                (style.fg, style.bg) = (None, None);
+            }
+            let style: ContentStyle = style.into_crossterm();
+            self.send(PrintStyledContent(style.apply(&span.content)));
+        }
+    }
+}
