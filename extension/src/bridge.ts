@@ -14,6 +14,7 @@ export const OTHER_BRIDGE_FLAG = "__avtcPiSubagentUiBridgeWired";
 /** A root's options. Each is a flag `--bridge-NAME`, or a variable `PI_BRIDGE_NAME`. */
 const OPTIONS = {
   rules: "Answer subagents by the rules in this TOML file",
+  "notify-command": "Run this program when a subagent starts to wait for you",
   log: "Log each subagent request to this file",
 };
 

@@ -11,6 +11,7 @@ import type {
   ToolCallEvent,
   ToolCallEventResult,
 } from "@earendil-works/pi-coding-agent";
+import type { Component, Container, TUI } from "@earendil-works/pi-tui";
 
 export type Verdict = ToolCallEventResult | undefined;
 
@@ -55,6 +56,8 @@ const BUILT_IN_TOOLS = new Set(["read", "bash", "powershell", "edit", "write", "
  * background needn't be waited for. Only an extension with a tool can have started such work.
  */
 const CLOSING_EVENTS = new Set(["agent_end", "agent_before_settle", "agent_settled"]);
+
+const USUAL_SURROUNDING_ROWS = 7;
 
 const HOOKED = Symbol.for("pi-bridge.hooked");
 
@@ -225,4 +228,27 @@ function withHandlers(
 function withSurface(ctx: ExtensionContext, surface: Surface): ExtensionContext {
   const members = { ...Object.getOwnPropertyDescriptors(ctx), ...Object.getOwnPropertyDescriptors(surface) };
   return Object.defineProperties({} as ExtensionContext, members);
+}
+
+/** Whether one of Pi's own pickers, such as `/model`, has the keys. Opening a dialog would close it. */
+export function isUserBusy(ctx: ExtensionContext): boolean {
+  if (ctx.mode !== "tui") return false;
+  let focused: object | null | undefined;
+  // A widget's factory is the one way to see the TUI without taking the keys.
+  ctx.ui.setWidget("pi-bridge", (tui: TUI & { getFocusedComponent?(): object | null }) => {
+    focused = tui.getFocusedComponent?.();
+    return { render: () => [], invalidate: () => {} };
+  });
+  ctx.ui.setWidget("pi-bridge", undefined);
+  return !!focused && !("getText" in focused);
+}
+
+/** How many rows a dialog can have before Pi cuts it off, or scrolls its top away. */
+export function rowsLeftFor(tui: TUI, dialog: Component, width: number): number {
+  const holds = (part: Component): boolean => !!(part as Partial<Container>).children?.includes(dialog);
+  // The transcript comes first, and keeps one row. Status lines, widgets and the footer surround the dialog.
+  const [, ...parts] = (tui as Partial<Container>).children ?? [];
+  if (!parts.some(holds)) return tui.terminal.rows - USUAL_SURROUNDING_ROWS;
+  const others = parts.filter((part) => !holds(part));
+  return others.reduce((left, part) => left - part.render(width).length, tui.terminal.rows - 1);
 }

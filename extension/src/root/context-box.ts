@@ -1,63 +1,76 @@
-// What surrounds a child's dialog in Pi's terminal: who asks and why above it, and a guard on its keys.
+// One dialog in Pi's terminal: who asks and why, the question, and a body. It knows what has been seen.
 
-import { stripVTControlCharacters } from "node:util";
-import { getMarkdownTheme, type Theme } from "@earendil-works/pi-coding-agent";
+import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import {
   type Component,
-  CURSOR_MARKER,
+  decodeKittyPrintable,
   isKeyRelease,
-  Markdown,
-  matchesKey,
+  parseKey,
   type TUI,
   truncateToWidth,
   visibleWidth,
-  wrapTextWithAnsi,
 } from "@earendil-works/pi-tui";
+import { rowsLeftFor } from "../pi-internals.ts";
+import type { Body, Drawn } from "./bodies.ts";
+import { Guard, type Key, type Meaning } from "./guard.ts";
+import { Scroll } from "./scroll.ts";
 import type { Showing } from "./showing.ts";
+import type { Block } from "./view.ts";
+import { fit, markdownRows, wrap } from "./wrap.ts";
 
-/** Keys count once the dialog has been up this long with none pressed. */
-const QUIET_MS = 300;
+/** With less room nothing can be approved. */
+const LEAST_WIDTH = 12;
+const LEAST_ROWS = 4;
 
-/** Rows left to Pi's footer and status lines. */
-const RESERVED_ROWS = 7;
+const DIFF_COLOURS: Record<string, ThemeColor> = {
+  "+": "toolDiffAdded",
+  "-": "toolDiffRemoved",
+  "@": "muted",
+};
 
-const BORDER_ROWS = 2;
-const MIN_CONTEXT_ROWS = 3;
-
-/** A longer question scrolls with the context, so that it can't push the choices off the screen. */
-const MAX_TITLE_ROWS = 6;
-
-const MAX_MARKDOWN_CHARS = 32_000;
-const DEEPLY_NESTED = /^(?: *(?:>|[-*+] |\d+[.)] )){16}/m;
+/** Safe text. */
+export interface Question {
+  title: string;
+  blocks: Block[];
+}
 
 export class ContextBox implements Component {
   /** Without this, PgUp and PgDn would scroll Pi's transcript. */
   readonly capturesViewportInput = true;
-  /** The part of the question that the inner component shows. */
-  readonly title: string;
-  inner: (Component & { focused?: boolean; dispose?(): void }) | undefined;
   readonly #tui: TUI;
   readonly #theme: Theme;
   readonly #showing: Showing;
-  readonly #longQuestion: string;
-  #text: { width: number; lines: string[]; questionAt: number } | undefined;
-  #top: number | undefined;
-  #page = 1;
+  readonly #question: Question;
+  readonly #text: string;
+  readonly #body: Body;
+  readonly #contextView = new Scroll(Infinity);
+  readonly #questionView = new Scroll();
+  readonly #bodyView = new Scroll();
+  readonly #seenChoices = new Set<number>();
+  #guard: Guard;
+  #wrapped: { width: number; context: readonly string[]; question: string[] } | undefined;
+  #timer: NodeJS.Timeout | undefined;
   #isFocused = false;
-  /** A key is with the inner component, so a loss of focus now is that dialog closing. */
+  #isLegible = false;
+  #hasSeenEnd = false;
+  #followsFocus = true;
+  /** Where the last message is. With no room for its box, it can take the question's place. */
+  #context: "boxed" | "hidden" | "instead" = "hidden";
+  /** A key is with the body, so a loss of focus now is this dialog closing. */
   #isAnswering = false;
-  #quietSince: number | undefined;
-  /** The person was writing to Pi, so a pause alone doesn't show that they have looked up. */
-  #isLocked: boolean;
 
-  constructor(tui: TUI, theme: Theme, showing: Showing, question: string, hasDraft: boolean) {
-    this.#tui = tui;
-    this.#theme = theme;
-    this.#showing = showing;
-    this.#isLocked = hasDraft && !showing.isArmed;
-    const isLong = wrapTextWithAnsi(question, Math.max(1, tui.terminal.columns - 2)).length > MAX_TITLE_ROWS;
-    this.#longQuestion = isLong ? question : "";
-    this.title = isLong ? "The question is above." : question;
+  /** With `hasDraft` the person was writing to Pi, so a pause alone doesn't show that they have looked up. */
+  constructor(tui: TUI, theme: Theme, showing: Showing, question: Question, body: Body, hasDraft: boolean) {
+    [this.#tui, this.#theme, this.#showing, this.#question, this.#body] = [
+      tui,
+      theme,
+      showing,
+      question,
+      body,
+    ];
+    this.#text = JSON.stringify(question);
+    this.#guard = showing.isArmed ? Guard.continuing(performance.now()) : new Guard();
+    this.#guard.isLocked = hasDraft && !showing.isArmed;
     showing.redraw = () => tui.requestRender();
   }
 
@@ -66,128 +79,255 @@ export class ContextBox implements Component {
   }
 
   set focused(isFocused: boolean) {
-    if (this.inner && "focused" in this.inner) this.inner.focused = isFocused;
-    this.#isFocused = isFocused;
+    const { inner } = this.#body;
+    if (inner && "focused" in inner) inner.focused = isFocused;
     // Another dialog has covered this one. Keys meant for that must not fall through.
-    if (!isFocused && !this.#isAnswering) this.#showing.isArmed = false;
-    this.#quietSince = undefined;
+    if (this.#isFocused && !isFocused && !this.#isAnswering) {
+      this.#showing.isArmed = false;
+      this.#guard = Object.assign(new Guard(), { isLocked: this.#guard.isLocked });
+    }
+    this.#isFocused = isFocused;
   }
 
   get wantsKeyRelease(): boolean | undefined {
-    return this.inner?.wantsKeyRelease;
+    return this.#body.inner?.wantsKeyRelease;
   }
 
   handleInput(data: string): void {
-    if (matchesKey(data, "pageUp")) this.#top = Math.max(0, (this.#top ?? 0) - this.#page);
-    else if (matchesKey(data, "pageDown")) this.#top = (this.#top ?? 0) + this.#page;
-    else if (this.#admits(data)) {
-      this.#isAnswering = true;
-      this.inner?.handleInput?.(data);
-      this.#isAnswering = false;
+    const [key, guard] = [keyOf(data), this.#guard];
+    if (isKeyRelease(data)) {
+      if (guard.isEngaged && !guard.isLocked) this.#body.key(key);
+      return;
     }
+    const wasLocked = guard.isLocked;
+    const admitted = guard.key(key, this.#meaning(key), performance.now());
+    this.#showing.always &&= !guard.isLocked;
+    // In a component of unknown keys, nothing else could show that the person has turned to it.
+    guard.isEngaged ||= wasLocked && !guard.isLocked && !!this.#body.isQuestion;
+    if (admitted) this.#apply(admitted);
+    this.#wakeLater();
     this.#tui.requestRender();
   }
 
-  #admits(data: string): boolean {
-    if (this.#showing.isArmed || isKeyRelease(data)) return this.#showing.isArmed;
-    const now = performance.now();
-    if (this.#quietSince === undefined || now - this.#quietSince < QUIET_MS) {
-      this.#quietSince &&= now;
-      this.#isLocked ||= /^[^\p{Cc}]+$/u.test(data);
-      return false;
+  #wakeLater(): void {
+    clearTimeout(this.#timer);
+    const at = this.#guard.nextChange(performance.now());
+    if (at === undefined) return;
+    const wake = (): void => {
+      const key = this.#guard.takeDue(performance.now());
+      if (key) this.#apply(key);
+      this.#wakeLater();
+      this.#tui.requestRender();
+    };
+    // A timer runs before input is read, and a key that came while Pi was busy must count first.
+    this.#timer = setTimeout(() => setImmediate(wake), at - performance.now() + 1);
+  }
+
+  get #hasSeenQuestion(): boolean {
+    return this.#isLegible && this.#hasSeenEnd && this.#context !== "instead";
+  }
+
+  #meaning(key: Key): Meaning {
+    if (key.name === "pageUp" || key.name === "pageDown") return "scroll";
+    if (key.name === "end" && !this.#hasSeenQuestion) return "scroll";
+    if (this.#isAlwaysKey(key)) return "mark";
+    const meaning = this.#body.meaning(key, this.#guard.isEngaged);
+    const choice = this.#body.choiceOf?.(key);
+    const commits = meaning === "answer" || (meaning === "text" && this.#body.isQuestion);
+    // A choice with a letter of its own says all in that letter.
+    const isInformed = this.#hasSeenQuestion && (!choice || choice.key || this.#seenChoices.has(choice.at));
+    return commits && !isInformed && !choice?.isRefusal ? "page-on" : meaning;
+  }
+
+  #isAlwaysKey({ name, letter }: Key): boolean {
+    return !!this.#body.alwaysKey && (name === "ctrl+r" || letter === this.#body.alwaysKey);
+  }
+
+  #apply(key: Key): void {
+    const meaning = this.#meaning(key);
+    const choice = this.#body.choiceOf?.(key);
+    this.#followsFocus = meaning !== "scroll" && meaning !== "page-on";
+    if (meaning === "mark") {
+      this.#showing.always = !this.#showing.always;
+    } else if (this.#followsFocus) {
+      this.#showing.isArmed = this.#isAnswering = true;
+      this.#body.key(key);
+      this.#isAnswering = false;
+    } else if (key.name === "end") {
+      this.#context = "hidden";
+      (this.#body.isQuestion ? this.#bodyView : this.#questionView).top = Infinity;
+    } else if (this.#hasSeenQuestion && choice && this.#body.moveTo?.(choice.at)) {
+      this.#followsFocus = true;
+    } else {
+      this.#scroll(key.name !== "pageUp", meaning === "scroll");
     }
-    if (this.#isLocked && !(["tab", "up", "down"] as const).some((key) => matchesKey(data, key)))
-      return false;
-    const isUnlocking = this.#isLocked && matchesKey(data, "tab");
-    this.#isLocked = false;
-    this.#showing.isArmed = true;
-    return !isUnlocking;
+  }
+
+  /** Pages through the context, the question and the body as one text. */
+  #scroll(isDown: boolean, includesContext: boolean): void {
+    const pageContext = (): boolean =>
+      includesContext && this.#context !== "hidden" && this.#contextView.page(isDown);
+    if (this.#context === "instead") {
+      if (!pageContext() && isDown) this.#context = "hidden";
+    } else if (isDown) {
+      void (pageContext() || this.#questionView.page(true) || this.#bodyView.page(true));
+    } else if (!this.#bodyView.page(false) && !this.#questionView.page(false) && !pageContext()) {
+      if (this.#context === "hidden" && this.#showing.lastMessage) this.#context = "instead";
+    }
   }
 
   render(width: number): string[] {
-    this.#quietSince ??= performance.now();
-    const { lines, questionAt } = this.#wrapped(width);
-    const hint = this.#isLocked
-      ? [this.#theme.fg("warning", " You were typing. Press Tab to answer this.")]
-      : [];
-    const rows = Math.max(6, this.#tui.terminal.rows - RESERVED_ROWS) - hint.length;
-    const headRows = lines.length > 0 ? BORDER_ROWS + Math.min(lines.length, MIN_CONTEXT_ROWS) : 1;
-    const dialog = clip(this.inner?.render(width) ?? [], Math.max(1, rows - headRows));
-
-    const height = Math.max(1, Math.min(lines.length, rows - dialog.length - BORDER_ROWS));
-    const top = Math.max(0, Math.min(this.#top ?? questionAt, lines.length - height));
-    this.#top = top;
-    this.#page = Math.max(1, height - 1);
-    const below = lines.length - top - height;
-    const more = [top > 0 && `↑ ${top} more (PgUp)`, below > 0 && `↓ ${below} more (PgDn)`].filter(Boolean);
-    const head = this.#head(lines.slice(top, top + height), more.join(" "), width);
+    const guard = this.#guard;
+    // Once the rows have been written, and the input that was waiting has been read.
+    setImmediate(() => {
+      if (this.#isFocused) guard.markShown(performance.now());
+      this.#wakeLater();
+    });
+    const room = rowsLeftFor(this.#tui, this, width);
+    this.#isLegible = width >= LEAST_WIDTH && room >= LEAST_ROWS;
+    const rows = this.#isLegible
+      ? this.#rows(width, room - 2)
+      : wrap("Too small for a question. Esc dismisses it.", Math.max(1, width)).slice(0, Math.max(1, room));
     // A line wider than the terminal crashes Pi.
-    return [...head, ...dialog, ...hint].map((line) => truncateToWidth(line, width, ""));
+    return rows.map((row) => truncateToWidth(row, width, ""));
   }
 
-  #head(lines: string[], more: string, width: number): string[] {
-    const theme = this.#theme;
-    const others = this.#showing.others();
-    const waiting = others > 0 ? theme.fg("warning", ` · ${others} more waiting`) : "";
-    const agent = truncateToWidth(this.#showing.agent, Math.max(8, width - 12 - visibleWidth(waiting)), "…");
-    const room = width - 14 - visibleWidth(agent + waiting);
-    const task =
-      this.#showing.label && room > 1 ? ` · ${truncateToWidth(this.#showing.label, room, "…")}` : "";
-    const label = `${theme.fg("accent", theme.bold(agent))} asks${task}${waiting}`;
-    if (lines.length === 0) return [` ${label}`];
-    const edge = (text: string): string => theme.fg("border", text);
-    const rule = (left: string, text: string, right: string): string =>
-      edge(left) + text + edge("─".repeat(Math.max(0, width - 2 - visibleWidth(text))) + right);
-    const row = (line: string): string =>
-      `${edge("│")} ${truncateToWidth(line, Math.max(1, width - 4), "", true)} ${edge("│")}`;
+  /** `room` is what the head's first row and the footer leave. The last message gives way, and then the body. */
+  #rows(width: number, room: number): string[] {
+    const { context, question } = this.#wrap(width);
+    const body = this.#body.draw(width);
+    const wanted = this.#body.isQuestion ? 0 : question.length;
+    const bodyRows = Math.min(
+      body.rows.length,
+      wanted < room ? room - wanted : Math.max(1, Math.floor(room / 3)),
+    );
+    const questionRows = Math.min(wanted, room - bodyRows);
+    const spare = room - questionRows - bodyRows;
+    const gap = spare >= 4 + Math.min(context.length, 4) ? [""] : [];
+    const contextRows = Math.min(context.length, spare - 3 * gap.length - 1);
+    if (contextRows > 0) this.#context = "boxed";
+    else if (this.#context === "boxed") this.#context = "hidden";
+
+    const isInstead = this.#context === "instead";
+    const [view, text] = isInstead ? [this.#contextView, context] : [this.#questionView, question];
+    const upper = this.#marked(view, text, isInstead && wanted === 0 ? room : questionRows, 2);
+    const lower =
+      isInstead && wanted === 0
+        ? []
+        : this.#marked(this.#bodyView, body.rows, bodyRows, 3, this.#followsFocus ? body.focus : undefined);
+    if (!isInstead) this.#noteSeen(body);
+    const isCut = body.rows.length > bodyRows && bodyRows < 3;
+    const head = this.#head(contextRows > 0 ? this.#contextView.cut(context, contextRows) : [], width);
     return [
-      rule("╭", ` ${label} `, "╮"),
-      ...lines.map(row),
-      rule("╰", more && theme.fg("warning", ` ${more} `), "╯"),
+      ...head,
+      ...gap,
+      ...upper,
+      ...(upper.length > 0 ? gap : []),
+      ...lower,
+      ...gap,
+      this.#footer(isCut, width),
     ];
   }
 
-  #wrapped(width: number): { lines: string[]; questionAt: number } {
-    if (this.#text?.width !== width) {
-      const inner = Math.max(1, width - 4);
-      const context = render(this.#showing.lastMessage, inner);
-      const question = this.#longQuestion ? wrapTextWithAnsi(this.#longQuestion, inner) : [];
-      const lines = [...context, ...question.map((line) => this.#theme.fg("accent", line))];
-      this.#text = { width, lines, questionAt: context.length };
-      this.#top = undefined;
-    }
-    return this.#text;
+  /** From `least` rows up, one of them says how much is out of view. */
+  #marked(
+    view: Scroll,
+    rows: readonly string[],
+    height: number,
+    least: number,
+    focus?: Drawn["focus"],
+  ): string[] {
+    const hasMarker = rows.length > height && height >= least;
+    const shown = view.cut(rows, height - Number(hasMarker), focus);
+    return hasMarker ? [...shown, this.#theme.fg("warning", ` ${view.marker}`)] : shown;
+  }
+
+  #noteSeen({ ends = [] }: Drawn): void {
+    const { seen } = this.#showing;
+    const text = this.#text;
+    // A question with several choices comes back after each, and needn't be read again.
+    if (!this.#body.isQuestion && this.#questionView.showsEnd) seen.add(text);
+    this.#hasSeenEnd ||= this.#body.isQuestion ? this.#bodyView.showsEnd : seen.has(text);
+    for (const [choice, end] of ends.entries())
+      if (this.#bodyView.shows(end - 1)) this.#seenChoices.add(choice);
+  }
+
+  #head(context: string[], width: number): string[] {
+    const theme = this.#theme;
+    const others = this.#showing.others();
+    const waiting = others > 0 ? ` · ${others} more waiting` : "";
+    const agent = fit(this.#showing.agent, Math.max(6, width - 12 - waiting.length));
+    const isHidden = context.length === 0 && this.#showing.lastMessage;
+    const why = isHidden && width > 60 ? " (PgUp: why)" : "";
+    const room = width - 14 - visibleWidth(agent + waiting + why);
+    const task = this.#showing.label && room > 1 ? ` · ${fit(this.#showing.label, room)}` : "";
+    const label = ` ${theme.fg("accent", theme.bold(agent))} asks${task}${theme.fg("warning", waiting)}${theme.fg("dim", why)} `;
+    const edge = (text: string): string => theme.fg("border", text);
+    const rule = (left: string, text: string, right: string): string =>
+      edge(left) + text + edge("─".repeat(Math.max(0, width - 2 - visibleWidth(text))) + right);
+    if (context.length === 0) return [rule("─", label, "─")];
+    const row = (line: string): string =>
+      `${edge("│")} ${truncateToWidth(line, width - 4, "", true)} ${edge("│")}`;
+    const { marker } = this.#contextView;
+    return [
+      rule("╭", label, "╮"),
+      ...context.map(row),
+      rule("╰", marker && theme.fg("warning", ` ${marker} `), "╯"),
+    ];
+  }
+
+  #footer(isBodyCut: boolean, width: number): string {
+    const warn = (text: string): string => ` ${this.#theme.fg("warning", fit(text, width - 1))}`;
+    const isQuiet = this.#guard.isQuietTime(performance.now());
+    if (this.#guard.isLocked)
+      return warn(`Locked: you were typing${isQuiet ? "…" : ". Press Tab to answer this."}`);
+    if (isQuiet) return warn("…");
+    const { hints, alwaysKey } = this.#body;
+    const all = [isBodyCut && "↑↓ more", hints, alwaysKey && `${alwaysKey.replace("+", "-")} always`]
+      .filter(Boolean)
+      .join(" · ");
+    return this.#showing.always
+      ? warn(`ALWAYS for this request · ${all}`)
+      : ` ${this.#theme.fg("dim", fit(all, width - 1))}`;
+  }
+
+  #wrap(width: number): { context: readonly string[]; question: string[] } {
+    if (this.#wrapped?.width === width) return this.#wrapped;
+    const theme = this.#theme;
+    const paint = (text: string, colour: ThemeColor): string[] =>
+      wrap(text, width - 2).map((row) => ` ${theme.fg(colour, row)}`);
+    const paintBlock = ({ kind, text }: Block): string[] =>
+      kind === "diff"
+        ? text.split("\n").flatMap((line) => paint(line, DIFF_COLOURS[line.charAt(0)] ?? "toolDiffContext"))
+        : paint(text, kind === "command" ? "warning" : "text");
+    const { title, blocks } = this.#question;
+    const { cwd, lastMessage } = this.#showing;
+    const showsPlace = cwd && (cwd !== process.cwd() || blocks.some(({ kind }) => kind !== "text"));
+    const question = [
+      showsPlace ? paint(`in ${cwd}`, "dim") : [],
+      paint(title, "accent"),
+      blocks.flatMap(paintBlock),
+    ].flat();
+    this.#questionView.top = 0;
+    this.#wrapped = { width, context: lastMessage ? markdownRows(lastMessage, width - 4) : [], question };
+    return this.#wrapped;
   }
 
   invalidate(): void {
-    this.#text = undefined;
-    this.inner?.invalidate?.();
+    this.#wrapped = undefined;
+    this.#body.inner?.invalidate?.();
   }
 
   dispose(): void {
-    this.inner?.dispose?.();
+    this.#guard = new Guard();
+    this.#isFocused = false;
+    clearTimeout(this.#timer);
+    this.#body.inner?.dispose?.();
   }
 }
 
-function render(markdown: string, width: number): readonly string[] {
-  if (!markdown) return [];
-  // Pi's parser recurses once for each level of nesting, and a large message can freeze it.
-  if (markdown.length > MAX_MARKDOWN_CHARS || DEEPLY_NESTED.test(markdown))
-    return wrapTextWithAnsi(markdown, width);
-  try {
-    // Markdown would turn a numeric entity into the very control character that it names.
-    return new Markdown(markdown.replaceAll("&#", "&\u200c#"), 0, 0, getMarkdownTheme()).render(width);
-  } catch {
-    return wrapTextWithAnsi(markdown, width);
-  }
-}
-
-/** Fits a component into `rows`: first without its blank lines, then as a window around its cursor. */
-function clip(lines: readonly string[], rows: number): readonly string[] {
-  if (lines.length <= rows) return lines;
-  const hasCursor = (line: string): boolean =>
-    line.includes(CURSOR_MARKER) || /^\s*[→❯>] /.test(stripVTControlCharacters(line));
-  const dense = lines.filter((line) => hasCursor(line) || stripVTControlCharacters(line).trim() !== "");
-  const top = Math.max(0, Math.min(dense.findLastIndex(hasCursor) + 2, dense.length) - rows);
-  return dense.slice(top, top + rows);
+function keyOf(data: string): Key {
+  const character = decodeKittyPrintable(data) ?? (/^\P{Cc}+$/u.test(data) ? data : undefined);
+  const narrow = character?.replace(/[！-～]/g, (wide) => wide.normalize("NFKC"));
+  return { data, name: data === "\n" ? "enter" : parseKey(data), letter: narrow?.toLowerCase() };
 }

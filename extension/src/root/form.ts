@@ -46,6 +46,10 @@ async function fillPart(
   const { blocks, choices, field } = part;
   const detail = blocks.map(({ text }) => text);
   const question = [title, ...detail].join("\n");
+  const drawn = {
+    question: { title, blocks },
+    blockedKind: choices.some((it) => it.isRefusal) ? "permission" : "question",
+  } as const;
   if (field?.role === "answer") {
     const text = await (field.isMultiline
       ? ui.editor(question, field.prefill)
@@ -56,13 +60,18 @@ async function fillPart(
   if (mode !== "tui" && !field && choices.length === 2 && choices[1]?.isRefusal) {
     return { choices: [(await ui.confirm(title, detail.join("\n"))) ? 0 : 1] };
   }
-  const filled = await choose(ui, question, part);
+  const filled = await choose(ui, question, part, drawn);
   if (!filled || field?.role !== "note") return filled;
   const text = await ui.input(`Add a note to "${words(part, filled)}"`, field.placeholder);
   return text === undefined ? undefined : { ...filled, text };
 }
 
-async function choose(ui: ExtensionUIContext, question: string, part: Part): Promise<Filled | undefined> {
+async function choose(
+  ui: ExtensionUIContext,
+  question: string,
+  part: Part,
+  drawn: DialogOptions,
+): Promise<Filled | undefined> {
   const { choices, field, isMultiple } = part;
   const chosen = new Set<number>();
   const box = (isOn: boolean): string => (isMultiple ? `[${isOn ? "x" : " "}] ` : "");
@@ -73,10 +82,14 @@ async function choose(ui: ExtensionUIContext, question: string, part: Part): Pro
         `${box(chosen.has(at))}${label}${description ? ` (${description})` : ""}`,
     );
     if (field?.role === "alternative") labels.push(box(text !== "") + (text || `${field.placeholder}…`));
-    cursor = await pick(ui, question, isMultiple ? [...labels, "Done"] : labels, cursor);
+    cursor = await pick(ui, question, isMultiple ? [...labels, "Done"] : labels, {
+      ...drawn,
+      choices,
+      startAt: cursor,
+    });
     if (cursor === undefined) return undefined;
     if (cursor < choices.length && !chosen.delete(cursor)) chosen.add(cursor);
-    else if (cursor === choices.length) text = (await ui.input(question))?.trim() ?? text;
+    else if (cursor === choices.length) text = (await ui.input(question, undefined, drawn))?.trim() ?? text;
 
     const isDone = !isMultiple || cursor === labels.length;
     if (isDone && (chosen.size > 0 || text)) return { choices: [...chosen].sort((a, b) => a - b), text };
@@ -88,11 +101,10 @@ async function pick(
   ui: ExtensionUIContext,
   title: string,
   labels: string[],
-  startAt = 0,
+  options?: DialogOptions,
 ): Promise<number | undefined> {
   const distinct =
     new Set(labels).size === labels.length ? labels : labels.map((label, at) => `${at + 1}. ${label}`);
-  const options: DialogOptions = { startAt };
   const label = await ui.select(title, distinct, options);
   return label === undefined ? undefined : distinct.indexOf(label);
 }

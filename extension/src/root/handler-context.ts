@@ -4,17 +4,18 @@
 import {
   type ExtensionContext,
   ExtensionEditorComponent,
-  ExtensionInputComponent,
-  ExtensionSelectorComponent,
   type ExtensionUIContext,
   type ExtensionUIDialogOptions,
 } from "@earendil-works/pi-coding-agent";
-import type { TUI } from "@earendil-works/pi-tui";
+import { Input } from "@earendil-works/pi-tui";
 import { visible, visibleLine } from "../text.ts";
 import type { Meta } from "../wire.ts";
-import { ContextBox } from "./context-box.ts";
+import { type Body, Choices, Custom, TextField } from "./bodies.ts";
+import { ContextBox, type Question } from "./context-box.ts";
 import type { DialogQueue } from "./dialog-queue.ts";
 import type { Showing } from "./showing.ts";
+import type { Choice } from "./view.ts";
+import { fit } from "./wrap.ts";
 
 export interface HandlerInput<Payload = unknown> {
   /** The root's context. Dialogs opened through it say who asks, and close when the request ends. */
@@ -33,7 +34,17 @@ export type Handler = (input: HandlerInput) => unknown;
 export interface DialogOptions extends ExtensionUIDialogOptions {
   /** The option to start on. */
   startAt?: number;
+  /** What a view says of each option. */
+  choices?: Partial<Choice>[];
+  /** What to draw in place of the title, where there is a terminal to draw it on. */
+  question?: Question;
 }
+
+/** Permission gates ask yes or no through a select. */
+const LETTERS = new Map([
+  ["yes", "y"],
+  ["no", "n"],
+]);
 
 type Dialogs = Pick<ExtensionUIContext, "select" | "confirm" | "input" | "editor" | "custom">;
 type Factory<T> = Parameters<typeof custom<T>>[0];
@@ -63,84 +74,83 @@ export function contextFor(ctx: ExtensionContext, showing: Showing, queue: Dialo
   return Object.create(ctx, { ui: { value: { ...ctx.ui, ...dialogs } } });
 }
 
-/** Whether one of Pi's own pickers, such as `/model`, has the keys. Opening a dialog would close it. */
-export function isUserBusy(ctx: ExtensionContext): boolean {
-  if (ctx.mode !== "tui") return false;
-  let focused: object | null | undefined;
-  // A widget's factory is the one way to see the TUI without taking the keys.
-  ctx.ui.setWidget("pi-bridge", (tui: TUI & { getFocusedComponent?(): object | null }) => {
-    focused = tui.getFocusedComponent?.();
-    return { render: () => [], invalidate: () => {} };
-  });
-  ctx.ui.setWidget("pi-bridge", undefined);
-  return !!focused && !("getText" in focused);
-}
-
 function boxed(ui: ExtensionUIContext, showing: Showing, inTurn: InTurn): Dialogs {
-  /** `make` gets the title that there is room for; the box shows a longer question itself. */
   const show = async <T>(
-    question: string,
-    make: (title: string, ...rest: Parameters<Factory<T>>) => ReturnType<Factory<T>>,
-    options?: ExtensionUIDialogOptions,
+    title: string,
+    make: (...tools: Parameters<Factory<T>>) => Body | Promise<Body>,
+    options?: DialogOptions,
     placement?: Parameters<typeof custom>[1],
   ): Promise<T | null> => {
+    if (!showing.hasRung) process.stdout.write("\x07");
+    showing.hasRung = true;
+    const blocks = options?.question?.blocks.map((block) => ({ ...block, text: visible(block.text) })) ?? [];
+    const question = { title: visible(options?.question?.title ?? title), blocks };
+    const message = fit(`${showing.agent} asks: ${question.title}`, 120);
+    const blocked = { kind: options?.blockedKind ?? "question", message };
     const result = await inTurn(options, async (signal) => {
       const hasDraft = ui.getEditorText().trim() !== "";
       let close = (): void => {};
       try {
-        const value = await ui.custom<T | null>(async (tui, theme, keys, done) => {
+        const open: Factory<T | null> = async (tui, theme, keys, done) => {
           close = () => done(null);
           signal.addEventListener("abort", close);
-          const box = new ContextBox(tui, theme, showing, visible(question), hasDraft);
-          box.inner = await make(box.title, tui, theme, keys, done);
-          return box;
-        }, placement);
-        return { value };
+          return new ContextBox(tui, theme, showing, question, await make(tui, theme, keys, done), hasDraft);
+        };
+        // Never an overlay, whose rows Pi may cut off where the box can't tell.
+        return { value: await ui.custom(open, { blocked: placement?.blocked ?? blocked }) };
       } finally {
         signal.removeEventListener("abort", close);
       }
     });
     return result ? result.value : null;
   };
-  const select = async (question: string, choices: string[], options?: DialogOptions) => {
-    const labels = labelsOf(choices);
-    const label = await show<string | undefined>(
-      question,
-      (title, _tui, _theme, _keys, done) => {
-        const selector = new ExtensionSelectorComponent(title, labels, done, () => done(undefined));
-        for (let step = 0; step < (options?.startAt ?? 0); step++) selector.handleInput("j");
-        return selector;
-      },
+  const select = async (title: string, texts: string[], options?: DialogOptions) => {
+    const choices = labelsOf(texts).map((label, at) => ({
+      key: LETTERS.get(label.toLowerCase()),
+      isRefusal: false,
+      ...options?.choices?.[at],
+      label,
+    }));
+    const start = options?.startAt ?? 0;
+    const at = await show<number | undefined>(
+      title,
+      (_tui, theme, _keys, done) => new Choices(choices, start, theme, done),
       options,
     );
-    return label == null ? undefined : choices[labels.indexOf(label)];
+    return at == null ? undefined : texts[at];
   };
   return {
     select,
-    confirm: async (title, message, options) =>
-      (await select(`${title}\n${message}`, ["Yes", "No"], { ...options, startAt: 1 })) === "Yes",
-    input: async (question, placeholder, options) => {
-      const hinted = placeholder ? `${question}\n(${placeholder})` : question;
+    confirm: async (title, message, options) => {
+      const choices = [{}, { isRefusal: true }];
+      const asked = { blockedKind: "permission" as const, ...options, startAt: 1, choices };
+      return (await select(`${title}\n${message}`, ["Yes", "No"], asked)) === "Yes";
+    },
+    input: async (title, placeholder, options) => {
       const text = await show<string | undefined>(
-        hinted,
-        (title, _tui, _theme, _keys, done) =>
-          new ExtensionInputComponent(title, undefined, done, () => done(undefined)),
+        title,
+        (_tui, _theme, _keys, done) => {
+          return new TextField(
+            Object.assign(new Input(), { onSubmit: done, onEscape: () => done(undefined) }),
+            visibleLine(placeholder ?? ""),
+          );
+        },
         options,
       );
       return text ?? undefined;
     },
-    editor: async (question, prefill = "") => {
+    editor: async (title, prefill = "") => {
       const shown = visible(prefill);
       const text = await show<string | undefined>(
-        question,
-        (title, tui, _theme, keys, done) =>
-          new ExtensionEditorComponent(tui, keys, title, shown, done, () => done(undefined)),
+        title,
+        (tui, _theme, keys, done) =>
+          new TextField(new ExtensionEditorComponent(tui, keys, "", shown, done, () => done(undefined))),
       );
       // Text that wasn't edited goes back as it came, control characters included.
       return text?.trim() === shown.trim() ? prefill : (text ?? undefined);
     },
-    custom: async <T>(factory: Factory<T>, options?: Parameters<typeof custom>[1]) =>
-      (await show<T>("", (_title, ...rest) => factory(...rest), undefined, options)) as T,
+    custom: async <T>(factory: Factory<T>, placement?: Parameters<typeof custom>[1]) =>
+      (await show<T>("", async (...tools) => new Custom(await factory(...tools)), undefined, placement)) as T,
   };
 }
 

@@ -1,11 +1,12 @@
 // A root Pi's end of the bridge: an answerer of its sidecar. It lasts for the process, across reloads.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { isUserBusy } from "../pi-internals.ts";
 import { visible, visibleLine } from "../text.ts";
 import { Connection, type Message, type Meta, Refusal, SOCKET, TOKEN } from "../wire.ts";
 import { DialogQueue } from "./dialog-queue.ts";
 import { fill } from "./form.ts";
-import { contextFor, type Handler, isUserBusy } from "./handler-context.ts";
+import { contextFor, type Handler } from "./handler-context.ts";
 import type { Showing } from "./showing.ts";
 import { type Address, Sidecar } from "./sidecar.ts";
 import type { View } from "./view.ts";
@@ -164,7 +165,10 @@ export class Root {
     const offer = async (answer: unknown): Promise<void> => {
       // What a closed dialog resolves to is nobody's answer.
       if (withdraw.signal.aborted) return;
-      await this.#connection?.request({ contentType: "bridge.answer", payload: { id: request.id, answer } });
+      await this.#connection?.request({
+        contentType: "bridge.answer",
+        payload: { id: request.id, answer, always: showing.always },
+      });
     };
     try {
       await offer(await this.#handle(request, showing));
@@ -206,6 +210,10 @@ export class Root {
       lastMessage: visible(meta.lastMessage ?? "").trim(),
       others: () => Math.max(0, this.#waiting.size - 1),
       signal,
+      cwd: visibleLine(meta.cwd ?? ""),
+      always: false,
+      seen: new Set(),
+      hasRung: false,
       isArmed: false,
       redraw: () => {},
     };

@@ -5,6 +5,12 @@ export interface Showing extends Asker {
   agent: string;
   label: string;
   lastMessage: string;
+  cwd: string;
+  /** Whether the answer is to count for every identical request. */
+  always: boolean;
+  /** The questions whose end has been on the screen. */
+  seen: Set<string>;
+  hasRung: boolean;
   others(): number;
   signal: AbortSignal;
   redraw(): void;

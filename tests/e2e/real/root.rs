@@ -234,7 +234,7 @@ fn the_roots_own_dialog_comes_first_and_wears_no_childs_name() {
     world.write("command", "own");
     assert!(!pty.shows(&["The root's own?"]).contains("worker"));
     pty.press("\r\r");
-    pty.answer_in_pi("The child's?", &format!("{UP}\r"));
+    pty.answer_in_pi("The child's?", &format!("\t{UP}\r"));
     asked.finish().exits(0);
     assert_eq!(world.json_lines("answers"), ["mine", "mine"]);
 }
@@ -370,4 +370,47 @@ fn setup_gets_ahead_of_a_package_that_bundles_the_other_bridge() {
     let _pi = pi(&world, &["--mode", "rpc"]).start();
     world.await_lines("ready", 1);
     assert!(world.lines("other-bridge").is_empty());
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_short_window_shows_the_command_and_the_selected_option_or_takes_no_yes() {
+    for mode in ["regular", "fullscreen"] {
+        let (world, mut pty) = installed_root(&["--tui-mode", mode]);
+        let title = "Dangerous command:\n\n  rm -rf victim\n\nAllow?";
+        let mut asked = ask(&world, &["select", title, "Yes", "No", "--context", &"why\n\n".repeat(3)]);
+        pty.shows(&["╭ worker"]);
+        for (cols, rows) in [(80, 15), (80, 12), (24, 15)] {
+            pty.resize(cols, rows);
+            pty.drops("╭ worker");
+            pty.shows(&["worker asks", "Dangerous command:", "rm -rf victim", "→ Yes"]);
+        }
+        pty.resize(8, 3);
+        pty.answer_in_pi("", "\r");
+        pty.answer_in_pi("", "");
+        pty.resize(80, 24);
+        pty.answer_in_pi("rm -rf victim", "n");
+        asked.finish().exits(0).prints("No\n");
+    }
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn it_rings_notifies_reports_that_it_is_blocked_and_remembers_always() {
+    let world = world_with(vec![]);
+    install(&world, &[]);
+    let notify = format!("--bridge-notify-command='{}' handle notified", crate::support::helper());
+    let mut pty = Pty::new(pi(&world, &[&notify]).env("PI_PROGRAM_STATUS", "1"), 80, 30);
+    let question = ["confirm", "Go?", "--context", &"*a ".repeat(10_000)];
+    let mut asked = ask(&world, &question);
+    pty.answer_in_pi("Go?", "stop, do not do that\r");
+    pty.answer_in_pi("Press Tab", "\tay");
+    asked.finish().exits(0);
+    ask(&world, &question).finish().exits(0);
+
+    let raw = pty.raw();
+    let is_bell =
+        |(at, _)| raw[..at].rfind("\x1b]").is_none_or(|start| raw[start..at].contains(['\x07', '\\']));
+    assert!(raw.match_indices('\x07').any(is_bell) && raw.contains("state=blocked"));
+    assert!(world.await_lines("notified", 1)[0].contains("Go?"));
 }
