@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pi_bridge_core::Bridge;
 use pi_bridge_protocol::Payload;
-use pi_bridge_protocol::dialog::{Answers, Notify, Prompt, Question};
+use pi_bridge_protocol::dialog::{Answers, Approval, Notify, Prompt, Question, Verdict};
 use serde::Serialize;
 use tokio::runtime::{Builder, Runtime};
 
@@ -119,6 +119,11 @@ impl Client {
     /// Asks several questions in one form.
     pub fn questions(&self, questions: impl IntoIterator<Item = Question>) -> Result<Reply<Answers>, Error> {
         self.block_on(self.inner.questions(questions))
+    }
+
+    /// Asks whether a tool may run.
+    pub fn approve(&self, approval: &Approval) -> Result<Reply<Verdict>, Error> {
+        self.ask(approval)
     }
 
     /// Tells the person something.

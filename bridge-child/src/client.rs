@@ -5,7 +5,7 @@ use std::time::Duration;
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::{Bridge, ConnectError, handshake};
 use pi_bridge_protocol::dialog::{
-    Answers, Confirm, Editor, Input, Notify, Prompt, Question, Questions, Select,
+    Answers, Approval, Confirm, Editor, Input, Notify, Prompt, Question, Questions, Select, Verdict,
 };
 use pi_bridge_protocol::limits::CONNECT_TIME;
 use pi_bridge_protocol::wire::{self, Kind, Message, Timeout};
@@ -196,6 +196,11 @@ impl Client {
         questions: impl IntoIterator<Item = Question>,
     ) -> Result<Reply<Answers>, Error> {
         self.ask(&Questions::new(questions)).await
+    }
+
+    /// Asks whether a tool may run.
+    pub async fn approve(&self, approval: &Approval) -> Result<Reply<Verdict>, Error> {
+        self.ask(approval).await
     }
 
     /// Tells the person something.

@@ -1,3 +1,5 @@
+use pi_bridge_protocol::dialog::Verdict;
+
 /// What came of a dialog.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
@@ -24,5 +26,12 @@ impl Reply<bool> {
     /// Whether somebody was asked and said yes.
     pub fn is_yes(&self) -> bool {
         *self == Self::Answered(true)
+    }
+}
+
+impl Reply<Verdict> {
+    /// Whether somebody was asked and allowed it.
+    pub fn is_approved(&self) -> bool {
+        matches!(self, Self::Answered(verdict) if verdict.approved)
     }
 }

@@ -63,6 +63,25 @@ pub(crate) fn compact(json: &str) -> Option<String> {
     (copied > 0).then(|| kept + &json[copied..])
 }
 
+/// Starts a line for each of the outermost fields of compact JSON.
+pub(crate) fn indent_fields(json: &str) -> String {
+    let (bytes, mut text, mut copied, mut at, mut depth) = (json.as_bytes(), String::new(), 0, 0, 0_usize);
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'"' => at = closing_quote(bytes, at),
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth -= 1,
+            b',' if depth == 1 && bytes[0] == b'{' => {
+                text.extend([&json[copied..=at], "\n "]);
+                copied = at + 1;
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    text + &json[copied..]
+}
+
 fn closing_quote(json: &[u8], opening: usize) -> usize {
     let mut quotes = memchr::memchr_iter(b'"', &json[opening + 1..]).map(|at| opening + 1 + at);
     quotes.find(|&at| !is_escaped(json, at)).unwrap_or(json.len())

@@ -29,7 +29,7 @@ mod outcome;
 mod payload;
 
 pub use failure::{ErrorCode, Failure};
-pub use meta::{AgentPath, Meta};
+pub use meta::{AgentPath, Caution, Meta};
 pub use outcome::Outcome;
 pub use payload::Payload;
 pub use wire::features::{Feature, Features};

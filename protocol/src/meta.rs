@@ -83,6 +83,21 @@ pub struct Meta {
     /// The asker's working directory.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
+    /// What must not answer it. Anybody may set this, since it only ever narrows.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
+    pub caution: Option<Caution>,
+}
+
+/// What must not answer a request, from the least to the most that is ruled out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Caution {
+    /// Nothing remembered or saved.
+    Fresh,
+    /// Nor any rule, except to refuse it.
+    Person,
 }
 
 const CUT_MARK: &str = "[… cut]\n\n";

@@ -77,6 +77,11 @@ impl Payload {
             },
         )
     }
+
+    /// The text with a line for each field of an object. Unlike printing it anew, it changes no value.
+    pub(crate) fn indented(&self) -> String {
+        json::indent_fields(self.compact().as_str())
+    }
 }
 
 impl FromStr for Payload {

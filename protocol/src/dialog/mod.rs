@@ -1,5 +1,6 @@
 //! The built-in dialogs, and what counts as an answer to each.
 
+mod approval;
 mod confirm;
 mod editor;
 mod input;
@@ -12,6 +13,7 @@ mod view;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::approval::{Approval, Verdict};
 pub use self::confirm::Confirm;
 pub use self::editor::Editor;
 pub use self::input::Input;
@@ -167,6 +169,8 @@ dialogs! {
     Questions,
     /// `select_with_note`
     SelectWithNote,
+    /// `ui.approval`
+    Approval,
 }
 
 impl Dialog {

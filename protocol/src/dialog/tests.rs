@@ -20,7 +20,7 @@ fn only_a_plain_true_confirms() {
 
 #[test]
 fn every_dialog_reads_its_own_dismissal() {
-    let payload = r#"{"title":"t","options":["a"],"questions":[{"question":"q"}]}"#;
+    let payload = r#"{"title":"t","tool":"t","options":["a"],"questions":[{"question":"q"}]}"#;
     for &content_type in Dialog::CONTENT_TYPES {
         let payload = match content_type {
             SelectWithNote::CONTENT_TYPE => r#"{"title":"t","options":[{"label":"a","value":null}]}"#,

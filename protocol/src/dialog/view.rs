@@ -67,6 +67,8 @@ pub struct ViewChoice {
     pub key: Option<char>,
     /// Whether it certainly means no, and so may be chosen before the whole question has been seen.
     pub is_refusal: bool,
+    /// Whether it adds a rule, which then answers later requests too.
+    pub is_lasting: bool,
 }
 
 /// A place to type.
@@ -172,7 +174,18 @@ impl Block {
 
 impl ViewChoice {
     pub(super) fn new(label: &str) -> Self {
-        Self { label: visible_lines(label), description: None, key: None, is_refusal: false }
+        Self {
+            label: visible_lines(label),
+            description: None,
+            key: None,
+            is_refusal: false,
+            is_lasting: false,
+        }
+    }
+
+    /// A choice that adds the rule which its label describes.
+    pub fn lasting(label: &str) -> Self {
+        Self { label: visible(label), is_lasting: true, ..Self::new("") }
     }
 
     pub(super) fn yes(label: &str) -> Self {

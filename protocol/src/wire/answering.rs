@@ -42,6 +42,9 @@ pub struct Arrived {
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(!skip_deserializing))]
     pub view: Option<View>,
+    /// The name of the rule that wants a person to answer it.
+    #[serde(default, deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
+    pub asked_by: Option<String>,
     /// How long it has waited.
     pub waiting_ms: u64,
     /// How long it may still wait. Absent: for ever.
@@ -76,6 +79,9 @@ pub struct Offer {
     /// Give the same answer to every identical request, waiting or later.
     #[serde(default)]
     pub always: bool,
+    /// What the log should call whoever answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answerer: Option<String>,
 }
 
 /// What an answerer decided.
@@ -89,6 +95,8 @@ pub enum OfferedAnswer {
     Filled(Vec<Filled>),
     /// The reply's payload.
     Reply(Payload),
+    /// Allow an approval, and whatever else this rule covers. The rule is as a saved one is stored.
+    Allow { rule: Payload, save: bool },
     /// Decline to answer.
     Dismiss,
     /// The answerer's own handler failed, for this reason.

@@ -14,10 +14,12 @@ pub enum Feature {
     Unshown,
     /// An answerer may ask for views, and answer by choice number and field text.
     Views,
+    /// An answerer may allow an approval with a rule that lasts.
+    Allowances,
 }
 
 impl Feature {
-    const ALL: &[Self] = &[Self::Dialogs, Self::Unshown, Self::Views];
+    const ALL: &[Self] = &[Self::Dialogs, Self::Unshown, Self::Views, Self::Allowances];
 
     const fn bit(self) -> u32 {
         1 << self as u32

@@ -1,0 +1,153 @@
+use serde::{Deserialize, Serialize};
+
+use super::view::{Block, Field, FieldRole, Filled, Part, View, ViewChoice};
+use super::{Kind, Misfit, Prompt, answer_to, yes_or_no};
+use crate::Payload;
+use crate::text::{visible, visible_code, visible_lines};
+
+/// A request to use a tool, in a form that rules can understand.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Approval {
+    /// The tool. Rules read a command only if this is `bash` or `sh`.
+    pub tool: String,
+    /// The command that it would run, exactly.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// The file that it would change. A relative path counts from the asker's directory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// Any further files that it would change. Each needs an allow of its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_paths: Vec<String>,
+    /// The change, as a unified diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// Its arguments, where the fields above don't say all.
+    #[serde(default, skip_serializing_if = "Payload::is_null")]
+    pub input: Payload,
+    /// What the agent says it is for. Rules never see it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+}
+
+/// The answer to an [`Approval`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// Whether the tool may run.
+    pub approved: bool,
+    /// Why not, in words for the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Approval {
+    /// Asks to use `tool`.
+    pub fn new(tool: impl Into<String>) -> Self {
+        Self { tool: tool.into(), ..Self::default() }
+    }
+
+    /// Names the command.
+    #[must_use]
+    pub fn command(self, command: impl Into<String>) -> Self {
+        Self { command: Some(command.into()), ..self }
+    }
+
+    /// Names one more file.
+    #[must_use]
+    pub fn path(mut self, path: impl Into<String>) -> Self {
+        match self.path {
+            None => self.path = Some(path.into()),
+            Some(_) => self.other_paths.push(path.into()),
+        }
+        self
+    }
+
+    /// Shows the change.
+    #[must_use]
+    pub fn diff(self, diff: impl Into<String>) -> Self {
+        Self { diff: Some(diff.into()), ..self }
+    }
+
+    /// Every file that it names.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.path.iter().chain(&self.other_paths).map(String::as_str)
+    }
+
+    /// The reply that lets the tool run.
+    pub fn allow() -> Payload {
+        Payload::of(&Verdict { approved: true, reason: None })
+    }
+
+    /// The reply that doesn't. A blank reason is left out.
+    pub fn deny(reason: &str) -> Payload {
+        let reason = Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty());
+        Payload::of(&Verdict { approved: false, reason })
+    }
+}
+
+impl Prompt for Approval {
+    const CONTENT_TYPE: &'static str = "ui.approval";
+    type Answer = Verdict;
+
+    fn read(&self, reply: &Payload) -> Result<Option<Verdict>, Misfit> {
+        answer_to::<Self, _>(reply)
+    }
+}
+
+impl Kind for Approval {
+    fn check(&self) -> Result<(), Misfit> {
+        if self.tool.trim().is_empty() { Err(Misfit::new("it names no tool")) } else { Ok(()) }
+    }
+
+    fn title(&self) -> &str {
+        self.command.as_deref().or(self.paths().next()).unwrap_or(&self.tool)
+    }
+
+    fn detail(&self) -> Vec<&str> {
+        self.paths().skip(usize::from(self.command.is_none())).collect()
+    }
+
+    fn view(&self) -> View {
+        let blocks = (self.command.iter().map(|command| Block::Command(visible_code(command))))
+            .chain(self.paths().map(|path| Block::Command(visible(path))))
+            .chain(self.diff.iter().map(|diff| Block::Diff(visible_lines(diff.trim_end_matches('\n')))))
+            .chain((!self.input.is_null()).then(|| Block::Command(visible_code(&self.input.indented()))))
+            .chain(
+                self.description.iter().map(|text| Block::Text(visible(&format!("The agent says: {text}")))),
+            );
+        let part = Part {
+            title: visible(&format!("Allow {}?", self.tool)),
+            blocks: blocks.collect(),
+            choices: vec![ViewChoice::yes("Allow"), ViewChoice::no("Deny")],
+            start: 1,
+            field: Some(Field::new(FieldRole::Alternative, "Deny with a reason")),
+            ..Part::default()
+        };
+        part.into()
+    }
+
+    fn reply_from_view(&self, filled: &[Filled]) -> Payload {
+        if filled[0].choices == [0] { Self::allow() } else { Self::deny(filled[0].text()) }
+    }
+
+    fn reply_from_text(&self, text: &str) -> Result<Payload, Misfit> {
+        let is_allowed = match text.to_ascii_lowercase().as_str() {
+            "allow" => true,
+            "deny" => false,
+            _ => yes_or_no("an approval", text)?,
+        };
+        Ok(if is_allowed { Self::allow() } else { Self::deny("") })
+    }
+
+    fn describe(&self, reply: &Payload) -> Result<Option<String>, Misfit> {
+        Ok(self.read(reply)?.map(|verdict| match verdict {
+            Verdict { approved: true, .. } => "allowed".into(),
+            Verdict { reason: Some(reason), .. } => format!("denied: {reason}"),
+            Verdict { reason: None, .. } => "denied".into(),
+        }))
+    }
+}
