@@ -1,20 +1,33 @@
 //! Answers that are decided in advance.
 
+mod file;
+mod ordered;
+mod tables;
+
+use std::cell::LazyCell;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobMatcher};
-use pi_bridge_protocol::Payload;
-use pi_bridge_protocol::dialog::{Confirm, Dialog, Prompt};
-use regex::Regex;
+use pi_bridge_protocol::dialog::{Approval, dismissal};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::{Answer, Request};
+pub(super) use self::file::Followed;
+use self::ordered::{Finding, Rule, RuleEntry};
+use self::tables::{Allow, Table, TableEntry, Watch};
+use super::shell::Likeness;
+use super::subject::{Part, Subject};
+use crate::Request;
+use crate::ending::{Decider, Ending};
 
-/// An ordered list of rules, parsed from TOML. The first that matches decides.
+/// A rules file, parsed from TOML: a policy for approvals, and answers to other dialogs.
 ///
 /// ```
 /// let rules: pi_bridge_root::Rules = r#"
+///     [[allow]]
+///     command = ["cargo test *", "git status *"]
+///
 ///     [[rule]]
 ///     type = "ui.confirm"
 ///     match = 'Run cargo test\?'
@@ -23,7 +36,12 @@ use crate::{Answer, Request};
 /// # Ok::<(), pi_bridge_root::RulesError>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct Rules(Vec<Rule>);
+pub struct Rules {
+    ordered: Arc<[Rule]>,
+    allow: Arc<[Allow]>,
+    deny: Arc<[Watch]>,
+    ask: Arc<[Watch]>,
+}
 
 /// What is wrong with a rules file.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -36,22 +54,6 @@ pub struct RulesError {
     pub cause: String,
 }
 
-#[derive(Clone, Debug)]
-struct Rule {
-    content_type: Option<String>,
-    agent: Option<GlobMatcher>,
-    text: Option<Regex>,
-    effect: Effect,
-}
-
-#[derive(Clone, Debug)]
-enum Effect {
-    Answer(Answer),
-    /// Kept apart from text, so that `true` never fills in an input.
-    Confirm(bool),
-    Ask,
-}
-
 /// A pi-bridge rules file.
 #[derive(Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -62,36 +64,27 @@ struct RulesFile {
     #[cfg_attr(feature = "schema", schemars(with = "Vec<RuleEntry>"))]
     #[cfg_attr(feature = "schema", schemars(skip_serializing_if = "Vec::is_empty"))]
     rule: Vec<Spanned<RuleEntry>>,
-}
-
-/// Conditions, all optional, and exactly one of `answer` and `action`.
-#[derive(Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
-struct RuleEntry {
-    /// The content type.
-    #[serde(rename = "type")]
-    content_type: Option<String>,
-    /// A glob on the agent path, joined with `/`.
-    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
-    agent: Option<Spanned<String>>,
-    /// A regex for the whole text: the title, then a newline and any message.
-    #[serde(rename = "match")]
-    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
-    text: Option<Spanned<String>>,
-    /// Text or an option; true or false for a confirm; or a table, as a raw reply.
-    #[cfg_attr(feature = "schema", schemars(with = "Option<Payload>"))]
-    answer: Option<Spanned<toml::Value>>,
-    action: Option<Action>,
-}
-
-/// Dismiss the request, or skip the later rules and ask.
-#[derive(Clone, Copy, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-enum Action {
-    Dismiss,
-    Ask,
+    /// What needs no asking, unless a `deny` or an `ask` covers it.
+    #[serde(default)]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(with = "Vec<TableEntry>", skip_serializing_if = "Vec::is_empty")
+    )]
+    allow: Vec<Spanned<TableEntry>>,
+    /// What is refused, whatever else covers it.
+    #[serde(default)]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(with = "Vec<TableEntry>", skip_serializing_if = "Vec::is_empty")
+    )]
+    deny: Vec<Spanned<TableEntry>>,
+    /// What only a person may allow.
+    #[serde(default)]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(with = "Vec<TableEntry>", skip_serializing_if = "Vec::is_empty")
+    )]
+    ask: Vec<Spanned<TableEntry>>,
 }
 
 /// A cause, and the byte offset that it is about.
@@ -103,53 +96,114 @@ impl FromStr for Rules {
     fn from_str(source: &str) -> Result<Self, RulesError> {
         let file = toml::from_str::<RulesFile>(source)
             .map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()));
-        let rules = file.and_then(|file| file.rule.into_iter().map(Rule::compile).collect());
-        rules.map(Self).map_err(|(offset, cause)| RulesError {
+        file.and_then(Self::compile).map_err(|(offset, cause)| RulesError {
             line: 1 + source.bytes().take(offset).filter(|&byte| byte == b'\n').count(),
             cause,
         })
     }
 }
 
+/// What the rules say of a request, before any allow is looked for.
+pub(super) enum Judgement {
+    End(Ending),
+    /// The rule with this name wants it asked. With `is_for_person`, no rule above may allow it either.
+    Ask {
+        name: String,
+        reason: Option<String>,
+        is_for_person: bool,
+    },
+    /// It may be what the rule with this name denies or asks about.
+    Unclear(String),
+    Open,
+}
+
 impl Rules {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    fn compile(RulesFile { rule, allow, deny, ask }: RulesFile) -> Result<Self, Flaw> {
+        fn tables<C: FromStr<Err = String>>(
+            entries: Vec<Spanned<TableEntry>>,
+            kind: &str,
+            number: &dyn Fn(usize) -> usize,
+        ) -> Result<Arc<[Table<C>]>, Flaw> {
+            let compile = |(place, entry): (_, Spanned<_>)| {
+                let number = number(entry.span().start);
+                Table::compile(entry, kind, place, number)
+            };
+            (1..).zip(entries).map(compile).collect()
+        }
+        let mut starts: Vec<_> =
+            [&allow, &deny, &ask].into_iter().flatten().map(|it| it.span().start).collect();
+        starts.sort_unstable();
+        let ordered: Arc<[_]> = rule.into_iter().map(Rule::compile).collect::<Result<_, _>>()?;
+        let number = |start| ordered.len() + starts.partition_point(|&other| other <= start);
+        Ok(Self {
+            allow: tables(allow, "allow", &number)?,
+            deny: tables(deny, "deny", &number)?,
+            ask: tables(ask, "ask", &number)?,
+            ordered,
+        })
     }
 
-    /// The deciding rule's number and its reply, or `None` to go on and ask.
-    pub(crate) fn reply_to(
+    pub(super) fn is_empty(&self) -> bool {
+        self.ordered.is_empty() && self.allow.is_empty() && self.deny.is_empty() && self.ask.is_empty()
+    }
+
+    pub(super) fn judge(
         &self,
         request: &Request,
-        mut warn: impl FnMut(String),
-    ) -> Option<(usize, Payload)> {
-        let text = std::cell::LazyCell::new(|| request.text());
-        for (number, rule) in (1..).zip(&self.0) {
-            let matches = rule.content_type.as_deref().is_none_or(|wanted| wanted == request.content_type())
-                && rule.agent.as_ref().is_none_or(|glob| glob.is_match(request.agent_path().to_string()))
-                && rule
-                    .text
-                    .as_ref()
-                    .is_none_or(|regex| text.as_deref().is_some_and(|text| regex.is_match(text)));
-            let reply = match &rule.effect {
-                _ if !matches => continue,
-                Effect::Ask => return None,
-                Effect::Answer(answer) => answer.reply_to(request).map_err(|error| error.to_string()),
-                Effect::Confirm(yes) if request.content_type() == Confirm::CONTENT_TYPE => {
-                    Ok(Confirm::reply(*yes))
-                }
-                Effect::Confirm(_) => Err("true and false answer only a confirm".to_owned()),
+        subject: Option<&Subject<'_>>,
+        may_only_refuse: bool,
+        warn: &mut dyn FnMut(String),
+    ) -> Judgement {
+        let (agent, texts) = (request.agent_path().to_string(), LazyCell::new(|| request.all_texts()));
+        let closest = |tables| closest(tables, |table: &Watch| table.likeness(&agent, subject, || &texts));
+        let (denying, asking) = (closest(&self.deny), closest(&self.ask));
+        if let Some((Likeness::Certain, table)) = denying {
+            let (name, title) =
+                (&table.name, request.title().unwrap_or_else(|| request.content_type().to_owned()));
+            warn(format!("the rule \"{name}\" denied {}: {title}", request.asker()));
+            let reply = match subject {
+                Some(_) => Approval::deny(
+                    table.reason.as_ref().unwrap_or(&format!("The rule \"{name}\" denies this.")),
+                ),
+                None => dismissal(request.content_type()),
             };
-            match reply {
-                Ok(reply) => return Some((number, reply)),
-                Err(cause) => {
-                    let (content_type, agent) = (request.content_type(), request.agent_path());
-                    warn(format!(
-                        "rule {number} is skipped, as its answer doesn't fit {agent}'s {content_type}: {cause}"
-                    ));
-                }
-            }
+            return Judgement::End(Ending {
+                is_denied: true,
+                ..Ending::replied(reply, Decider::Rule(table.number)).named(name)
+            });
         }
-        None
+        let may_only_refuse = may_only_refuse || denying.is_some() || asking.is_some();
+        let ask = |number, is_for_person| Judgement::Ask {
+            name: format!("rule {number}"),
+            reason: None,
+            is_for_person,
+        };
+        match (ordered::consult(&self.ordered, request, may_only_refuse, warn), asking) {
+            (Finding::Reply(number, reply), _) => {
+                Judgement::End(Ending::replied(reply, Decider::Rule(number)))
+            }
+            (_, Some((Likeness::Certain, Table { name, reason, .. }))) => {
+                Judgement::Ask { name: name.clone(), reason: reason.clone(), is_for_person: true }
+            }
+            (Finding::Ask(number), _) => ask(number, may_only_refuse),
+            (Finding::Doubt(number), _) => ask(number, true),
+            (Finding::Nothing, _) => denying
+                .or(asking)
+                .map_or(Judgement::Open, |(_, table)| Judgement::Unclear(table.name.clone())),
+        }
+    }
+
+    /// The number and name of the table that allows `part`.
+    pub(super) fn allowing(
+        &self,
+        agent: &str,
+        subject: &Subject<'_>,
+        part: Part<'_>,
+    ) -> Option<(usize, &str)> {
+        self.allow
+            .iter()
+            .find(|table| table.covers(agent, subject, part))
+            .map(|table| (table.number, &*table.name))
     }
 
     /// The JSON Schema of a rules file.
@@ -159,68 +213,22 @@ impl Rules {
     }
 }
 
-impl Rule {
-    fn compile(entry: Spanned<RuleEntry>) -> Result<Self, Flaw> {
-        let start = entry.span().start;
-        let RuleEntry { content_type, agent, text, answer, action } = entry.into_inner();
-        let effect = match (answer, action) {
-            (Some(answer), None) => at(&answer, effect_of)?,
-            (None, Some(Action::Dismiss)) => Effect::Answer(Answer::Dismiss),
-            (None, Some(Action::Ask)) => Effect::Ask,
-            _ => return Err((start, "a rule needs exactly one of `answer` and `action`".into())),
-        };
-        // Such a rule would never match, and a later one would answer in its place.
-        if let Some(typed) = &content_type
-            && let Some(known) = built_in_type_like(typed)
-            && known != typed
-        {
-            return Err((start, format!("the type {typed:?} must be written {known:?}")));
-        }
-        Ok(Self {
-            content_type,
-            agent: agent.map(|glob| at(&glob, |glob| agent_glob(glob))).transpose()?,
-            text: text.map(|regex| at(&regex, |regex| whole_text_regex(regex))).transpose()?,
-            effect,
-        })
-    }
+/// The first of the tables that a request is most like.
+fn closest(tables: &[Watch], likeness: impl Fn(&Watch) -> Likeness) -> Option<(Likeness, &Watch)> {
+    let alike = tables
+        .iter()
+        .map(|table| (likeness(table), table))
+        .filter(|&(likeness, _)| likeness > Likeness::None);
+    alike.min_by_key(|&(likeness, _)| std::cmp::Reverse(likeness))
 }
 
 fn at<T, U>(value: &Spanned<T>, compile: impl FnOnce(&T) -> Result<U, String>) -> Result<U, Flaw> {
     compile(value.get_ref()).map_err(|cause| (value.span().start, cause))
 }
 
-/// The built-in type that `typed` names, give or take letter case, spaces and the `ui.` prefix.
-fn built_in_type_like(typed: &str) -> Option<&'static str> {
-    let typed = typed.trim().to_ascii_lowercase();
-    Dialog::CONTENT_TYPES
-        .iter()
-        .copied()
-        .find(|known| *known == typed || known.strip_prefix("ui.") == Some(&typed))
-}
-
-fn effect_of(answer: &toml::Value) -> Result<Effect, String> {
-    match answer {
-        toml::Value::String(text) => Ok(Effect::Answer(Answer::Text(text.replace("\r\n", "\n")))),
-        toml::Value::Boolean(yes) => Ok(Effect::Confirm(*yes)),
-        toml::Value::Table(table) => Ok(Effect::Answer(Answer::Reply(Payload::of(table)))),
-        other => {
-            Err(format!("`answer` takes a string, true, false or a table, not this {}", other.type_str()))
-        }
-    }
-}
-
 fn agent_glob(glob: &str) -> Result<GlobMatcher, String> {
     let glob = GlobBuilder::new(glob).backslash_escape(true).build().map_err(|error| error.to_string())?;
     Ok(glob.compile_matcher())
-}
-
-fn whole_text_regex(pattern: &str) -> Result<Regex, String> {
-    // A file's line endings must not change what a pattern of several lines matches.
-    let pattern = pattern.replace("\r\n", "\n");
-    let compile = |pattern: &str| Regex::new(pattern).map_err(|error| error.to_string());
-    // Alone first: `a)|(b` compiles once it is wrapped, and would then match half a text.
-    compile(&pattern)?;
-    compile(&format!(r"\A(?:{pattern})\z"))
 }
 
 #[cfg(test)]

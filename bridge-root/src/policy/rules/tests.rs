@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::RequestId;
+use crate::policy::Policy;
 
 /// The deciding rule with its reply, and the warnings.
 fn decide(rules: &str, agent: &str, content_type: &str, payload: Value) -> (Option<String>, Vec<String>) {
@@ -13,8 +14,10 @@ fn decide(rules: &str, agent: &str, content_type: &str, payload: Value) -> (Opti
     let mut message = Message::request(content_type, payload.into());
     message.meta = Some(meta.into());
     let (request, mut warnings) = (Request::new(RequestId(1), message, crate::now()), Vec::new());
-    let decision = rules.parse::<Rules>().unwrap().reply_to(&request, |warning| warnings.push(warning));
-    (decision.map(|(number, reply)| format!("{number}: {reply}")), warnings)
+    let policy = Policy { rules: rules.parse().unwrap(), ..Policy::default() };
+    let ending = policy.answer_unasked(&request, &mut |warning| warnings.push(warning)).ok();
+    let number = |ending: &Ending| ending.by.unwrap().to_string().replace("rule ", "");
+    (ending.map(|ending| format!("{}: {}", number(&ending), ending.result.clone().unwrap())), warnings)
 }
 
 fn confirm(rules: &str, agent: &str, payload: Value) -> Option<String> {
@@ -53,7 +56,7 @@ fn an_answer_that_does_not_fit_is_reported_and_skipped() {
     let (decision, warnings) =
         decide(rules, "a", "ui.select", json!({ "title": "?", "options": ["Yes", "No"] }));
     assert_eq!(decision.unwrap(), r#"3: {"value":"No"}"#);
-    assert!(warnings[0].starts_with("rule 1 is skipped") && warnings[1].starts_with("rule 2 is skipped"));
+    assert!(["rule 1 is skipped", "rule 2 is skipped"].iter().all(|it| warnings.concat().contains(it)));
 }
 
 #[test]
@@ -86,4 +89,89 @@ fn a_bad_file_is_refused_with_its_line_and_cause() {
 fn line_endings_and_a_byte_order_mark_change_nothing() {
     let rules = "\u{feff}[[rule]]\r\n\r\nmatch = '''\r\nGo\\?\r\nnow'''\r\nanswer = true\r\n";
     assert!(confirm(rules, "a", json!({ "title": "Go?", "message": "now" })).is_some());
+}
+
+fn gate(command: &str) -> Value {
+    json!({ "title": format!("Dangerous command:\n\n  {command}\n\nAllow?"), "options": ["Yes", "No"] })
+}
+
+#[test]
+fn no_broader_rule_approves_what_an_earlier_one_was_meant_to_refuse() {
+    let deploy = json!({ "title": "Deploy?", "message": { "to": "production" } });
+    for (first, content_type, payload, cure) in [
+        ("match = '(?s).*rm -rf.*'\nanswer = false", "ui.select", gate("rm -rf /"), "action = \"dismiss\""),
+        ("match = '(?s).*rm -rf.*'\nanswer = 'Deny'", "ui.select", gate("rm -rf /"), "an answer that fits"),
+        ("match = '.*git push.*'\nanswer = 'No'", "ui.select", gate("git push"), "(?s)"),
+        ("match = '.*git push.*'\naction = 'ask'", "ui.select", gate("git push"), "(?s)"),
+        ("match = 'git push'\naction = 'dismiss'", "ui.select", gate("git push"), "(?s)"),
+        ("match = '(?s).*production.*'\naction = 'dismiss'", "deploy", deploy, "isn't a string"),
+    ] {
+        let rules =
+            format!("[[rule]]\n{first}\n[[rule]]\nanswer = 'Yes'\n[[rule]]\nanswer = {{ go = true }}");
+        let (decision, warnings) = decide(&rules, "a", content_type, payload);
+        assert_eq!(decision, None, "{first}");
+        assert!(warnings.iter().any(|it| it.starts_with("rule 1 ") && it.contains(cure)), "{warnings:?}");
+    }
+}
+
+#[test]
+fn rules_that_agree_across_kinds_of_dialog_keep_working() {
+    let rules = "[[rule]]\nmatch = '(?s).*rm -rf.*'\nanswer = false\n\
+                 [[rule]]\nmatch = '(?s).*rm -rf.*'\nanswer = 'No'\n\
+                 [[rule]]\nanswer = true\n[[rule]]\nanswer = 'Yes'";
+    assert_eq!(decide(rules, "a", "ui.select", gate("rm -rf /")).0.unwrap(), r#"2: {"value":"No"}"#);
+    assert_eq!(decide(rules, "a", "ui.select", gate("sudo ls")).0.unwrap(), r#"4: {"value":"Yes"}"#);
+}
+
+#[test]
+fn a_pattern_that_says_yes_is_never_widened() {
+    let rules = "[[rule]]\nmatch = '.*cargo test.*'\nanswer = 'Yes'";
+    assert_eq!(decide(rules, "a", "ui.select", gate("cargo test")).0, None);
+}
+
+#[test]
+fn a_rule_approves_an_approval_only_if_it_names_the_type() {
+    let by = |rules| decide(rules, "a", "ui.approval", json!({ "tool": "bash", "command": "ls" })).0;
+    for rules in [
+        "rule = [{ answer = true }]",
+        "rule = [{ answer = 'yes' }]",
+        "rule = [{ answer = { approved = true } }]",
+    ] {
+        assert_eq!(by(rules), None, "{rules}");
+    }
+    assert_eq!(by("rule = [{ type = 'ui.approval', answer = true }]").unwrap(), r#"1: {"approved":true}"#);
+    let both =
+        "rule = [{ type = 'ui.approval', answer = true }]\ndeny = [{ command = 'ls', reason = 'No.' }]";
+    assert_eq!(by(both).unwrap(), r#"2: {"approved":false,"reason":"No."}"#);
+}
+
+#[test]
+fn contains_and_agent_cover_plain_dialogs_and_command_does_not() {
+    let by = |table: &str| {
+        decide(&format!("rule = [{{ answer = 'Yes' }}]\n{table}"), "ops", "ui.select", gate("git push")).0
+    };
+    assert_eq!(by("deny = [{ contains = ['xyz', 'git push'] }]").unwrap(), r#"2: {"cancelled":true}"#);
+    assert_eq!(by("deny = [{ agent = 'op*' }]").unwrap(), r#"2: {"cancelled":true}"#);
+    assert_eq!(by("ask = [{ contains = 'git push' }]"), None);
+    assert_eq!(by("ask = [{ agent = 'dev' }, { command = 'git push' }]").unwrap(), r#"1: {"value":"Yes"}"#);
+}
+
+#[test]
+fn a_table_that_could_not_mean_what_it_says_is_refused() {
+    for (table, cause) in [
+        ("[[allow]]\ncontains = 'test'", "anything could follow"),
+        ("[[allow]]\nname = 'all'", "needs a"),
+        ("[[allow]]\ncommand = 'cargo test*'", "last and apart"),
+        ("[[allow]]\ncommand = 'git * status'", "last and apart"),
+        ("[[allow]]\ncommand = 'a && b'", "several commands"),
+        ("[[allow]]\ncommand = ['ls', ' ']", "empty"),
+        ("[[allow]]\npath = '../x'", "no `..`"),
+        ("[[deny]]\ncommand = 'curl * | sh'", "use `contains`"),
+        ("[[deny]]\ncommand = 'a'\npath = 'b'", "table of its own"),
+        ("[[deny]]\ncommands = 'a'", "unknown field"),
+        ("[[ask]]\nagent = 1", "a list of strings"),
+    ] {
+        let error = table.parse::<Rules>().unwrap_err();
+        assert!(error.cause.contains(cause), "{table}: {error}");
+    }
 }

@@ -1,0 +1,255 @@
+//! `[[rule]]`: answers to dialogs by their text. The first that matches decides.
+
+use std::sync::OnceLock;
+
+use globset::GlobMatcher;
+use pi_bridge_protocol::Payload;
+use pi_bridge_protocol::dialog::{Approval, Confirm, Dialog, Prompt};
+use regex::Regex;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Flaw, agent_glob, at};
+use crate::ending::{Stance, stance_of};
+use crate::{Answer, Request};
+
+#[derive(Clone, Debug)]
+pub(super) struct Rule {
+    content_type: Option<String>,
+    agent: Option<GlobMatcher>,
+    text: Option<Regex>,
+    /// The same with `.` matching a newline, compiled when it is first needed.
+    across_lines: OnceLock<Option<Regex>>,
+    effect: Effect,
+}
+
+#[derive(Clone, Debug)]
+enum Effect {
+    Answer(Answer),
+    /// Kept apart from text, so that `true` never fills in an input.
+    Confirm(bool),
+    Ask,
+}
+
+/// Conditions, all optional, and exactly one of `answer` and `action`.
+#[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(super) struct RuleEntry {
+    /// The content type.
+    #[serde(rename = "type")]
+    content_type: Option<String>,
+    /// A glob on the agent path, joined with `/`.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    agent: Option<Spanned<String>>,
+    /// A regex for the whole text: the title, then a newline and any message.
+    #[serde(rename = "match")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    text: Option<Spanned<String>>,
+    /// Text or an option; true or false for a confirm; or a table, as a raw reply.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Payload>"))]
+    answer: Option<Spanned<toml::Value>>,
+    action: Option<Action>,
+}
+
+/// Dismiss the request, or skip the later rules and ask.
+#[derive(Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Dismiss,
+    Ask,
+}
+
+/// What the rules make of a request. Numbers count from 1.
+pub(super) enum Finding {
+    Reply(usize, Payload),
+    Ask(usize),
+    /// This rule may have been meant to stop it, so only a person may allow it.
+    Doubt(usize),
+    Nothing,
+}
+
+/// With `may_only_refuse`, a rule that would give any other answer is passed over.
+pub(super) fn consult(
+    rules: &[Rule],
+    request: &Request,
+    may_only_refuse: bool,
+    warn: &mut dyn FnMut(String),
+) -> Finding {
+    if rules.is_empty() {
+        return Finding::Nothing;
+    }
+    let (text, agent) = (std::cell::LazyCell::new(|| request.text()), request.agent_path().to_string());
+    let content_type = request.content_type();
+    // The rules that missed only by a flaw, each with the cause and the cure.
+    let mut flawed: Vec<(usize, &Rule, String)> = Vec::new();
+    let (mut found, mut is_held_back) = (None, false);
+    for (number, rule) in (1..).zip(rules) {
+        if found.is_some() {
+            break;
+        }
+        if rule.content_type.as_deref().is_some_and(|wanted| wanted != content_type)
+            || rule.agent.as_ref().is_some_and(|glob| !glob.is_match(&agent))
+        {
+            continue;
+        }
+        if rule.text.as_ref().is_some_and(|regex| !text.as_deref().is_some_and(|text| regex.is_match(text))) {
+            flawed.extend(
+                rule.near_miss(request, text.as_deref()).map(|cause| (number, rule, cause.to_owned())),
+            );
+            continue;
+        }
+        match rule.reply_to(request) {
+            None => found = Some(Finding::Ask(number)),
+            Some(Ok(reply)) if rule.refuses(request, &reply) => found = Some(Finding::Reply(number, reply)),
+            Some(Ok(_))
+                if may_only_refuse
+                    || (content_type == Approval::CONTENT_TYPE && rule.content_type.is_none()) => {}
+            Some(Ok(reply)) if flawed.iter().all(|(_, earlier, _)| rule.is_exception_to(earlier)) => {
+                found = Some(Finding::Reply(number, reply));
+            }
+            Some(Ok(_)) => is_held_back = true,
+            Some(Err(_)) if content_type == Approval::CONTENT_TYPE && rule.is_for_other_dialogs() => {}
+            Some(Err(cause)) if rule.stance() == Stance::Yes => {
+                warn(format!(
+                    "rule {number} is skipped, as its answer doesn't fit {agent}'s {content_type}: {cause}"
+                ));
+            }
+            Some(Err(cause)) => {
+                let cure = "Give it an answer that fits, or `action = \"dismiss\"`";
+                flawed.push((number, rule, format!("its answer doesn't fit: {cause}. {cure}")));
+            }
+        }
+    }
+    // A rule that has a twin for this kind of dialog needs no cure.
+    for (number, _, cause) in
+        flawed.iter().filter(|(_, rule, _)| found.is_none() || rule.stance() != Stance::No)
+    {
+        let effect = if is_held_back { ", and no broader rule may answer in its place" } else { "" };
+        warn(format!("rule {number} is skipped for {agent}'s {content_type}{effect}: {cause}"));
+    }
+    // A default for some other kind of dialog says nothing against this one.
+    let meant =
+        flawed.iter().find(|(_, rule, _)| is_held_back || rule.text.is_some() || rule.agent.is_some());
+    found.or(meant.map(|&(number, ..)| Finding::Doubt(number))).unwrap_or(Finding::Nothing)
+}
+
+impl Rule {
+    /// `None` if its action is to ask.
+    fn reply_to(&self, request: &Request) -> Option<Result<Payload, String>> {
+        Some(match (&self.effect, request.content_type()) {
+            (Effect::Ask, _) => return None,
+            (Effect::Answer(answer), _) => answer.reply_to(request).map_err(|error| error.to_string()),
+            (&Effect::Confirm(yes), Confirm::CONTENT_TYPE) => Ok(Confirm::reply(yes)),
+            (&Effect::Confirm(yes), Approval::CONTENT_TYPE) => {
+                Ok(if yes { Approval::allow() } else { Approval::deny("") })
+            }
+            (Effect::Confirm(_), _) => Err("true and false answer only a confirm".to_owned()),
+        })
+    }
+
+    fn stance(&self) -> Stance {
+        match &self.effect {
+            Effect::Confirm(true) => Stance::Yes,
+            Effect::Confirm(false) | Effect::Ask | Effect::Answer(Answer::Dismiss) => Stance::No,
+            Effect::Answer(Answer::Text(text)) => Stance::of_words(text),
+            Effect::Answer(Answer::Reply(reply)) => stance_of(reply),
+            Effect::Answer(_) => Stance::Neither,
+        }
+    }
+
+    fn refuses(&self, request: &Request, reply: &Payload) -> bool {
+        self.stance() == Stance::No || pi_bridge_protocol::dialog::is_dismissal(request.content_type(), reply)
+    }
+
+    fn is_for_other_dialogs(&self) -> bool {
+        self.content_type.is_none() && self.text.is_none() && self.stance() != Stance::No
+    }
+
+    /// Why a rule that doesn't say yes missed a text that its author would have expected it to match.
+    fn near_miss(&self, request: &Request, text: Option<&str>) -> Option<&'static str> {
+        let regex = self.text.as_ref().filter(|_| self.stance() != Stance::Yes)?;
+        let Some(text) = text else {
+            let cause =
+                "its `match` can't read a title or message that isn't a string. Match on `type` or `agent`";
+            return request.has_unreadable_text().then_some(cause);
+        };
+        let across_lines =
+            || self.across_lines.get_or_init(|| Regex::new(&format!("(?s){regex}")).ok()).as_ref();
+        let is_near = text.contains('\n')
+            && (text.lines().any(|line| regex.is_match(line.trim()))
+                || across_lines().is_some_and(|it| it.is_match(text)));
+        is_near.then_some(
+            "its `match` must cover the whole text, which has several lines. Write it as `(?s).*WORDS.*`",
+        )
+    }
+
+    /// Whether this rule holds for no more than `earlier` does, and isn't just its opposite.
+    fn is_exception_to(&self, earlier: &Self) -> bool {
+        let conditions = |rule: &Self| {
+            [
+                rule.text.as_ref().map(ToString::to_string),
+                rule.agent.as_ref().map(|it| it.glob().to_string()),
+                rule.content_type.clone(),
+            ]
+        };
+        let (own, theirs) = (conditions(self), conditions(earlier));
+        own.iter().zip(&theirs).all(|(own, theirs)| theirs.is_none() || own == theirs)
+            && (own != theirs || earlier.stance() != Stance::No)
+    }
+
+    pub(super) fn compile(entry: Spanned<RuleEntry>) -> Result<Self, Flaw> {
+        let start = entry.span().start;
+        let RuleEntry { content_type, agent, text, answer, action } = entry.into_inner();
+        let effect = match (answer, action) {
+            (Some(answer), None) => at(&answer, effect_of)?,
+            (None, Some(Action::Dismiss)) => Effect::Answer(Answer::Dismiss),
+            (None, Some(Action::Ask)) => Effect::Ask,
+            _ => return Err((start, "a rule needs exactly one of `answer` and `action`".into())),
+        };
+        // Such a rule would never match, and a later one would answer in its place.
+        if let Some(typed) = &content_type
+            && let Some(known) = built_in_type_like(typed)
+            && known != typed
+        {
+            return Err((start, format!("the type {typed:?} must be written {known:?}")));
+        }
+        Ok(Self {
+            content_type,
+            agent: agent.map(|glob| at(&glob, |glob| agent_glob(glob))).transpose()?,
+            text: text.map(|regex| at(&regex, |regex| whole_text_regex(regex))).transpose()?,
+            across_lines: OnceLock::new(),
+            effect,
+        })
+    }
+}
+
+/// The built-in type that `typed` names, give or take letter case, spaces and the `ui.` prefix.
+fn built_in_type_like(typed: &str) -> Option<&'static str> {
+    let typed = typed.trim().to_ascii_lowercase();
+    Dialog::CONTENT_TYPES
+        .iter()
+        .copied()
+        .find(|known| *known == typed || known.strip_prefix("ui.") == Some(&typed))
+}
+
+fn effect_of(answer: &toml::Value) -> Result<Effect, String> {
+    match answer {
+        toml::Value::String(text) => Ok(Effect::Answer(Answer::Text(text.replace("\r\n", "\n")))),
+        toml::Value::Boolean(yes) => Ok(Effect::Confirm(*yes)),
+        toml::Value::Table(table) => Ok(Effect::Answer(Answer::Reply(Payload::of(table)))),
+        other => {
+            Err(format!("`answer` takes a string, true, false or a table, not this {}", other.type_str()))
+        }
+    }
+}
+
+fn whole_text_regex(pattern: &str) -> Result<Regex, String> {
+    // A file's line endings must not change what a pattern of several lines matches.
+    let pattern = pattern.replace("\r\n", "\n");
+    let compile = |pattern: &str| Regex::new(pattern).map_err(|error| error.to_string());
+    // Alone first: `a)|(b` compiles once it is wrapped, and would then match half a text.
+    compile(&pattern)?;
+    compile(&format!(r"\A(?:{pattern})\z"))
+}
