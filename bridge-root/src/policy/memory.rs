@@ -1,0 +1,96 @@
+//! What people have said "always" to. The oldest are forgotten first, which only means being asked again.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+
+use pi_bridge_protocol::Payload;
+use sha2::{Digest, Sha256};
+
+use super::allowance::Compiled;
+use super::saved::Loaded;
+use crate::Request;
+
+const ANSWERS: usize = 10_000;
+const ANSWER_BYTES: usize = 32 << 20;
+const ALLOWANCES: usize = 1000;
+
+/// What makes two requests the same question: their type, directory and payload.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct MemoKey([u8; 32]);
+
+impl MemoKey {
+    fn of(request: &Request) -> Self {
+        let head = Payload::of(&(request.content_type(), &request.meta().cwd));
+        Self(
+            Sha256::new()
+                .chain_update(head.as_str())
+                .chain_update(request.payload().compact().as_str())
+                .finalize()
+                .into(),
+        )
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    answers: HashMap<MemoKey, Payload>,
+    order: VecDeque<MemoKey>,
+    bytes: usize,
+    /// For this run, each with its project.
+    allowances: VecDeque<(PathBuf, Compiled)>,
+    pub(super) saved: Option<Loaded>,
+}
+
+impl Memory {
+    pub(super) fn remember(&mut self, request: &Request, reply: Payload) {
+        let key = MemoKey::of(request);
+        self.bytes += reply.as_str().len();
+        match self.answers.insert(key, reply) {
+            Some(old) => self.bytes -= old.as_str().len(),
+            None => self.order.push_back(key),
+        }
+        while self.order.len() > ANSWERS || self.bytes > ANSWER_BYTES {
+            let oldest = self.order.pop_front().and_then(|key| self.answers.remove(&key));
+            self.bytes -= oldest.map_or(0, |reply| reply.as_str().len());
+        }
+    }
+
+    pub(super) fn answer_to(&self, request: &Request) -> Option<&Payload> {
+        (!self.answers.is_empty()).then(|| self.answers.get(&MemoKey::of(request)))?
+    }
+
+    pub(super) fn allow(&mut self, project: PathBuf, rule: Compiled) {
+        self.allowances.push_back((project, rule));
+        if self.allowances.len() > ALLOWANCES {
+            self.allowances.pop_front();
+        }
+    }
+
+    /// Every rule with its project, and with its name if it is saved.
+    pub(super) fn allowances(&self) -> impl Iterator<Item = (&Path, &Compiled, Option<&str>)> {
+        let saved = self.saved.iter().flat_map(|saved| &saved.rules);
+        let saved = saved.filter_map(|(name, rule)| {
+            rule.as_ref().map(|(project, rule)| (&**project, rule, Some(&**name)))
+        });
+        saved.chain(self.allowances.iter().map(|(project, rule)| (&**project, rule, None)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pi_bridge_protocol::wire::Message;
+
+    use super::*;
+
+    #[test]
+    fn the_oldest_answers_are_forgotten_past_either_bound() {
+        let request = |n: usize| {
+            Request::new(crate::RequestId(1), Message::request("t", Payload::of(&n)), crate::now())
+        };
+        for (reply, kept) in [(Payload::default(), ANSWERS), (Payload::of(&"x".repeat(9 << 20)), 3)] {
+            let mut memory = Memory::default();
+            (0..=kept).for_each(|n| memory.remember(&request(n), reply.clone()));
+            assert!(memory.answer_to(&request(0)).is_none() && memory.answer_to(&request(1)).is_some());
+        }
+    }
+}
