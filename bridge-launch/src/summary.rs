@@ -115,6 +115,9 @@ pub struct Summary {
     pub dialogs: Vec<DialogRecord>,
     /// How many requests got no decision: nobody to ask, a timeout, or a failure.
     pub unanswered: usize,
+    /// How many were answered with a no.
+    #[serde(default)]
+    pub denied: usize,
 }
 
 /// Why the launcher ended Pi.

@@ -15,6 +15,8 @@ pub struct Activity {
     pub waiting: usize,
     /// How many got no decision: refused for want of an answerer, timed out, or failed.
     pub unanswered: usize,
+    /// How many were answered with a no.
+    pub denied: usize,
     /// The first 1,000 requests to end, in that order.
     pub dialogs: Vec<DialogRecord>,
 }
@@ -28,6 +30,9 @@ impl Activity {
         self.waiting -= usize::from(had_waited);
         self.unanswered +=
             usize::from(matches!(outcome, Outcome::Unanswered | Outcome::TimedOut | Outcome::Failed));
+        let denied = ending.is_no(request);
+        self.denied += usize::from(denied);
+        let words = |reply| request.as_dialog()?.describe(reply).ok()?;
         if self.dialogs.len() < Self::MAX_DIALOGS {
             self.dialogs.push(DialogRecord {
                 agent: excerpt(&request.agent_path().to_string(), 200).into(),
@@ -35,6 +40,16 @@ impl Activity {
                 content_type: request.content_type().to_owned(),
                 title: request.title().unwrap_or_default().chars().take(1000).collect(),
                 outcome,
+                decision: ending
+                    .result
+                    .as_ref()
+                    .ok()
+                    .and_then(words)
+                    .map(|words| words.chars().take(1000).collect()),
+                denied,
+                decided_by: ending.by.map(|by| by.to_string()),
+                rule: ending.rule.clone(),
+                answerer: ending.answerer().map(Into::into),
             });
         }
     }
@@ -57,4 +72,19 @@ pub struct DialogRecord {
     pub title: String,
     /// How it ended.
     pub outcome: Outcome,
+    /// The start of its answer in words: `allowed`, `denied: REASON`, an option, or what was typed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<String>,
+    /// Whether the answer was a no.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub denied: bool,
+    /// Who decided, as in the log.
+    #[serde(default, rename = "decidedBy", skip_serializing_if = "Option::is_none")]
+    pub decided_by: Option<String>,
+    /// The name of the rule that decided, or that the answer made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// Where the person answered, as in the log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answerer: Option<String>,
 }

@@ -1,10 +1,11 @@
 //! What answerers are told and what they say. It is plain data, and knows nothing of a running root.
 
-use pi_bridge_protocol::dialog::{Filled, Misfit, dismissal};
+use pi_bridge_protocol::dialog::{Approval, Dialog, Filled, Misfit, dismissal};
 use pi_bridge_protocol::limits::FRAME_BYTES;
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{Outcome, Payload};
 
+use crate::policy::Allowance;
 use crate::request::{Request, RequestId};
 
 /// What an answerer wants to see.
@@ -49,6 +50,13 @@ pub enum Answer {
     Dismiss,
     /// What a person did with each part of the request's [view](Request::view).
     Filled(Vec<Filled>),
+    /// Allow an approval, and all else in its project that `rule` covers, waiting or later.
+    Allow {
+        /// It must cover the approval.
+        rule: Allowance,
+        /// Whether it outlasts the root, among the [saved rules](crate::Builder::saved_rules).
+        is_saved: bool,
+    },
 }
 
 /// Why an answer was not sent.
@@ -78,11 +86,11 @@ impl Answer {
             (Self::Text(_), None) => {
                 Err(Misfit::new("this is not a built-in dialog, so it takes a raw reply"))?
             }
-            (Self::Filled(filled), Some(dialog)) => dialog.reply_from_view(filled)?,
-            (Self::Filled(filled), None) => {
-                request.view().check(filled)?;
-                filled[0].text().parse().map_err(|error| Misfit::new(format!("Not JSON: {error}")))?
+            (Self::Filled(filled), _) => return request.interpret(filled)?.reply_to(request),
+            (Self::Allow { rule, .. }, Some(Dialog::Approval(approval))) => {
+                rule.check(approval, request.meta().cwd.as_deref()).map(|()| Approval::allow())?
             }
+            (Self::Allow { .. }, _) => Err(Misfit::new("only an approval can be allowed by a rule"))?,
             (Self::Reply(reply), Some(dialog)) => dialog.describe(reply).map(|_| reply.clone())?,
             (Self::Reply(reply), None) => reply.clone(),
         };

@@ -15,7 +15,7 @@ use crate::log::Log;
 use crate::policy::{Policy, Route};
 use crate::server::workers::{self, Dispatch};
 use crate::server::{Server, Warn, relay};
-use crate::{Answerer, Handler, Hold, Request, Root, Rules};
+use crate::{Answerer, Handler, Hold, Request, Root, Rules, SavedRules};
 
 /// How many events the handlers may work on at once.
 const EVENTS_AT_ONCE: usize = 16;
@@ -41,6 +41,8 @@ pub enum StartError {
 pub struct Builder {
     handlers: HashMap<String, Handler>,
     rules: Rules,
+    rules_file: Option<PathBuf>,
+    saved_rules: Option<SavedRules>,
     hold: Hold,
     parent: Option<Bridge>,
     socket: Option<PathBuf>,
@@ -59,6 +61,17 @@ impl Builder {
     /// Answers by `rules` before anything else.
     pub fn rules(self, rules: Rules) -> Self {
         Self { rules, ..self }
+    }
+
+    /// Answers by the rules in this file, as it is when each request comes. While it is broken, the
+    /// last good rules may refuse, and nothing is allowed unasked.
+    pub fn rules_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { rules_file: Some(path.into()), ..self }
+    }
+
+    /// Allows approvals by the rules that people have saved, and lets them save more.
+    pub fn saved_rules(self, saved: SavedRules) -> Self {
+        Self { saved_rules: Some(saved), ..self }
     }
 
     /// Keeps requests waiting for an [`Answerer`], rather than refusing them.
@@ -108,7 +121,10 @@ impl Builder {
             Some(parent) => Some(Client::new(parent.clone()).features().await.unwrap_or_default()),
             None => None,
         };
-        let inbox = Inbox::new(Policy::new(self.hold, self.rules, routes, parent_features));
+        let inbox = Inbox::new(
+            Policy::new(self.hold, self.rules, routes, parent_features)
+                .following(self.rules_file, self.saved_rules),
+        );
         let server = Server::new(inbox, log, warn);
 
         let mut workers = JoinSet::new();

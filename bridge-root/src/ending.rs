@@ -1,6 +1,7 @@
 use std::fmt;
 
-use pi_bridge_protocol::dialog::is_dismissal;
+use pi_bridge_protocol::dialog::{Dialog, is_dismissal};
+use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::{Failure, Outcome, Payload};
 
 use crate::Request;
@@ -11,15 +12,48 @@ pub(crate) struct Ending {
     pub(crate) result: Result<Payload, Failure>,
     /// `None` when nobody decided: a timeout, say.
     pub(crate) by: Option<Decider>,
+    /// The name of the rule that decided, or that the answer made.
+    pub(crate) rule: Option<String>,
+    /// What an answerer on the socket calls itself.
+    pub(crate) answerer: Option<String>,
+    pub(crate) is_always: bool,
+    /// Whether a `[[deny]]` ended it, which for a plain dialog looks like any dismissal.
+    pub(crate) is_denied: bool,
 }
 
 impl Ending {
     pub(crate) fn replied(reply: Payload, by: Decider) -> Self {
-        Self { result: Ok(reply), by: Some(by) }
+        Self { result: Ok(reply), by: Some(by), ..Self::failed(Failure::cancelled()) }
     }
 
     pub(crate) fn failed(failure: Failure) -> Self {
-        Self { result: Err(failure), by: None }
+        Self {
+            result: Err(failure),
+            by: None,
+            rule: None,
+            answerer: None,
+            is_always: false,
+            is_denied: false,
+        }
+    }
+
+    pub(crate) fn named(self, rule: &str) -> Self {
+        Self { rule: Some(excerpt(rule, 200).into()), ..self }
+    }
+
+    /// The person's own terminal, or whoever answered over the socket.
+    pub(crate) fn answerer(&self) -> Option<&str> {
+        let Some(Decider::Answerer(name)) = self.by else { return None };
+        self.answerer.as_deref().or(Some(name))
+    }
+
+    /// Whether it was answered, and the answer was no.
+    pub(crate) fn is_no(&self, request: &Request) -> bool {
+        let is_choice =
+            matches!(request.as_dialog(), Some(Dialog::Approval(_) | Dialog::Confirm(_) | Dialog::Select(_)));
+        let says_no =
+            |reply: &Payload| !is_dismissal(request.content_type(), reply) && stance_of(reply) == Stance::No;
+        self.is_denied || (is_choice && self.result.as_ref().is_ok_and(says_no))
     }
 
     pub(crate) fn outcome(&self, request: &Request) -> Outcome {
@@ -28,6 +62,37 @@ impl Ending {
             Ok(_) => Outcome::Answered,
             Err(failure) => failure.code.into(),
         }
+    }
+}
+
+/// Whether an answer lets something happen, as far as its words show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stance {
+    Yes,
+    No,
+    Neither,
+}
+
+impl Stance {
+    pub(crate) fn of_words(answer: &str) -> Self {
+        let first =
+            answer.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
+        match &*first.to_lowercase() {
+            "yes" | "y" | "true" | "allow" | "approve" | "accept" | "ok" | "proceed" => Self::Yes,
+            "no" | "n" | "false" | "deny" | "block" | "reject" | "refuse" | "decline" | "cancel"
+            | "abort" => Self::No,
+            _ => Self::Neither,
+        }
+    }
+}
+
+pub(crate) fn stance_of(reply: &Payload) -> Stance {
+    let reply: serde_json::Value = reply.read().unwrap_or_default();
+    match ["confirmed", "approved"].iter().find_map(|field| reply[field].as_bool()) {
+        _ if reply["cancelled"] == true => Stance::No,
+        Some(true) => Stance::Yes,
+        Some(false) => Stance::No,
+        None => reply["value"].as_str().map_or(Stance::Neither, Stance::of_words),
     }
 }
 

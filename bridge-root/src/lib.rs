@@ -43,7 +43,7 @@ pub use handler::{Handler, HandlerError};
 pub use hosts::{Host, HostKind, RemoteError, Watch};
 pub use pi_bridge_core::{Bridge, BridgeEnv, ConnectError, Role, Token};
 pub use pi_bridge_protocol::{AgentPath, Meta, Outcome, Payload, dialog};
-pub use policy::{Hold, Rules, RulesError};
+pub use policy::{Allowance, Hold, Rules, RulesError, Ruling, SavedRule, SavedRules};
 pub use request::{Request, RequestId};
 pub use root::Root;
 pub use server::Answerer;

@@ -3,7 +3,7 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, IoSlice, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant, SystemTime};
 
 use pi_bridge_protocol::text::{is_visible, visible_json};
@@ -25,6 +25,10 @@ pub(crate) const BACKLOG_BYTES: usize = 256 << 20;
 struct Head<'a> {
     version: u32,
     time: String,
+    /// As `pending` lists it.
+    id: String,
+    host: Option<&'a str>,
+    cwd: Option<&'a str>,
     agent_path: &'a AgentPath,
     #[serde(skip_serializing_if = "Option::is_none")]
     label: Option<&'a str>,
@@ -33,12 +37,15 @@ struct Head<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Tail {
+struct Tail<'a> {
     outcome: Outcome,
     reply: Option<Payload>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error_code: Option<ErrorCode>,
     decided_by: Option<String>,
+    rule: Option<&'a str>,
+    always: bool,
+    answerer: Option<&'a str>,
     waited_ms: u64,
 }
 
@@ -47,6 +54,7 @@ struct Entry {
     ending: Ending,
     time: SystemTime,
     waited: Duration,
+    host: Option<String>,
     bytes: usize,
     then: Box<dyn FnOnce() + Send>,
 }
@@ -62,6 +70,8 @@ pub(crate) struct Log {
     /// Bounded by [`Self::is_full`].
     entries: mpsc::Sender<Entry>,
     progress: watch::Sender<Progress>,
+    /// The root's id among the hosts, once it has one.
+    pub(crate) host: OnceLock<String>,
 }
 
 impl Log {
@@ -78,7 +88,7 @@ impl Log {
                 writers.send_modify(|progress| progress.written += entry.bytes);
             }
         })?;
-        Ok(Self { entries, progress })
+        Ok(Self { entries, progress, host: OnceLock::new() })
     }
 
     /// Queues a line, and calls `then` once it is written or has failed to be.
@@ -88,7 +98,15 @@ impl Log {
             request.payload().as_str().len() + request.last_message().map_or(0, str::len) + reply + 1024;
         self.progress.send_modify(|progress| progress.queued += bytes);
         let (time, waited) = (SystemTime::now(), request.waited());
-        _ = self.entries.send(Entry { request, ending, time, waited, bytes, then: Box::new(then) });
+        _ = self.entries.send(Entry {
+            request,
+            ending,
+            time,
+            waited,
+            host: self.host.get().cloned(),
+            bytes,
+            then: Box::new(then),
+        });
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -136,10 +154,14 @@ impl LogFile {
     }
 
     /// The first failure of a run returns a warning.
-    fn append(&mut self, Entry { request, ending, time, waited, .. }: &Entry) -> Option<String> {
+    fn append(&mut self, Entry { request, ending, time, waited, host, .. }: &Entry) -> Option<String> {
+        let host = host.as_deref();
         let head = one_line(&Payload::of(&Head {
             version: VERSION,
             time: humantime::format_rfc3339_millis(*time).to_string(),
+            id: host.map_or_else(|| request.id().to_string(), |host| format!("{host}-{}", request.id())),
+            host,
+            cwd: request.meta().cwd.as_deref(),
             agent_path: request.agent_path(),
             label: request.label(),
             content_type: request.content_type(),
@@ -149,6 +171,9 @@ impl LogFile {
             reply: ending.result.as_ref().ok().cloned(),
             error_code: ending.result.as_ref().err().map(|failure| failure.code),
             decided_by: ending.by.map(|by| by.to_string()),
+            rule: ending.rule.as_deref(),
+            always: ending.is_always,
+            answerer: ending.answerer(),
             waited_ms: millis(*waited),
         }));
         let (head, payload, tail) = (head.as_str(), one_line(request.payload()), tail.as_str());

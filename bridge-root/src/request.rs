@@ -2,11 +2,14 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use pi_bridge_protocol::dialog::{Dialog, Misfit, View};
+use pi_bridge_protocol::dialog::{Approval, Block, Dialog, Filled, Misfit, View, ViewChoice};
 use pi_bridge_protocol::text::{SafeText, excerpt, visible};
 use pi_bridge_protocol::wire::{Kind, Message};
-use pi_bridge_protocol::{AgentPath, Meta, Payload};
+use pi_bridge_protocol::{AgentPath, Caution, Meta, Payload};
 use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Allowance, Answer};
 
 /// A request's number on its root. Numbers rise in order of arrival and are never used again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,6 +46,17 @@ pub(crate) struct Parts {
     pub(crate) arrived: Instant,
     pub(crate) deadline: Option<Instant>,
     pub(crate) dialog: OnceLock<Result<Option<Dialog>, Misfit>>,
+    pub(crate) referral: OnceLock<Referral>,
+}
+
+/// Why the rules left a request to somebody else.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Referral {
+    pub(crate) caution: Option<Caution>,
+    /// The rule that wants it asked, and any reason that it gives.
+    pub(crate) asked_by: Option<String>,
+    /// The rule that it may be a case of.
+    pub(crate) unclear_for: Option<String>,
 }
 
 impl Request {
@@ -58,6 +72,7 @@ impl Request {
             meta: message.meta.map(|meta| *meta).unwrap_or_default(),
             arrived: now,
             dialog: OnceLock::new(),
+            referral: OnceLock::new(),
         }))
     }
 
@@ -126,9 +141,75 @@ impl Request {
         self.0.dialog.get_or_init(|| Dialog::parse(self.content_type(), self.payload()))
     }
 
+    pub(crate) fn approval(&self) -> Option<&Approval> {
+        if let Dialog::Approval(approval) = self.as_dialog()? { Some(approval) } else { None }
+    }
+
+    pub(crate) fn refer(&self, referral: Referral) {
+        _ = self.0.referral.set(referral);
+    }
+
+    /// The rule that wants a person to answer it, with any reason that the rule gives.
+    pub fn asked_by(&self) -> Option<&str> {
+        self.0.referral.get()?.asked_by.as_deref()
+    }
+
+    /// What must not answer it in a root above.
+    pub(crate) fn caution(&self) -> Option<Caution> {
+        let referral = self.0.referral.get();
+        let unclear = referral.and_then(|it| it.unclear_for.as_ref()).map(|_| Caution::Person);
+        self.meta().caution.max(referral.and_then(|it| it.caution)).max(unclear)
+    }
+
     /// What a front end draws. A type that is no built-in dialog is shown as its JSON.
     pub fn view(&self) -> View {
-        self.as_dialog().map_or_else(|| View::of_json(self.content_type(), self.payload()), Dialog::view)
+        let mut view =
+            self.as_dialog().map_or_else(|| View::of_json(self.content_type(), self.payload()), Dialog::view);
+        let first = &mut view.parts[0];
+        first.blocks.extend(
+            self.asked_by().map(|rule| Block::Text(visible(&format!("Asked by the rule \"{rule}\"")))),
+        );
+        first.choices.extend(self.lasting_answers().iter().map(|(rule, is_saved)| {
+            let span = if *is_saved { "saved for this project" } else { "for this run" };
+            // A rule for one exact call would repeat all of that call.
+            let rule = if rule.is_one_call() { "exactly this".to_owned() } else { rule.to_string() };
+            ViewChoice::lasting(&format!("Always allow {rule}, {span}"))
+        }));
+        view
+    }
+
+    /// The rules that an approval's view offers after its own choices, and whether each is saved.
+    fn lasting_answers(&self) -> Vec<(Allowance, bool)> {
+        // No "always" could hold against a rule that asks.
+        let approval = self.approval().filter(|_| self.asked_by().is_none() && self.meta().caution.is_none());
+        let rules =
+            approval.map(|it| Allowance::suggested(it, self.meta().cwd.as_deref())).unwrap_or_default();
+        let spans = [false].into_iter().chain(self.meta().cwd.as_ref().map(|_| true));
+        spans.flat_map(|is_saved| rules.iter().map(move |rule| (rule.clone(), is_saved))).collect()
+    }
+
+    /// The answer that a person gave by doing this with the [view](Self::view). It no longer depends
+    /// on the view, so a root of another version reads it the same.
+    pub fn interpret(&self, filled: &[Filled]) -> Result<Answer, Misfit> {
+        let view = self.view();
+        view.check(filled)?;
+        let first_lasting = view.parts[0].choices.iter().position(|choice| choice.is_lasting);
+        let lasting =
+            first_lasting.zip(filled[0].choices.first()).and_then(|(first, at)| at.checked_sub(first));
+        match (lasting, self.as_dialog()) {
+            (Some(at), _) => {
+                let chosen = self.lasting_answers().into_iter().nth(at);
+                chosen
+                    .map(|(rule, is_saved)| Answer::Allow { rule, is_saved })
+                    .ok_or_else(|| Misfit::new("that choice has gone"))
+            }
+            (None, Some(dialog)) => dialog.reply_from_view(filled).map(Answer::Reply),
+            (None, None) => filled[0]
+                .text()
+                .parse()
+                .map(Answer::Reply)
+                .map_err(|error| Misfit::new(format!("Not JSON: {error}"))),
+        }
     }
 
     /// The dialog's title. For another type, the payload's `title` if it has one.
@@ -152,6 +233,38 @@ impl Request {
             let Titled { title, message } = self.titled()?;
             Some(message.map_or_else(|| title.clone(), |message| format!("{title}\n{message}")))
         })
+    }
+
+    /// Whether it has a title or a message of which [`Self::text`] can make nothing.
+    pub(crate) fn has_unreadable_text(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Fields {
+            title: Option<Payload>,
+            message: Option<Payload>,
+        }
+        self.payload().as_str().starts_with('{')
+            && self.payload().read::<Fields>().map_or(true, |it| it.title.or(it.message).is_some())
+    }
+
+    /// What `contains` looks through.
+    pub(crate) fn all_texts(&self) -> Vec<String> {
+        let (mut texts, json) = match self.as_dialog() {
+            Some(dialog @ Dialog::Approval(it)) => {
+                ([dialog.text()].into_iter().chain(it.diff.clone()).collect(), &it.input)
+            }
+            Some(dialog) => return vec![dialog.text()],
+            None => (Vec::new(), self.payload()),
+        };
+        let mut values = vec![json.read().unwrap_or_else(|_| Value::from(json.as_str()))];
+        while let Some(value) = values.pop() {
+            match value {
+                Value::String(text) => texts.push(text),
+                Value::Array(items) => values.extend(items),
+                Value::Object(fields) => values.extend(fields.into_iter().map(|(_, value)| value)),
+                _ => {}
+            }
+        }
+        texts
     }
 
     fn titled(&self) -> Option<Titled> {

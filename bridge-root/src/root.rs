@@ -117,7 +117,10 @@ impl Root {
     /// until it ends. Returns its id there.
     pub fn publish(&mut self, kind: HostKind) -> io::Result<&str> {
         let asking_token = (kind == HostKind::Open).then_some(&self.unnamed_token);
-        Ok(&self.listing.insert(Listing::publish(&self.endpoint, &self.answering_token, asking_token)?).id)
+        let id =
+            &self.listing.insert(Listing::publish(&self.endpoint, &self.answering_token, asking_token)?).id;
+        self.server.log.as_ref().inspect(|log| _ = log.host.set(id.clone()));
+        Ok(id)
     }
 
     /// Answers every waiting request with `shutting_down`, removes the socket, and lets the events

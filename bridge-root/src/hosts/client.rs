@@ -14,7 +14,7 @@ use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Feature, Payload};
 use tokio::time::timeout;
 
-use crate::request::Parts;
+use crate::request::{Parts, Referral};
 use crate::{Answer, AnswerError, Host, Request, RequestId, Update, now};
 
 /// Why another process's root could not be listed or answered.
@@ -42,6 +42,14 @@ pub struct Watch {
 }
 
 impl Host {
+    /// The same host, whose log will name `answerer` for the answers given through it.
+    #[must_use]
+    pub fn answering_as(&self, answerer: impl Into<String>) -> Self {
+        let mut host = self.clone();
+        host.answerer = Some(answerer.into());
+        host
+    }
+
     /// What waits now, oldest first.
     pub async fn pending(&self) -> Result<Vec<Request>, RemoteError> {
         let mut watch = self.watch().await?;
@@ -81,6 +89,12 @@ impl Host {
         let answer = match answer.clone() {
             Answer::Text(text) => OfferedAnswer::Text(text),
             Answer::Reply(reply) => OfferedAnswer::Reply(reply),
+            Answer::Allow { .. } if !link.connection.features.has(Feature::Allowances) => {
+                return Err(AnswerError::from(Misfit::new("that host is too old to keep a rule")).into());
+            }
+            Answer::Allow { rule, is_saved } => {
+                OfferedAnswer::Allow { rule: Payload::of(&rule), save: is_saved }
+            }
             Answer::Dismiss => OfferedAnswer::Dismiss,
             Answer::Filled(filled) if link.connection.features.has(Feature::Views) => {
                 OfferedAnswer::Filled(filled)
@@ -89,7 +103,12 @@ impl Host {
                 OfferedAnswer::Reply(answer.reply_to(&self.find(id).await?.ok_or(AnswerError::Ended)?)?)
             }
         };
-        self.send(&mut link, ANSWER, Payload::of(&Offer { id: id.0, answer, always })).await?;
+        self.send(
+            &mut link,
+            ANSWER,
+            Payload::of(&Offer { id: id.0, answer, always, answerer: self.answerer.clone() }),
+        )
+        .await?;
         let Err(failure) = self.receive(&mut link).await?.into_result() else { return Ok(()) };
         Err(RemoteError::Answer(match failure.code {
             ErrorCode::Ended => AnswerError::Ended,
@@ -154,6 +173,7 @@ fn update_from(message: Message) -> Option<Update> {
                 wire_id: arrived.id.to_string(),
                 is_event: false,
                 dialog: OnceLock::new(),
+                referral: Referral { asked_by: arrived.asked_by, ..Referral::default() }.into(),
                 content_type: arrived.content_type,
                 payload: arrived.payload,
                 meta: arrived.meta,

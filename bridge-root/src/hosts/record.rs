@@ -40,6 +40,7 @@ pub struct Host {
     pub(crate) endpoint: PathBuf,
     pub(crate) answering_token: Token,
     asking_token: Option<Token>,
+    pub(super) answerer: Option<String>,
 }
 
 impl Host {
@@ -71,6 +72,7 @@ impl Host {
             endpoint: record.endpoint,
             answering_token: record.answering_token.into(),
             asking_token: record.asking_token.map(Token::from),
+            answerer: None,
         })
     }
 

@@ -6,17 +6,32 @@
 mod subscriber;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use pi_bridge_protocol::limits::{WAITING_BYTES, WAITING_PER_CONNECTION};
+use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{ErrorCode, Failure, Features};
 
 use self::subscriber::Subscriber;
 pub(crate) use self::subscriber::{Interest, SubscriberId};
 use crate::ending::{Decider, Ending};
-use crate::policy::{Hold, MemoKey, Policy, Route, Verdict};
+use crate::policy::{Hold, Policy, Route, SavedRules, Verdict};
 use crate::{Answer, AnswerError, Request, RequestId, Update};
+
+/// How soon a rule that was saved or written elsewhere reaches the approvals that wait here.
+const REFRESH_TIME: Duration = Duration::from_millis(500);
+
+/// An answer, and all that goes with it.
+pub(crate) struct Offer<'a> {
+    pub(crate) answer: &'a Answer,
+    pub(crate) by: Decider,
+    pub(crate) answerer: Option<&'a str>,
+    /// Whether it is for every identical request.
+    pub(crate) always: bool,
+    /// The name under which its rule has been saved.
+    pub(crate) saved_as: Option<String>,
+}
 
 /// One asker's connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,13 +66,17 @@ pub(crate) struct Inbox {
     subscribers: BTreeMap<SubscriberId, Subscriber>,
     last_request: u64,
     last_subscriber: u64,
+    /// While approvals wait, when to look again for a rule that settles them.
+    next_refresh: Option<Instant>,
     is_shut: bool,
     effects: VecDeque<Effect>,
 }
 
 impl Inbox {
     pub(crate) fn new(policy: Policy) -> Self {
-        Self { policy, ..Self::default() }
+        let mut inbox = Self { policy, ..Self::default() };
+        inbox.refresh(false);
+        inbox
     }
 
     pub(crate) fn next_effect(&mut self) -> Option<Effect> {
@@ -65,7 +84,7 @@ impl Inbox {
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
-        self.deadlines.first().map(|&(deadline, _)| deadline)
+        self.deadlines.first().map(|&(deadline, _)| deadline).into_iter().chain(self.next_refresh).min()
     }
 
     /// `is_recorded` says that somebody learns even of the requests that are refused.
@@ -86,6 +105,9 @@ impl Inbox {
         self.by_asker.entry(asker).or_default().insert(request.wire_id().to_owned(), id);
         self.deadlines.extend(request.0.deadline.map(|deadline| (deadline, id)));
         self.bytes += bytes;
+        if request.approval().is_some() && self.policy.is_following() {
+            self.next_refresh.get_or_insert(now + REFRESH_TIME);
+        }
         self.effects.push_back(Effect::Waits(asker));
         let takers = self.subscribers.iter().filter(|(_, subscriber)| subscriber.takes(&request, route));
         self.effects.extend(takers.map(|(&subscriber, _)| Effect::Wake(subscriber)));
@@ -106,14 +128,15 @@ impl Inbox {
     fn triage(&mut self, asker: AskerId, request: &Request, bytes: usize) -> Verdict {
         let refuse = |failure| Verdict::End(Ending::failed(failure));
         let overloaded = |limit| refuse(Failure::new(ErrorCode::Overloaded, limit));
-        let own = self.by_asker.get(&asker);
         if self.is_shut {
             return refuse(Failure::shutting_down());
         }
+        self.refresh(request.approval().is_some());
+        let own = self.by_asker.get(&asker);
         if own.is_some_and(|own| own.contains_key(request.wire_id())) {
             return refuse(Failure::invalid("this id belongs to a request that still waits"));
         }
-        match self.policy.decide(request, |warning| self.effects.push_back(Effect::Warn(warning))) {
+        match self.policy.decide(request, &mut |warning| self.effects.push_back(Effect::Warn(warning))) {
             Verdict::Wait(_) if own.is_some_and(|own| own.len() >= WAITING_PER_CONNECTION) => overloaded(
                 format!("the limit of {WAITING_PER_CONNECTION} waiting requests per connection is reached"),
             ),
@@ -154,37 +177,75 @@ impl Inbox {
         while let Some(&(_, id)) = self.deadlines.first().filter(|&&(deadline, _)| deadline <= now) {
             self.end(id, Ending::failed(Failure::timed_out()));
         }
+        if self.next_refresh.is_some_and(|at| at <= now) {
+            self.refresh(true);
+            let is_needed = self.waiting.values().any(|each| each.request.approval().is_some());
+            self.next_refresh = is_needed.then(|| now + REFRESH_TIME);
+        }
     }
 
-    /// Offers an answer. With `always`, it also settles every identical request, now or later.
+    /// The request with this number, if it still waits.
+    pub(crate) fn find(&mut self, id: RequestId, now: Instant) -> Result<Request, AnswerError> {
+        // The timer may be late, but an answer past the deadline is too.
+        self.expire(now);
+        let is_known = (1..=self.last_request).contains(&id.0);
+        let missing = if is_known { AnswerError::Ended } else { AnswerError::Unknown };
+        self.waiting.get(&id).map(|waiting| waiting.request.clone()).ok_or(missing)
+    }
+
+    pub(crate) fn saved_rules(&self) -> Option<SavedRules> {
+        self.policy.saved_rules()
+    }
+
+    /// Offers an answer. One that lasts also settles the other requests that it covers.
     pub(crate) fn answer(
         &mut self,
         id: RequestId,
-        answer: &Answer,
-        by: Decider,
-        always: bool,
+        offer: Offer<'_>,
         now: Instant,
     ) -> Result<(), AnswerError> {
-        // The timer may be late, but an answer past the deadline is too.
-        self.expire(now);
-        let Some(Waiting { request, .. }) = self.waiting.get(&id) else {
-            let is_known = (1..=self.last_request).contains(&id.0);
-            return Err(if is_known { AnswerError::Ended } else { AnswerError::Unknown });
-        };
-        let reply = answer.reply_to(request)?;
-        let key = always.then(|| MemoKey::of(request));
-        self.end(id, Ending::replied(reply.clone(), by));
-        if let Some(key) = key {
-            let ending = Ending::replied(reply.clone(), Decider::Remembered);
-            self.end_all(|waiting| key.fits(&waiting.request).then(|| ending.clone()));
-            self.policy.remember(key, reply);
+        let request = self.find(id, now)?;
+        let reply = offer.answer.reply_to(&request)?;
+        let mut ending = Ending::replied(reply.clone(), offer.by);
+        match (offer.answer, offer.saved_as) {
+            (_, Some(name)) => ending = ending.named(&name),
+            (Answer::Allow { rule, .. }, None) => {
+                self.policy.allow_for_this_run(&request, rule);
+                ending = ending.named(&rule.to_string());
+            }
+            _ if offer.always => self.policy.remember(&request, reply),
+            _ => {}
+        }
+        let is_always = offer.always || ending.rule.is_some();
+        let answerer = offer.answerer.map(|name| excerpt(name, 100).into());
+        self.end(id, Ending { answerer, is_always, ..ending });
+        if is_always {
+            self.refresh(true);
+            self.settle(|other| other.content_type() == request.content_type());
         }
         Ok(())
     }
 
+    fn refresh(&mut self, includes_saved: bool) {
+        if self.policy.refresh(includes_saved, &mut |warning| self.effects.push_back(Effect::Warn(warning))) {
+            self.settle(|request| request.approval().is_some());
+        }
+    }
+
+    /// Ends those of the waiting requests that by now need nobody.
+    fn settle(&mut self, is_candidate: impl Fn(&Request) -> bool) {
+        let candidates = self.waiting.iter().filter(|(_, each)| is_candidate(&each.request));
+        let answer = |(&id, each): (_, &Waiting)| {
+            Some((id, self.policy.answer_unasked(&each.request, &mut drop).ok()?))
+        };
+        for (id, ending) in candidates.filter_map(answer).collect::<Vec<_>>() {
+            self.end(id, ending);
+        }
+    }
+
     /// Ends a request with an error, on behalf of the answerer that had it.
     pub(crate) fn fail(&mut self, id: RequestId, failure: Failure, by: Decider) -> bool {
-        self.end(id, Ending { result: Err(failure), by: Some(by) })
+        self.end(id, Ending { by: Some(by), ..Ending::failed(failure) })
     }
 
     /// Changes what waits for a person, and refuses what no longer does.

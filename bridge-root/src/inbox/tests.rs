@@ -154,7 +154,8 @@ impl Observer {
                 let is_open = |each: &Waiting| each.request.0.deadline.is_none_or(|at| at > self.now);
                 let should_win = self.inbox.waiting.get(&id).is_some_and(is_open);
                 let answer = Answer::Reply(Payload::of("yes"));
-                assert_eq!(self.inbox.answer(id, &answer, PERSON, always, self.now).is_ok(), should_win);
+                let offer = Offer { answer: &answer, by: PERSON, answerer: None, always, saved_as: None };
+                assert_eq!(self.inbox.answer(id, offer, self.now).is_ok(), should_win);
             }
             Step::Cancel { asker, wire_id } => self.inbox.cancel(AskerId(asker), &wire_id.to_string()),
             Step::Disconnect(asker) => {
@@ -183,6 +184,7 @@ impl Observer {
             if let Effect::Ended { asker, request, ending, .. } = effect {
                 assert_eq!(asker, self.askers[usize::try_from(request.id().0).unwrap() - 1], "misrouted");
                 assert!(ending.result.is_err() || ending.by.is_some(), "a reply that nobody gave");
+                assert!(request.content_type() != "asked" || ending.by != Some(Decider::Remembered));
                 let by_rule = matches!(ending.by, Some(Decider::Rule(_)));
                 assert!(
                     ending.result.is_err() || by_rule == (request.content_type() == "ruled"),

@@ -4,12 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use pi_bridge_protocol::Failure;
+use pi_bridge_protocol::dialog::Misfit;
 use tokio::sync::Notify;
 
 use super::Server;
 use crate::ending::Decider;
-use crate::inbox::{Interest, SubscriberId};
-use crate::{Answer, AnswerError, Hold, RequestId, Update};
+use crate::inbox::{Interest, Offer, SubscriberId};
+use crate::policy::project_of;
+use crate::{Allowance, Answer, AnswerError, Hold, Request, RequestId, Update};
 
 /// Sees requests arrive and leave, and offers answers. The first answer from anywhere wins.
 ///
@@ -51,15 +53,15 @@ impl Answerer {
         self.server.with_inbox(|inbox, now| inbox.next_update(self.subscriber, now))
     }
 
-    /// Answers one request.
+    /// Answers one request. An answer that saves a rule blocks until that is on disk.
     pub fn answer(&self, id: RequestId, answer: &Answer) -> Result<(), AnswerError> {
-        self.offer(id, answer, false)
+        self.offer(id, answer, false, None)
     }
 
     /// Answers this request and every identical one, waiting or later, for the root's life.
     /// Identical means the same type, payload and working directory.
     pub fn answer_always(&self, id: RequestId, answer: &Answer) -> Result<(), AnswerError> {
-        self.offer(id, answer, true)
+        self.offer(id, answer, true, None)
     }
 
     /// Makes the root hold nothing more for a person, and refuse what it holds. It is for the
@@ -68,8 +70,40 @@ impl Answerer {
         self.server.with_inbox(|inbox, _| inbox.set_hold(Hold::Nothing));
     }
 
-    pub(crate) fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), AnswerError> {
-        self.server.with_inbox(|inbox, now| inbox.answer(id, answer, self.decider, always, now))
+    /// See [`Offer`]. It blocks while it saves a rule.
+    pub(crate) fn offer(
+        &self,
+        id: RequestId,
+        answer: &Answer,
+        always: bool,
+        answerer: Option<&str>,
+    ) -> Result<(), AnswerError> {
+        let request = self.server.with_inbox(|inbox, now| inbox.find(id, now))?;
+        let interpreted =
+            if let Answer::Filled(filled) = answer { Some(request.interpret(filled)?) } else { None };
+        let answer = interpreted.as_ref().unwrap_or(answer);
+        let mut saved_as = None;
+        if let Answer::Allow { rule, is_saved: true } = answer {
+            answer.reply_to(&request)?;
+            saved_as = Some(self.save(&request, rule)?);
+        }
+        let is_saved = saved_as.is_some();
+        let offer = Offer { answer, by: self.decider, answerer, always, saved_as };
+        match self.server.with_inbox(|inbox, now| inbox.answer(id, offer, now)) {
+            // The new rule was read first, and has given the same answer.
+            Err(AnswerError::Ended) if is_saved => Ok(()),
+            result => result,
+        }
+    }
+
+    fn save(&self, request: &Request, rule: &Allowance) -> Result<String, Misfit> {
+        let store = self.server.with_inbox(|inbox, _| inbox.saved_rules());
+        let store = store.ok_or_else(|| Misfit::new("this root keeps no saved rules"))?;
+        let directory =
+            request.meta().cwd.as_deref().ok_or_else(|| Misfit::new("the request names no directory"))?;
+        store
+            .save(project_of(directory), rule.clone())
+            .map_err(|error| Misfit::new(format!("the rule can't be saved: {error}")))
     }
 
     /// Ends a request with an error. False if it had ended already.

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::handshake::Connection;
-use pi_bridge_protocol::dialog::Dialog;
 use pi_bridge_protocol::wire::answering::{
     ANSWER, ARRIVED, Arrived, LEFT, Left, Offer, OfferedAnswer, WATCH, Watch,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Failure, Payload};
 use tokio::io::AsyncWriteExt;
+use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::Server;
@@ -57,8 +57,7 @@ pub(super) async fn serve(
                 Err(error) => Err(Failure::invalid(error)),
             },
             ANSWER => {
-                let taken =
-                    request.payload.read().map_err(Failure::invalid).and_then(|offer| take(offer, &answerer));
+                let taken = take(&request.payload, join(Takes::Types(Vec::new()))).await;
                 // A script may read the log as soon as `answer` returns.
                 server.flush_log(LOG_TIME).await;
                 taken
@@ -80,7 +79,8 @@ fn announce(update: Update, with_view: bool) -> Frame {
                 content_type: request.content_type().to_owned(),
                 payload: request.payload().clone(),
                 meta: request.meta().clone(),
-                view: request.as_dialog().filter(|_| with_view).map(Dialog::view),
+                view: (with_view && request.as_dialog().is_some()).then(|| request.view()),
+                asked_by: request.asked_by().map(Into::into),
                 waiting_ms: millis(request.waited()),
                 remaining_ms: request.time_left().map(millis),
             }),
@@ -94,19 +94,26 @@ fn announce(update: Update, with_view: bool) -> Frame {
     })
 }
 
-fn take(Offer { id, answer, always }: Offer, answerer: &Answerer) -> Result<(), Failure> {
+async fn take(offer: &Payload, answerer: Answerer) -> Result<(), Failure> {
+    let Offer { id, answer, always, answerer: name } = offer.read().map_err(Failure::invalid)?;
     let id = RequestId(id);
-    let result = match answer {
-        OfferedAnswer::Text(text) => answerer.offer(id, &Answer::Text(text), always),
-        OfferedAnswer::Reply(reply) => answerer.offer(id, &Answer::Reply(reply), always),
-        OfferedAnswer::Filled(filled) => answerer.offer(id, &Answer::Filled(filled), always),
-        OfferedAnswer::Dismiss => answerer.offer(id, &Answer::Dismiss, always),
+    let answer = match answer {
+        OfferedAnswer::Text(text) => Ok(Answer::Text(text)),
+        OfferedAnswer::Reply(reply) => Ok(Answer::Reply(reply)),
+        OfferedAnswer::Filled(filled) => Ok(Answer::Filled(filled)),
+        OfferedAnswer::Allow { rule, save } => {
+            Ok(Answer::Allow { rule: rule.read().map_err(Failure::invalid)?, is_saved: save })
+        }
+        OfferedAnswer::Dismiss => Ok(Answer::Dismiss),
         OfferedAnswer::Fail(reason) if answerer.fail(id, Failure::handler_failed()) => {
             answerer.server().warn(&format!("a handler failed: {reason}"));
-            Ok(())
+            return Ok(());
         }
         OfferedAnswer::Fail(_) => Err(AnswerError::Ended),
     };
+    let may_save = matches!(answer, Ok(Answer::Allow { .. } | Answer::Filled(_)));
+    let offer = move || answerer.offer(id, &answer?, always, name.as_deref());
+    let result = if may_save { spawn_blocking(offer).await.map_err(Failure::invalid)? } else { offer() };
     result.map_err(|error| {
         let code = match error {
             AnswerError::Ended => ErrorCode::Ended,

@@ -20,6 +20,7 @@ pub(crate) fn dispatch(parent: Bridge) -> Dispatch {
     Arc::new(move |request: Request| {
         let mut meta = request.meta().clone();
         meta.set_agent_path(own_path.names().iter().chain(request.agent_path().names()).collect());
+        meta.caution = request.caution();
         let new = if request.is_event() { Message::event } else { Message::request };
         let mut message = new(request.content_type(), request.payload().clone());
         message.meta = Some(meta.into());
