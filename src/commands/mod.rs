@@ -12,6 +12,7 @@ mod extension;
 mod host;
 mod mcp;
 mod pending;
+mod rules;
 mod run;
 mod setup;
 mod sidecar;
@@ -45,6 +46,7 @@ enum Command {
     Pending(pending::Pending),
     Answer(answer::Answer),
     Attach(attach::Attach),
+    Rules(rules::Rules),
     Setup(setup::Setup),
     Extension(extension::Extension),
     Mcp(mcp::Mcp),
@@ -61,6 +63,7 @@ impl Cli {
             Command::Batch(command) => command.run().await,
             Command::Chain(command) => command.run().await,
             Command::Extension(_) => extension::run(),
+            Command::Rules(command) => command.run(),
             Command::Setup(command) => command.run(),
             Command::Mcp(command) => command.run().await,
             Command::Doctor(_) => doctor::run().await,

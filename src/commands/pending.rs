@@ -63,12 +63,14 @@ fn describe(id: &str, request: &Request) -> String {
                 + &part.title,
         );
         lines.extend(part.blocks.iter().map(|block| block.text().to_string()));
-        let labels: Vec<_> = part.choices.iter().map(|choice| &*choice.label).collect();
+        let (lasting, plain): (Vec<_>, Vec<_>) = part.choices.iter().partition(|choice| choice.is_lasting);
+        let labels: Vec<_> = plain.iter().map(|choice| &*choice.label).collect();
         let several = if part.is_multiple { " (any of them)" } else { "" };
         lines.extend((!labels.is_empty()).then(|| format!("[{}]{several}", labels.join(" | "))));
         lines.extend(
             part.choices.iter().filter_map(|it| Some(format!("{}: {}", it.label, it.description.as_ref()?))),
         );
+        lines.extend(lasting.iter().map(|choice| choice.label.to_string()));
         if let Some(field) = part.field {
             lines.extend((!field.placeholder.is_empty()).then(|| format!("({})", field.placeholder)));
             lines.extend((!field.prefill.is_empty()).then(|| quoted(&field.prefill, "> ")));

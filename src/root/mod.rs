@@ -10,7 +10,7 @@ use anyhow::{Context, anyhow};
 use clap::ValueEnum;
 use pi_bridge_child::Client;
 use pi_bridge_protocol::dialog::{Dialog, Notify};
-use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, Rules, Takes};
+use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, Rules, SavedRules, Takes};
 use tokio::task::{JoinHandle, JoinSet};
 
 pub(crate) use self::announce::{Pending, notification_line};
@@ -80,6 +80,13 @@ impl RootOptions {
         }
         if let Some(path) = &self.rules {
             builder = builder.rules(read_rules(path).map_err(exit::usage)?);
+            // A pipe can be read only once.
+            if path.is_file() && !input::is_stdin(path) {
+                builder = builder.rules_file(path);
+            }
+        }
+        if let Ok(saved) = SavedRules::of_user() {
+            builder = builder.saved_rules(saved);
         }
         if let Some(path) = &self.log {
             builder = builder.log(path);
@@ -133,7 +140,7 @@ impl RootOptions {
     }
 }
 
-fn read_rules(path: &Path) -> anyhow::Result<Rules> {
+pub(crate) fn read_rules(path: &Path) -> anyhow::Result<Rules> {
     input::read_text(path)?.parse().map_err(|error| anyhow!("{}: {error}", input::name(path)))
 }
 

@@ -121,7 +121,11 @@ impl Presenter {
                     Some(words) => ('✓', words),
                     None => ('–', Outcome::Dismissed.to_string()),
                 };
-                (mark, format!("{}{}", excerpt(&words, 60), if always { " (always)" } else { "" }))
+                let always = match answer {
+                    Answer::Allow { rule, .. } => format!(" (always {})", excerpt(&rule.to_string(), 60)),
+                    _ => if always { " (always)" } else { "" }.to_owned(),
+                };
+                (mark, format!("{}{always}", excerpt(&words, 60)))
             }),
             // Its `Left` is on the way.
             Err(AnswerError::Ended) => {}

@@ -100,6 +100,7 @@ impl Panel {
         if is_all {
             self.form = Form::new(self.request.view());
         }
+        self.form.leave_lasting();
     }
 
     pub(super) fn is_typing(&self) -> bool {
@@ -151,8 +152,15 @@ impl Panel {
                     self.body_view.page(true);
                 }
             }
-            _ if self.is_always_key(key) => self.always = !self.always,
-            _ => return self.form.key(key).map(|filled| (Answer::Filled(filled), self.always)),
+            _ if self.is_always_key(key) => self.always = !self.form.move_to_lasting() && !self.always,
+            _ => {
+                let filled = self.form.key(key)?;
+                // A root says what is wrong with an answer that makes no sense.
+                return Some((
+                    self.request.interpret(&filled).unwrap_or(Answer::Filled(filled)),
+                    self.always,
+                ));
+            }
         }
         None
     }

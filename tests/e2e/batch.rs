@@ -78,7 +78,8 @@ fn a_waiting_task_stalls_no_other_and_keeps_its_own_dialogs() {
     assert_eq!((&free["id"], &free["dialogs"]), (&json!("free"), &json!([])));
     assert_eq!(
         asks["dialogs"],
-        json!([{ "agent": "named", "type": "ui.confirm", "title": "Go?", "outcome": "answered" }])
+        json!([{ "agent": "named", "type": "ui.confirm", "title": "Go?", "outcome": "answered", "decision": "No",
+                 "denied": true, "decidedBy": "attach", "answerer": "answer" }])
     );
     assert!(asks["finalText"].as_str().unwrap().contains("--model big --tools a,b"));
 }

@@ -166,7 +166,8 @@ fn a_rule_reaches_a_grandchild_and_the_log_records_it() {
     let expected = json!({
         "version": 1, "time": ruled["time"], "agentPath": ["top", "middle", "leaf"], "contentType": "ui.confirm",
         "payload": { "title": "Leaf?" }, "outcome": "answered", "reply": { "confirmed": true },
-        "decidedBy": "rule 1", "waitedMs": ruled["waitedMs"].as_u64(),
+        "decidedBy": "rule 1", "waitedMs": ruled["waitedMs"].as_u64(), "rule": null, "always": false, "answerer": null,
+        "id": format!("{}-2", ruled["host"].as_str().unwrap()), "host": ruled["host"], "cwd": ruled["cwd"].as_str(),
     });
     assert_eq!(ruled, expected);
 }

@@ -6,6 +6,7 @@
 
 mod support;
 
+mod approvals;
 mod ask;
 mod batch;
 #[cfg(unix)]

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use clap::Subcommand;
 use pi_bridge_child::{Client, Error, Payload};
-use pi_bridge_protocol::dialog::{Confirm, Dialog, Editor, Input, Notify, Prompt, Questions, Select};
+use pi_bridge_protocol::dialog::{
+    Approval, Confirm, Dialog, Editor, Input, Notify, Prompt, Questions, Select,
+};
 use pi_bridge_protocol::limits::CONTENT_TYPE_CHARS;
 
 use crate::input;
@@ -52,6 +54,24 @@ pub(super) enum Kind {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         prefill: Option<String>,
     },
+    /// Whether a tool may run, as the exit code; prints the reason for a denial
+    #[command(
+        after_help = "Example:\n  pi-bridge ask approval --tool bash --command \"$command\" && bash -c \"$command\""
+    )]
+    Approval {
+        /// The tool; rules read a command only for bash or sh
+        #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+        tool: String,
+        /// The command that it would run
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        command: Option<String>,
+        /// The file that it would change; repeatable
+        #[arg(long, allow_hyphen_values = true)]
+        path: Vec<String>,
+        /// The change, as a unified diff; - for stdin
+        #[arg(long, value_name = "FILE")]
+        diff_file: Option<PathBuf>,
+    },
     /// Several questions in one form; prints the reply's JSON
     #[command(after_help = "Example:\n  pi-bridge ask questions questions.json")]
     Questions {
@@ -86,7 +106,7 @@ pub(super) struct Question {
 impl Kind {
     pub(super) fn reads_stdin(&self) -> bool {
         match self {
-            Self::Questions { file } => input::is_stdin(file),
+            Self::Questions { file } | Self::Approval { diff_file: Some(file), .. } => input::is_stdin(file),
             Self::Raw { payload, .. } => payload == "-",
             _ => false,
         }
@@ -106,6 +126,13 @@ impl Kind {
             }
             Self::Editor { title, prefill } => {
                 typed(&prefill.iter().fold(Editor::new(title), Editor::prefill))
+            }
+            Self::Approval { tool, command, path, diff_file } => {
+                let diff = diff_file.as_deref().map(input::read_lossy).transpose()?;
+                let approval = path
+                    .iter()
+                    .fold(command.iter().fold(Approval::new(tool), Approval::command), Approval::path);
+                typed(&diff.into_iter().fold(approval, Approval::diff))
             }
             Self::Questions { file } => (Questions::CONTENT_TYPE, read_json(file)?),
             Self::Raw { content_type, payload } if payload == "-" => {

@@ -24,7 +24,7 @@ const BRIDGE_FAILED: u8 = 6;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
-  0 answered (confirm: yes)   1 no   2 timed out   3 dismissed
+  0 answered (confirm, approval: yes)   1 no   2 timed out   3 dismissed
   4 usage error   5 nobody to ask   6 the bridge failed   130 Ctrl-C
 
 Examples:
@@ -134,13 +134,22 @@ impl Ask {
             (Kind::Questions { .. } | Kind::Raw { .. }, _) | (_, None) => {
                 Some(visible_json(reply.compact().as_str()).into())
             }
+            (_, Some(Dialog::Approval(approval))) => {
+                approval.read(reply).ok().flatten().and_then(|it| it.reason)
+            }
             (_, Some(dialog)) => dialog.describe(reply).ok().flatten(),
         };
         if let Some(text) = text.filter(|_| !self.json) {
             // A script gets the very text; a terminal gets it made safe.
             console::print(if io::stdout().is_terminal() { visible_lines(&text).into() } else { text })?;
         }
-        let is_no = matches!(&question.dialog, Some(Dialog::Confirm(confirm)) if confirm.read(reply) != Ok(Some(true)));
+        let is_no = match &question.dialog {
+            Some(Dialog::Confirm(confirm)) => confirm.read(reply) != Ok(Some(true)),
+            Some(Dialog::Approval(approval)) => {
+                !approval.read(reply).is_ok_and(|it| it.is_some_and(|it| it.approved))
+            }
+            _ => false,
+        };
         Ok(if is_no { NO } else { 0 })
     }
 }

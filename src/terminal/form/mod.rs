@@ -136,6 +136,22 @@ impl Form {
         true
     }
 
+    /// Puts the cursor on the next choice that adds a rule. False if there is none.
+    pub(super) fn move_to_lasting(&mut self) -> bool {
+        let Some(page) = self.pages.get_mut(self.at) else { return false };
+        let mut lasting = (0..page.part.choices.len()).filter(|&at| page.part.choices[at].is_lasting);
+        let next = lasting.clone().find(|&at| at > page.cursor()).or_else(|| lasting.next());
+        next.map(|at| page.move_to(at)).is_some()
+    }
+
+    pub(super) fn leave_lasting(&mut self) {
+        for page in &mut self.pages {
+            if page.part.choices.get(page.cursor()).is_some_and(|choice| choice.is_lasting) {
+                page.move_to(page.part.start);
+            }
+        }
+    }
+
     /// Whether it shows a command or a diff, which mean nothing without their directory.
     pub(super) fn has_code(&self) -> bool {
         self.pages.iter().flat_map(|page| &page.part.blocks).any(|block| !matches!(block, Block::Text(_)))

@@ -12,8 +12,11 @@ use crate::terminal::guard::Meaning;
 
 pub(super) struct Page {
     pub(super) part: Part,
-    /// Over the choices, and then a field that is an alternative to them.
+    /// Over the rows in `order`.
     list: List,
+    /// Each row's choice, or one past the last for a field that is an alternative to them. The field
+    /// comes before any choice that adds a rule, so that the way to it leads over no yes.
+    order: Vec<usize>,
     chosen: Vec<bool>,
     field: Field,
     is_noting: bool,
@@ -22,8 +25,11 @@ pub(super) struct Page {
 impl Page {
     pub(super) fn new(part: Part) -> Self {
         let rows = part.choices.len() + usize::from(part.role() == Some(FieldRole::Alternative));
+        let mut order: Vec<_> = (0..rows).collect();
+        order.sort_by_key(|&at| part.choices.get(at).is_some_and(|choice| choice.is_lasting));
         Self {
             list: List::new(rows, part.start),
+            order,
             chosen: vec![false; part.choices.len()],
             field: part.field.as_ref().map(Field::new).unwrap_or_default(),
             is_noting: false,
@@ -36,7 +42,7 @@ impl Page {
     }
 
     pub(super) fn is_typing(&self) -> bool {
-        self.is_noting || self.list.cursor == self.chosen.len()
+        self.is_noting || self.cursor() == self.chosen.len()
     }
 
     pub(super) fn filled(&self) -> Filled {
@@ -88,7 +94,7 @@ impl Page {
 
     /// What `key` would do, and the choice that it would make, if any.
     pub(super) fn meaning(&self, key: KeyEvent) -> (Meaning, Option<usize>) {
-        let choice = |at: usize| Some(at).filter(|&at| at < self.chosen.len());
+        let choice = |row: usize| self.order.get(row).copied().filter(|&at| at < self.chosen.len());
         if self.is_send(key) {
             return (Meaning::Answer, choice(self.list.cursor).filter(|_| !self.part.is_multiple));
         }
@@ -116,11 +122,11 @@ impl Page {
     }
 
     pub(super) fn cursor(&self) -> usize {
-        self.list.cursor
+        self.order.get(self.list.cursor).copied().unwrap_or_default()
     }
 
     pub(super) fn move_to(&mut self, choice: usize) {
-        self.list.cursor = choice;
+        self.list.cursor = self.order.iter().position(|&at| at == choice).unwrap_or_default();
     }
 
     /// True once the question is answered and the person wants to go on.
@@ -143,7 +149,7 @@ impl Page {
             KeyCode::Char(' ') if self.is_of_form() => self.pick(),
             _ => {
                 let named = self.named_by(key);
-                self.list.cursor = named.unwrap_or(self.list.cursor);
+                self.move_to(named.unwrap_or(self.cursor()));
                 // A note may follow, so there a digit only moves.
                 if (named.is_some() || self.list.key(key))
                     && !self.is_typing()
@@ -162,14 +168,14 @@ impl Page {
     }
 
     fn choose_only_cursor(&mut self) {
-        self.chosen.iter_mut().enumerate().for_each(|(at, chosen)| *chosen = at == self.list.cursor);
+        self.chosen = (0..self.chosen.len()).map(|at| at == self.cursor()).collect();
     }
 
     pub(super) fn paste(&mut self, text: &str) {
         match self.part.role() {
             None => return,
             Some(FieldRole::Note) => self.is_noting = true,
-            Some(FieldRole::Answer | FieldRole::Alternative) => self.list.cursor = self.chosen.len(),
+            Some(FieldRole::Answer | FieldRole::Alternative) => self.move_to(self.chosen.len()),
         }
         self.field.paste(text);
     }
@@ -183,18 +189,22 @@ impl Page {
             (_, false, false) => "( ) ",
         };
         let mut body = Body::default();
-        for (at, choice) in self.part.choices.iter().enumerate() {
-            body.append(
-                self.list.option(at, check(self.chosen[at]), choice, width).into(),
-                at == self.list.cursor,
-            );
-            body.ends.push(body.rows.len());
+        for (row, &at) in self.order.iter().enumerate() {
+            if let Some(choice) = self.part.choices.get(at) {
+                body.append(
+                    self.list.option(row, check(self.chosen[at]), choice, width).into(),
+                    row == self.list.cursor,
+                );
+                body.ends.push(body.rows.len());
+            } else {
+                let marker = self.list.marker(row, check(self.has_own_answer()));
+                body.append(self.field.body(&marker, self.is_typing(), width), self.is_typing());
+            }
         }
         let marker = match self.part.role() {
-            None => return body,
+            None | Some(FieldRole::Alternative) => return body,
             Some(FieldRole::Answer) => "❯ ".cyan(),
             Some(FieldRole::Note) => "  Note: ".dim(),
-            Some(FieldRole::Alternative) => self.list.marker(self.chosen.len(), check(self.has_own_answer())),
         };
         body.append(self.field.body(&marker, self.is_typing(), width), self.is_typing());
         body
