@@ -19,6 +19,9 @@ const LAUNCHER_PID: &str = "PI_BRIDGE_LAUNCHER_PID";
 /// Tells the extension to leave `ctx.ui` headless. Descendants inherit it.
 const NO_FORWARD: &str = "PI_BRIDGE_NO_FORWARD";
 
+/// Tells the extension to ask before tool calls. Descendants inherit it.
+const GATE: &str = "PI_BRIDGE_GATE";
+
 /// Why Pi could not be started. None of these is a failure of Pi's.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -70,6 +73,7 @@ pub struct Launch {
     args: Vec<OsString>,
     env: Variables,
     is_headless: bool,
+    is_gated: bool,
     pub(crate) timeout: Option<Duration>,
     pub(crate) work_timeout: Option<Duration>,
     pub(crate) strictness: Strictness,
@@ -140,6 +144,12 @@ impl Launch {
         Self { is_headless: !forward, ..self }
     }
 
+    /// Turns every tool call but Pi's read-only built-ins into an approval, in this Pi and each one
+    /// below it that loads the extension. A Pi that can't load the gate fails.
+    pub fn gate(self, is_gated: bool) -> Self {
+        Self { is_gated, ..self }
+    }
+
     /// Ends Pi after this long.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
@@ -204,6 +214,7 @@ impl Launch {
         command.args(self.arguments()?).envs(self.env.0.iter().cloned()).envs(bridge);
         command.env(LAUNCHER_PID, std::process::id().to_string());
         command.env(NO_FORWARD, if self.is_headless { "1" } else { "" });
+        command.envs(self.is_gated.then_some((GATE, "1")));
         // The prompt goes on stdin. As an argument it could be too long, or read as a flag or a file.
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let run = Tree::spawn(command).and_then(|tree| Run::new(tree, prompt, grant, self));
@@ -236,6 +247,10 @@ impl Launch {
             ]);
         }
         args.extend(self.args.iter().cloned());
+        // Pi refuses a flag that no extension has registered, so it can't run without the gate.
+        if self.is_gated {
+            args.insert(0, "--bridge-gate".into());
+        }
         Ok(args)
     }
 }

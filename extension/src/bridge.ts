@@ -1,10 +1,17 @@
 // This process's part in the bridge: a child's, a root's, or none. It outlasts every session.
 
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent";
 import { Client, type Question } from "./child/client.ts";
 import { describe } from "./child/describe.ts";
 import { supervise } from "./child/supervisors.ts";
-import { type PiPackage, type Session, type Supervisor, superviseSessions } from "./pi-internals.ts";
+import {
+  checkedCalls,
+  type PiPackage,
+  type Session,
+  type Supervisor,
+  superviseSessions,
+  type Verdict,
+} from "./pi-internals.ts";
 import type { Root } from "./root/root.ts";
 import { READY_EVENT, SOCKET } from "./wire.ts";
 
@@ -17,6 +24,15 @@ const OPTIONS = {
   "notify-command": "Run this program when a subagent starts to wait for you",
   log: "Log each subagent request to this file",
 };
+
+const GATE = "PI_BRIDGE_GATE";
+
+/** What the person's own session is called when it asks. */
+const OWN_NAME = "pi";
+
+export function isGateWanted(): boolean {
+  return !/^(0|false|no|off)?$/i.test(process.env[GATE] ?? "");
+}
 
 export class Bridge {
   /** Which copy of this extension registers the flags, if it is loaded more than once. */
@@ -32,6 +48,8 @@ export class Bridge {
   /** The histories of the sessions whose UI, if they have one, is only ours. */
   readonly #headless = new WeakSet<object>();
   readonly #announced = new WeakSet<object>();
+  #isGated = isGateWanted();
+  #gate: Promise<typeof import("./child/gate.ts")> | undefined;
   #lastComplaint = "";
 
   constructor(piPackage: PiPackage) {
@@ -49,6 +67,10 @@ export class Bridge {
       for (const [name, description] of Object.entries(OPTIONS)) {
         pi.registerFlag(`bridge-${name}`, { type: "string", description });
       }
+      pi.registerFlag("bridge-gate", {
+        type: "boolean",
+        description: "Ask before every tool call that isn't read-only",
+      });
     }
     let isOwn = false;
     let isPromptOpen = false;
@@ -61,11 +83,18 @@ export class Bridge {
     pi.on("session_start", async (event, ctx) => {
       if (this.#announced.has(event)) return;
       this.#announced.add(event);
+      this.#isGated ||= pi.getFlag("bridge-gate") === true;
+      if (this.#isGated) process.env[GATE] = "1";
       const hasPerson = !this.#isChild && ctx.hasUI && !this.#headless.has(ctx.sessionManager);
       isOwn ||= !this.#hasOwnSession && (hasPerson || !this.#root);
       this.#hasOwnSession ||= isOwn;
       if (isOwn && hasPerson) await this.#serve(pi, ctx, () => isPromptOpen);
       else this.#offerToAsk(pi, ctx);
+    });
+    pi.on("tool_call", (event, ctx) => {
+      if (checkedCalls.has(event) || !this.#isGated) return undefined;
+      const source = pi.getAllTools().find(({ name }) => name === event.toolName)?.sourceInfo.source;
+      return this.#check(event, ctx, source === "builtin");
     });
     pi.on("session_shutdown", async () => {
       if (isOwn) {
@@ -111,8 +140,17 @@ export class Bridge {
     this.#superviseSessions();
   }
 
+  async #check(event: ToolCallEvent, ctx: ExtensionContext, isBuiltIn: boolean): Promise<Verdict> {
+    if (!this.#isGated) return undefined;
+    this.#gate ??= import("./child/gate.ts");
+    const isPersons = !this.#isChild && !this.#headless.has(ctx.sessionManager);
+    const about = isPersons ? { agentName: OWN_NAME, agentPath: [OWN_NAME], label: undefined } : {};
+    return (await this.#gate).gate(event, ctx, isBuiltIn, this.#client, about);
+  }
+
   #superviseSessions(): void {
-    if (superviseSessions(this.#piPackage, (session) => this.#adopt(session))) return;
+    const hooks = { adopt: this.#adopt.bind(this), check: this.#check.bind(this) };
+    if (superviseSessions(this.#piPackage, hooks)) return;
     const message = "dialogs can't be forwarded in this version of Pi; use Pi 1.10, or upgrade pi-bridge";
     this.#complain(message);
     if (this.#isChild)

@@ -2,7 +2,7 @@
 // import that fails stops Pi from starting.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { Bridge, OTHER_BRIDGE_FLAG } from "./bridge.ts";
+import { Bridge, isGateWanted, OTHER_BRIDGE_FLAG } from "./bridge.ts";
 import { watchLauncher } from "./child/launcher-watch.ts";
 
 const STATE = Symbol.for("pi-bridge.state");
@@ -36,6 +36,10 @@ export default async function (pi: ExtensionAPI): Promise<void> {
 
 function standAside(pi: ExtensionAPI, reason: string): void {
   const message = `pi-bridge is off, because ${reason}`;
+  if (isGateWanted()) {
+    console.error(`${message}. Without its gate this Pi must not run.`);
+    process.exit(1);
+  }
   pi.on("session_start", (_, ctx) => {
     if (globals[HAS_STOOD_ASIDE]) return;
     globals[HAS_STOOD_ASIDE] = true;

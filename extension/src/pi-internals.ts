@@ -41,8 +41,12 @@ export interface Supervisor {
   command(handler: () => Promise<void>): Promise<void>;
 }
 
-/** Called once for each session, before its extensions hear of it. Undefined leaves it alone. */
-export type Adopt = (session: Session) => Promise<Supervisor | undefined>;
+export interface Hooks {
+  /** Called once for each session, before its extensions hear of it. Undefined leaves it alone. */
+  adopt(session: Session): Promise<Supervisor | undefined>;
+  /** The last word on a call that every extension has let pass, and may have changed. */
+  check(event: ToolCallEvent, ctx: ExtensionContext, isBuiltIn: boolean): Promise<Verdict>;
+}
 
 export interface PiPackage {
   ExtensionRunner?: { prototype: unknown };
@@ -60,6 +64,9 @@ const CLOSING_EVENTS = new Set(["agent_end", "agent_before_settle", "agent_settl
 const USUAL_SURROUNDING_ROWS = 7;
 
 const HOOKED = Symbol.for("pi-bridge.hooked");
+
+/** The calls that will reach `Hooks.check`. Any other is in a session that no hook has reached. */
+export const checkedCalls = new WeakSet<ToolCallEvent>();
 
 type Handler = (event: unknown, ctx: ExtensionContext) => Promise<unknown>;
 
@@ -101,24 +108,24 @@ const NEEDED = [
   "getCommand",
 ] as const;
 
-/** Offers every session of this process to `adopt`. False if this Pi lacks what that takes. */
-export function superviseSessions(pi: PiPackage, adopt: Adopt): boolean {
+/** Offers every session of this process to `hooks`. False if this Pi lacks what that takes. */
+export function superviseSessions(pi: PiPackage, hooks: Hooks): boolean {
   let unbundled: Promise<unknown> | undefined;
   // The `pi` command is a bundle, and a package that starts subagents may import Pi's loose files,
   // which have a class of their own. Loading that takes 250 ms, so it waits until one could.
   const beforeExtensionWork = (): Promise<unknown> => {
     const file = join(pi.getPackageDir?.() ?? "", "dist/core/extensions/runner.js");
     unbundled ??= import(pathToFileURL(file).href).then(
-      (loose: PiPackage) => hook(loose, adopt, beforeExtensionWork),
+      (loose: PiPackage) => hook(loose, hooks, beforeExtensionWork),
       // A compiled Pi has no loose files.
       () => {},
     );
     return unbundled;
   };
-  return hook(pi, adopt, beforeExtensionWork);
+  return hook(pi, hooks, beforeExtensionWork);
 }
 
-function hook(pi: PiPackage, adopt: Adopt, beforeExtensionWork: () => Promise<unknown>): boolean {
+function hook(pi: PiPackage, hooks: Hooks, beforeExtensionWork: () => Promise<unknown>): boolean {
   const prototype = pi.ExtensionRunner?.prototype as Runner | undefined;
   if (!prototype || NEEDED.some((name) => typeof prototype[name] !== "function")) return false;
   if (prototype[HOOKED]) return true;
@@ -129,7 +136,7 @@ function hook(pi: PiPackage, adopt: Adopt, beforeExtensionWork: () => Promise<un
   const adopted = (runner: Runner): Promise<[Supervisor | undefined, Surface]> => {
     const session = adoptions.has(runner) ? undefined : sessionOf(runner);
     if (session) {
-      const adoption = isAsExpected(runner) ? adopt(session) : Promise.resolve(undefined);
+      const adoption = isAsExpected(runner) ? hooks.adopt(session) : Promise.resolve(undefined);
       adoptions.set(runner, Promise.all([adoption, session.own]));
     }
     return adoptions.get(runner) as Promise<[Supervisor | undefined, Surface]>;
@@ -161,11 +168,20 @@ function hook(pi: PiPackage, adopt: Adopt, beforeExtensionWork: () => Promise<un
   prototype.emitToolCall = async function (event): Promise<Verdict> {
     const [supervisor] = await adopted(this);
     if (!BUILT_IN_TOOLS.has(event.toolName)) await beforeExtensionWork();
-    if (!supervisor) return emitToolCall.call(this, event);
+    checkedCalls.add(event);
     const gated = (handler: Handler): Handler => {
-      return (event, ctx) => supervisor.gate(() => handler(event, ctx) as Promise<Verdict>);
+      return (event, ctx) =>
+        supervisor?.gate(() => handler(event, ctx) as Promise<Verdict>) ?? handler(event, ctx);
     };
-    return emitToolCall.call(withHandlers(this, "tool_call", gated), event);
+    const verdict = await emitToolCall.call(
+      supervisor ? withHandlers(this, "tool_call", gated) : this,
+      event,
+    );
+    if (verdict?.block) return verdict;
+    const isBuiltIn = !getAllRegisteredTools
+      .call(this)
+      .some(({ definition }) => definition.name === event.toolName);
+    return (await hooks.check(event, this.createContext(), isBuiltIn)) ?? verdict;
   };
 
   prototype.getAllRegisteredTools = function (): Tool[] {

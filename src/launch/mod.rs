@@ -83,6 +83,10 @@ pub(crate) struct LaunchOptions {
     #[arg(long)]
     fail_on_unanswered: bool,
 
+    /// Ask before every tool call but the read-only ones, in Pi and the Pis below it
+    #[arg(long)]
+    gate: bool,
+
     /// Leave Pi headless, so that extensions use their defaults and ask nothing
     #[arg(long)]
     no_forward: bool,
@@ -146,6 +150,7 @@ impl LaunchOptions {
 
     fn launch(&self) -> Launch {
         let mut launch = Launch::new()
+            .gate(self.gate)
             .fail_on_tool_error(self.fail_on_tool_error)
             .fail_on_unanswered(self.fail_on_unanswered)
             .env("PATH", crate::platform::path_with_own_folder())
@@ -236,6 +241,7 @@ pub(crate) fn figures(summary: &Summary) -> String {
     let optional = [
         (summary.tool_errors, "tool error"),
         (summary.dialogs.len() as u64, "dialog"),
+        (summary.denied as u64, "denial"),
         (summary.unanswered as u64, "unanswered dialog"),
         (summary.skipped_lines, "skipped line"),
         (summary.usage.total_tokens, "token"),

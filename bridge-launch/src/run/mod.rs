@@ -173,6 +173,7 @@ impl Run {
         let mut tally = std::mem::take(&mut self.tally);
         if let Some(activity) = self.grant.as_ref().map(Grant::activity) {
             (tally.summary.dialogs, tally.summary.unanswered) = (activity.dialogs, activity.unanswered);
+            tally.summary.denied = activity.denied;
         }
         tally.summary.stderr_tail = self.output.stderr_tail();
         tally.summary.duration_ms = self.started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);

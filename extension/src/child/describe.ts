@@ -8,13 +8,14 @@ const CUT_MARK = "[… cut]\n\n";
 const LABEL_CHARS = 60;
 
 export function describe({ history, cwd }: Pick<Session, "history" | "cwd">): Meta {
-  const messages = history.getBranch().flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
-  const textsOf = (role: string): string[] =>
-    messages.flatMap((message) =>
-      message.role === role && "content" in message ? texts(message.content) : [],
-    );
-  const lastMessage = textsOf("assistant").at(-1);
-  const label = history.getSessionName() || textsOf("user")[0];
+  const branch = history.getBranch();
+  const textsOf = (entry: (typeof branch)[number] | undefined, role: string): string[] =>
+    entry?.type === "message" && entry.message.role === role && "content" in entry.message
+      ? texts(entry.message.content)
+      : [];
+  const saidBy = (role: string) => (entry: (typeof branch)[number]) => textsOf(entry, role).length > 0;
+  const lastMessage = textsOf(branch.findLast(saidBy("assistant")), "assistant").at(-1);
+  const label = history.getSessionName() || textsOf(branch.find(saidBy("user")), "user")[0];
   return {
     label: label && shorten(label),
     lastMessage: lastMessage && cutLastMessage(lastMessage),

@@ -4,15 +4,15 @@
 // blocks unless somebody decided otherwise, and the model is never told of a decision nobody made.
 
 import type { Session, Supervisor, ToolResult, Verdict } from "../pi-internals.ts";
-import { Refusal, Unreachable } from "../wire.ts";
+import { Unreachable } from "../wire.ts";
 import { Call, Calls, type Outcome } from "./calls.ts";
 import type { Client } from "./client.ts";
 import { describe } from "./describe.ts";
 import { type Dialog, plainDialogs } from "./dialogs.ts";
+import { blocked, explain, NO_ANSWERER } from "./reasons.ts";
 
 const NO_FORWARD = "PI_BRIDGE_NO_FORWARD";
 
-const NO_ANSWERER = "the bridge's root has no person, rule or handler that answers it";
 const NO_SCREEN = "Nobody was asked: an extension opened a custom dialog, and nothing here can show one.";
 const DISMISSED = "The question about this call was dismissed without an answer.";
 
@@ -35,10 +35,6 @@ export async function supervise(session: Session, client: Client, complain: Comp
     }
   }
   return new Forwarded(session, client, complain);
-}
-
-function blocked(why: string): string {
-  return `This call was blocked. ${why} That is not a person's decision.`;
 }
 
 /** Extensions act as they do with no bridge. Only what a gate tells the model is put right. */
@@ -164,14 +160,4 @@ function conclude(calls: Call[], outcome: Outcome): void {
   const strict = calls.find((call) => call.isStrict);
   if (strict?.gap) throw new Error(blocked(strict.gap));
   if (strict?.isDismissed) throw new Error(DISMISSED);
-}
-
-function explain(error: Error): string {
-  if (error.name === "AbortError") return "Nobody answered: the extension withdrew its question.";
-  // The TypeScript bridge sends these texts with no code.
-  if (error instanceof Refusal && error.message === "handler timed out") return "Nobody answered in time.";
-  if (error instanceof Refusal && error.message.startsWith("No handler")) {
-    return `Nobody was asked: ${NO_ANSWERER}.`;
-  }
-  return `Nobody ${error instanceof Unreachable ? "was asked" : "answered"}: ${error.message}.`;
 }

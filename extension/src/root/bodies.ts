@@ -30,6 +30,8 @@ export interface Body {
   choiceOf?(key: Key): (Choice & { at: number }) | undefined;
   /** Puts the cursor on a choice. False if it was there already. */
   moveTo?(choice: number): boolean;
+  /** Puts the cursor on the next choice that adds a rule, or with `false` off any. False if there is none. */
+  moveToLasting?(isWanted: boolean): boolean;
   key(key: Key): void;
 }
 
@@ -42,10 +44,12 @@ export class Choices implements Body {
   readonly #choices: Choice[];
   readonly #theme: Theme;
   readonly #done: (choice: number | undefined) => void;
+  readonly #start: number;
   #cursor: number;
 
   constructor(choices: Choice[], start: number, theme: Theme, done: (choice: number | undefined) => void) {
     [this.#choices, this.#cursor, this.#theme, this.#done] = [choices, start, theme, done];
+    this.#start = start;
   }
 
   get hints(): string {
@@ -85,6 +89,13 @@ export class Choices implements Body {
     const before = this.#cursor;
     this.#cursor = Math.max(0, Math.min(this.#choices.length - 1, choice));
     return this.#cursor !== before;
+  }
+
+  moveToLasting(isWanted: boolean): boolean {
+    const lasting = [...this.#choices.keys()].filter((at) => this.#choices[at]?.isLasting);
+    if (isWanted) this.#cursor = lasting.find((at) => at > this.#cursor) ?? lasting[0] ?? this.#cursor;
+    else if (lasting.includes(this.#cursor)) this.#cursor = this.#start;
+    return lasting.length > 0;
   }
 
   key(key: Key): void {

@@ -102,6 +102,7 @@ export class ContextBox implements Component {
     const wasLocked = guard.isLocked;
     const admitted = guard.key(key, this.#meaning(key), performance.now());
     this.#showing.always &&= !guard.isLocked;
+    if (guard.isLocked) this.#body.moveToLasting?.(false);
     // In a component of unknown keys, nothing else could show that the person has turned to it.
     guard.isEngaged ||= wasLocked && !guard.isLocked && !!this.#body.isQuestion;
     if (admitted) this.#apply(admitted);
@@ -148,7 +149,7 @@ export class ContextBox implements Component {
     const choice = this.#body.choiceOf?.(key);
     this.#followsFocus = meaning !== "scroll" && meaning !== "page-on";
     if (meaning === "mark") {
-      this.#showing.always = !this.#showing.always;
+      this.#showing.always = !this.#body.moveToLasting?.(true) && !this.#showing.always;
     } else if (this.#followsFocus) {
       this.#showing.isArmed = this.#isAnswering = true;
       this.#body.key(key);

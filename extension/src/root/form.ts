@@ -76,20 +76,29 @@ async function choose(
   const chosen = new Set<number>();
   const box = (isOn: boolean): string => (isMultiple ? `[${isOn ? "x" : " "}] ` : "");
   let text = "";
+  // The field comes before any choice that adds a rule, so that the way to it leads over no yes.
+  const fieldRow = field?.role === "alternative" ? choices.filter((it) => !it.isLasting).length : Infinity;
   for (let cursor: number | undefined = part.start; ; ) {
-    const labels = choices.map(
-      ({ label, description }, at) =>
-        `${box(chosen.has(at))}${label}${description ? ` (${description})` : ""}`,
-    );
-    if (field?.role === "alternative") labels.push(box(text !== "") + (text || `${field.placeholder}…`));
+    const rows = choices.map((choice, at) => ({
+      ...choice,
+      label: `${box(chosen.has(at))}${choice.label}${choice.description ? ` (${choice.description})` : ""}`,
+    }));
+    if (field?.role === "alternative") {
+      rows.splice(fieldRow, 0, {
+        label: box(text !== "") + (text || `${field.placeholder}…`),
+        isRefusal: false,
+      });
+    }
+    const labels = rows.map(({ label }) => label);
     cursor = await pick(ui, question, isMultiple ? [...labels, "Done"] : labels, {
       ...drawn,
-      choices,
+      choices: rows,
       startAt: cursor,
     });
     if (cursor === undefined) return undefined;
-    if (cursor < choices.length && !chosen.delete(cursor)) chosen.add(cursor);
-    else if (cursor === choices.length) text = (await ui.input(question, undefined, drawn))?.trim() ?? text;
+    const at = cursor > fieldRow ? cursor - 1 : cursor;
+    if (cursor === fieldRow) text = (await ui.input(question, undefined, drawn))?.trim() ?? text;
+    else if (at < choices.length && !chosen.delete(at)) chosen.add(at);
 
     const isDone = !isMultiple || cursor === labels.length;
     if (isDone && (chosen.size > 0 || text)) return { choices: [...chosen].sort((a, b) => a - b), text };

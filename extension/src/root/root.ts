@@ -167,7 +167,7 @@ export class Root {
       if (withdraw.signal.aborted) return;
       await this.#connection?.request({
         contentType: "bridge.answer",
-        payload: { id: request.id, answer, always: showing.always },
+        payload: { id: request.id, answer, always: showing.always, answerer: "pi" },
       });
     };
     try {

@@ -24,6 +24,7 @@ export interface Choice {
   description?: string;
   key?: string;
   isRefusal: boolean;
+  isLasting?: boolean;
 }
 
 export interface Field {

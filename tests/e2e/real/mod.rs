@@ -1,5 +1,6 @@
 //! Against other people's programs: Pi, the MCP SDK, Python and OpenSSH.
 
+mod gate;
 mod headless;
 mod mcp;
 mod model;
