@@ -3,6 +3,7 @@ mod host;
 #[expect(dead_code, reason = "the tests use the rest")]
 mod model;
 mod pi;
+mod policy;
 mod round_trip;
 
 use std::ffi::OsStr;
@@ -15,7 +16,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 /// A measurement, given a scratch home.
 type Bench = fn(&Path);
 
-const BENCHES: [(&str, Bench); 8] = [
+const BENCHES: [(&str, Bench); 10] = [
     ("round-trip", round_trip::measure),
     ("ask", host::ask),
     ("log", host::log),
@@ -23,6 +24,8 @@ const BENCHES: [(&str, Bench); 8] = [
     ("children", host::children),
     ("events", pi::events),
     ("run", pi::run),
+    ("policy", policy::decide),
+    ("gate", policy::gate),
     ("start", pi::start),
 ];
 

@@ -14,7 +14,7 @@ use super::{BINARY, command, compare, median, time};
 
 const STREAM_BYTES: usize = 500_000_000;
 
-fn run_to_end(command: &mut Command, prompt: &str) -> Duration {
+pub(super) fn run_to_end(command: &mut Command, prompt: &str) -> Duration {
     time(|| {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(prompt.as_bytes()).unwrap();

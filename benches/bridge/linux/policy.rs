@@ -1,0 +1,43 @@
+//! What deciding costs: in the root, and to a gated Pi.
+
+use std::fs;
+use std::path::Path;
+
+use pi_bridge_root::Rules;
+use pi_bridge_root::dialog::Approval;
+use serde_json::json;
+
+use super::model::{self, Turn, say};
+use super::pi::run_to_end;
+use super::{BINARY, command, median, time};
+
+const CALLS: u32 = 300;
+
+/// Each pattern has a table of its own, and only the last allow matches.
+pub(super) fn decide(home: &Path) {
+    let table =
+        |n| format!("[[{}]]\ncommand = 'cargo task{n} *'\n", if n % 2 == 1 { "allow" } else { "deny" });
+    let rules: Rules = (0..1000).map(table).collect::<Vec<_>>().concat().parse().unwrap();
+    let approval = Approval::new("bash").command("cargo task999 --release 2>&1");
+    let sample = |_| {
+        time(|| assert_eq!(rules.check(&approval, ["a"].into_iter().collect(), home).is_allowed, Some(true)))
+    };
+    println!("{:<44} {:>10.2?}", "a decision among 1,000 patterns", median((0..2000).map(sample).collect()));
+}
+
+pub(super) fn gate(home: &Path) {
+    fs::write(home.join("rules"), "allow = [{ command = 'true' }, { path = '*' }]").unwrap();
+    for (tool, input) in [
+        ("bash", json!({ "command": "true" })),
+        ("write", json!({ "path": "a", "content": "b\n".repeat(100) })),
+    ] {
+        let calls = Turn::Calls(vec![(tool, input); CALLS as usize]);
+        model::serve(&home.join(".pi/agent"), vec![("go", vec![calls, say("Done.")])]);
+        let run = |flags: &[&str]| {
+            run_to_end(command(BINARY, home).args(["run", "-", "--quiet", "--rules=rules"]).args(flags), "go")
+        };
+        let (gated, plain): (Vec<_>, Vec<_>) = (0..9).map(|_| (run(&["--gate"]), run(&[]))).unzip();
+        let added = median(gated).saturating_sub(median(plain)) / CALLS;
+        println!("{:<44} {added:>10.2?}", format!("the gate, added to a call of {tool}"));
+    }
+}
