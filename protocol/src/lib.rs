@@ -16,6 +16,7 @@
 
 pub mod dialog;
 pub mod limits;
+pub mod screen;
 pub mod text;
 
 #[doc(hidden)]

@@ -23,6 +23,15 @@ pub const CONTENT_TYPE_CHARS: usize = 256;
 /// A longer last message is cut to its end, with a mark.
 pub const LAST_MESSAGE_BYTES: usize = MIB;
 
+/// The most lines that a screen may have.
+pub const SCREEN_LINES: usize = 1000;
+
+/// The most bytes that a screen's lines may have, and that a viewer may paste into it.
+pub const SCREEN_BYTES: usize = 256 * KIB;
+
+/// The least time between two frames that a root takes from one connection.
+pub const SCREEN_FRAME_TIME: Duration = Duration::from_millis(4);
+
 /// How long a request waits when it names no timeout.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_mins(5);
 

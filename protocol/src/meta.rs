@@ -98,6 +98,8 @@ pub enum Caution {
     Fresh,
     /// Nor any rule, except to refuse it.
     Person,
+    /// Nor any `[[rule]]` or handler at all: the dialog is open on its asker's own screen too.
+    Mirrored,
 }
 
 const CUT_MARK: &str = "[… cut]\n\n";

@@ -5,9 +5,10 @@ use std::fs;
 use pi_bridge_core::var;
 use pi_bridge_launch::{Summary, TaskResult};
 use pi_bridge_protocol::dialog::{Dialog, Notify};
+use pi_bridge_protocol::screen;
 use pi_bridge_protocol::text::{visible, visible_lines};
-use pi_bridge_protocol::wire::answering;
 use pi_bridge_protocol::wire::{self, Message};
+use pi_bridge_protocol::wire::{answering, live};
 use pi_bridge_root::{Meta, Rules};
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
@@ -27,6 +28,12 @@ fn wire_schema() -> Schema {
         ("request", answering::WATCH, generator.subschema_for::<Option<answering::Watch>>()),
         ("request", answering::ANSWER, generator.subschema_for::<answering::Offer>()),
         ("event", answering::ARRIVED, generator.subschema_for::<answering::Arrived>()),
+        ("request", screen::CONTENT_TYPE, generator.subschema_for::<live::Screen>()),
+        ("event", live::FRAME, generator.subschema_for::<live::ScreenFrame>()),
+        ("event", live::INPUT, generator.subschema_for::<live::PassedInput>()),
+        ("event", live::SETTLED, generator.subschema_for::<live::Settled>()),
+        ("request", answering::DRIVE, generator.subschema_for::<answering::Drive>()),
+        ("event", answering::REDRAWN, generator.subschema_for::<answering::Redrawn>()),
         ("event", answering::LEFT, generator.subschema_for::<answering::Left>()),
     ];
     let dialogs =

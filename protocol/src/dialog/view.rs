@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Misfit;
 use crate::Payload;
+use crate::screen::Drawing;
 use crate::text::{SafeText, visible, visible_lines};
 
 /// A request as a person sees it.
@@ -121,6 +122,12 @@ impl View {
             ..Part::titled(content_type)
         };
         part.into()
+    }
+
+    /// A screen's text, for where its keys can't be given. It offers no answer.
+    pub fn of_screen(drawing: &Drawing) -> Self {
+        let blocks = vec![Block::Command(visible_lines(&drawing.text()))];
+        Part { blocks, ..Part::titled("A screen of the agent's own") }.into()
     }
 
     /// Refuses what is not a whole answer to this view.

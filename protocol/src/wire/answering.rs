@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::dialog::{Filled, View};
 use crate::json::lenient;
+use crate::screen::ScreenInput;
 use crate::{Meta, Outcome, Payload};
 
 /// Content types that start with this belong to answerers. An asking token may not use them.
@@ -13,6 +14,8 @@ pub const WATCH: &str = "bridge.watch";
 pub const ANSWER: &str = "bridge.answer";
 pub const ARRIVED: &str = "bridge.arrived";
 pub const LEFT: &str = "bridge.left";
+pub const REDRAWN: &str = "bridge.redrawn";
+pub const DRIVE: &str = "bridge.drive";
 
 /// The payload of `bridge.watch`, a request that is answered once all that waits has been sent.
 #[derive(Default, Serialize, Deserialize)]
@@ -25,6 +28,28 @@ pub struct Watch {
     /// Whether arrivals should carry their views.
     #[serde(default)]
     pub views: bool,
+    /// Whether to send each screen's lines as they change.
+    #[serde(default)]
+    pub screens: bool,
+}
+
+/// The payload of the `bridge.redrawn` event. Its lines are safe, but may be of any width.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Redrawn {
+    pub id: u64,
+    pub lines: Vec<String>,
+}
+
+/// The payload of `bridge.drive`, a request that fails while another viewer has the screen's keys.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Drive {
+    pub id: u64,
+    pub input: ScreenInput,
+    /// What the log should call this viewer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answerer: Option<String>,
 }
 
 /// The payload of the `bridge.arrived` event.

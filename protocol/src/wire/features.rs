@@ -16,10 +16,15 @@ pub enum Feature {
     Views,
     /// An answerer may allow an approval with a rule that lasts.
     Allowances,
+    /// Somebody may be able to see a `ui.screen`.
+    Screens,
+    /// A [mirrored](crate::Caution::Mirrored) dialog is held for a person, and for nothing else.
+    Mirrors,
 }
 
 impl Feature {
-    const ALL: &[Self] = &[Self::Dialogs, Self::Unshown, Self::Views, Self::Allowances];
+    const ALL: &[Self] =
+        &[Self::Dialogs, Self::Unshown, Self::Views, Self::Allowances, Self::Screens, Self::Mirrors];
 
     const fn bit(self) -> u32 {
         1 << self as u32

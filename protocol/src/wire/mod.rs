@@ -2,6 +2,7 @@
 
 pub mod answering;
 pub(crate) mod features;
+pub mod live;
 
 use std::borrow::Cow;
 use std::time::Duration;
