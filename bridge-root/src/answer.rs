@@ -36,6 +36,10 @@ pub enum Update {
     },
     /// An event, such as a notification.
     Event(Request),
+    /// A screen that had arrived has a new [drawing](Request::drawing).
+    Redrawn(Request),
+    /// A screen did not take what was [sent](crate::Watch::drive) to it, for this reason.
+    Undriven(String),
 }
 
 /// What an answerer decided.
@@ -82,6 +86,10 @@ impl Answer {
     pub fn reply_to(&self, request: &Request) -> Result<Payload, AnswerError> {
         let reply = match (self, request.as_dialog()) {
             (Self::Dismiss, _) => dismissal(request.content_type()),
+            (Self::Reply(reply), _) if request.is_settled_with(reply) => reply.clone(),
+            _ if request.is_screen() => Err(Misfit::new(
+                "a screen takes keys, in `pi-bridge attach`, and otherwise only a dismissal",
+            ))?,
             (Self::Text(text), Some(dialog)) => dialog.reply_from_text(text)?,
             (Self::Text(_), None) => {
                 Err(Misfit::new("this is not a built-in dialog, so it takes a raw reply"))?

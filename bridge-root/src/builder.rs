@@ -15,7 +15,7 @@ use crate::log::Log;
 use crate::policy::{Policy, Route};
 use crate::server::workers::{self, Dispatch};
 use crate::server::{Server, Warn, relay};
-use crate::{Answerer, Handler, Hold, Request, Root, Rules, SavedRules};
+use crate::{Answerer, Handler, Hold, Request, Root, Rules, SavedRules, Takes};
 
 /// How many events the handlers may work on at once.
 const EVENTS_AT_ONCE: usize = 16;
@@ -146,7 +146,7 @@ impl Builder {
         }
         if let Some(parent) = self.parent {
             let join = |interest| Answerer::join(&server, interest, Decider::Parent);
-            let dispatch = relay::dispatch(parent);
+            let dispatch = relay::dispatch(parent, join(Interest::Declared(Takes::Types(Vec::new()))));
             workers.spawn(workers::run_all(join(Interest::Requests(Route::Parent)), Arc::clone(&dispatch)));
             // One at a time keeps notifications in order.
             workers.spawn(workers::run_events(join(Interest::Events(Route::Parent)), dispatch, 1));

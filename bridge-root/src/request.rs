@@ -5,10 +5,12 @@ use std::time::{Duration, Instant};
 use pi_bridge_protocol::dialog::{Approval, Block, Dialog, Filled, Misfit, View, ViewChoice};
 use pi_bridge_protocol::text::{SafeText, excerpt, visible};
 use pi_bridge_protocol::wire::{Kind, Message};
-use pi_bridge_protocol::{AgentPath, Caution, Meta, Payload};
+use pi_bridge_protocol::{AgentPath, Caution, Feature, Meta, Payload};
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::sync::watch;
 
+use crate::live::Live;
 use crate::{Allowance, Answer};
 
 /// A request's number on its root. Numbers rise in order of arrival and are never used again.
@@ -47,6 +49,7 @@ pub(crate) struct Parts {
     pub(crate) deadline: Option<Instant>,
     pub(crate) dialog: OnceLock<Result<Option<Dialog>, Misfit>>,
     pub(crate) referral: OnceLock<Referral>,
+    pub(crate) live: OnceLock<watch::Sender<Live>>,
 }
 
 /// Why the rules left a request to somebody else.
@@ -73,6 +76,7 @@ impl Request {
             arrived: now,
             dialog: OnceLock::new(),
             referral: OnceLock::new(),
+            live: OnceLock::new(),
         }))
     }
 
@@ -161,8 +165,17 @@ impl Request {
         self.meta().caution.max(referral.and_then(|it| it.caution)).max(unclear)
     }
 
+    /// What a root must have announced to be sent it, since any other would mistreat it.
+    pub(crate) fn needs(&self) -> impl Iterator<Item = Feature> {
+        let needs = [(self.is_screen(), Feature::Screens), (self.is_mirrored(), Feature::Mirrors)];
+        needs.into_iter().filter_map(|(is_needed, feature)| is_needed.then_some(feature))
+    }
+
     /// What a front end draws. A type that is no built-in dialog is shown as its JSON.
     pub fn view(&self) -> View {
+        if let Some(drawing) = self.drawing() {
+            return View::of_screen(&drawing);
+        }
         let mut view =
             self.as_dialog().map_or_else(|| View::of_json(self.content_type(), self.payload()), Dialog::view);
         let first = &mut view.parts[0];
@@ -212,8 +225,15 @@ impl Request {
         }
     }
 
-    /// The dialog's title. For another type, the payload's `title` if it has one.
+    /// The dialog's title, or a screen's first words. For another type, the payload's `title` if it has one.
     pub fn title(&self) -> Option<String> {
+        if let Some(drawing) = self.first_drawing() {
+            let text = drawing.ok()?.text();
+            return text
+                .lines()
+                .find(|line| line.contains(char::is_alphanumeric))
+                .map(|line| line.trim().into());
+        }
         self.as_dialog().map(|dialog| dialog.title().to_owned()).or_else(|| Some(self.titled()?.title))
     }
 
@@ -253,7 +273,7 @@ impl Request {
                 ([dialog.text()].into_iter().chain(it.diff.clone()).collect(), &it.input)
             }
             Some(dialog) => return vec![dialog.text()],
-            None => (Vec::new(), self.payload()),
+            None => (Vec::from_iter(self.drawing().map(|drawing| drawing.text())), self.payload()),
         };
         let mut values = vec![json.read().unwrap_or_else(|_| Value::from(json.as_str()))];
         while let Some(value) = values.pop() {

@@ -1,5 +1,6 @@
 //! Answering another process's root, over its socket.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -7,8 +8,10 @@ use pi_bridge_core::frame::Frame;
 use pi_bridge_core::{ConnectError, handshake};
 use pi_bridge_protocol::dialog::Misfit;
 use pi_bridge_protocol::limits::{CONNECT_TIME, FRAME_BYTES};
+use pi_bridge_protocol::screen::{Drawing, ScreenInput};
 use pi_bridge_protocol::wire::answering::{
-    ANSWER, ARRIVED, Arrived, LEFT, Left, Offer, OfferedAnswer, WATCH,
+    ANSWER, ARRIVED, Arrived, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn, WATCH,
+    Watch as Wants,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Feature, Payload};
@@ -39,6 +42,8 @@ fn lost(cause: impl std::fmt::Display) -> RemoteError {
 /// A live view of what waits on another process's root.
 pub struct Watch {
     connection: handshake::Connection,
+    answerer: Option<String>,
+    screens: HashMap<RequestId, Request>,
 }
 
 impl Host {
@@ -59,7 +64,7 @@ impl Host {
             if message.kind == Kind::Response {
                 return message.into_result().map(|_| waiting.into_values().collect()).map_err(lost);
             }
-            match update_from(message) {
+            match watch.update_from(message) {
                 Some(Update::Arrived(request)) => waiting.insert(request.id(), request),
                 Some(Update::Left { id, .. }) => waiting.remove(&id),
                 _ => None,
@@ -70,7 +75,7 @@ impl Host {
     /// Follows what waits, starting with what waits now.
     pub async fn watch(&self) -> Result<Watch, RemoteError> {
         let mut watch = self.connect().await?;
-        self.send(&mut watch, WATCH, Payload::default()).await?;
+        self.send(&mut watch, WATCH, Payload::of(&Wants { screens: true, ..Wants::default() })).await?;
         Ok(watch)
     }
 
@@ -128,7 +133,7 @@ impl Host {
         let mut connection = handshake::connect(&self.endpoint, Some(&self.answering_token)).await?;
         // An arrival wraps a request that may have filled a frame, and mending its text can triple it.
         connection.reader.set_limit(4 * FRAME_BYTES);
-        Ok(Watch { connection })
+        Ok(Watch { connection, answerer: self.answerer.clone(), screens: HashMap::new() })
     }
 
     async fn send(&self, link: &mut Watch, content_type: &str, payload: Payload) -> Result<(), RemoteError> {
@@ -150,10 +155,41 @@ impl Watch {
     /// Waits for news. `None` means that the root has gone, and its requests with it. Cancel safe.
     pub async fn next(&mut self) -> Option<Update> {
         loop {
-            if let Some(update) = update_from(self.connection.reader.next().await.ok()?.0) {
+            let (message, _) = self.connection.reader.next().await.ok()?;
+            if let Some(update) = self.update_from(message) {
                 return Some(update);
             }
         }
+    }
+
+    /// See [`Answerer::drive`](crate::Answerer::drive). A refusal comes as [`Update::Undriven`]. Not cancel safe.
+    pub async fn drive(&mut self, id: RequestId, input: ScreenInput) -> Result<(), RemoteError> {
+        let drive = Payload::of(&Drive { id: id.0, input, answerer: self.answerer.clone() });
+        let frame = Frame::checked(&Message::request(DRIVE, drive)).map_err(|_| AnswerError::TooLarge)?;
+        timeout(CONNECT_TIME, frame.write_to(&mut self.connection.writer)).await.map_err(lost)?.map_err(lost)
+    }
+
+    fn update_from(&mut self, message: Message) -> Option<Update> {
+        let update = match (message.kind, message.content_type.as_str()) {
+            (Kind::Event, REDRAWN) => {
+                let Redrawn { id, lines } = message.payload.read().ok()?;
+                let screen = self.screens.get(&RequestId(id))?;
+                screen.redraw(Drawing::read_again(&lines));
+                Update::Redrawn(screen.clone())
+            }
+            (Kind::Response, DRIVE) => Update::Undriven(
+                message.into_result().err().filter(|it| it.code != ErrorCode::Ended)?.message,
+            ),
+            _ => plain_update_from(message)?,
+        };
+        match &update {
+            Update::Arrived(request) if request.is_screen() => {
+                self.screens.insert(request.id(), request.clone())
+            }
+            Update::Left { id, .. } => self.screens.remove(id),
+            _ => None,
+        };
+        Some(update)
     }
 }
 
@@ -163,7 +199,7 @@ impl std::fmt::Debug for Watch {
     }
 }
 
-fn update_from(message: Message) -> Option<Update> {
+fn plain_update_from(message: Message) -> Option<Update> {
     let now = now();
     match (message.kind, message.content_type.as_str()) {
         (Kind::Event, ARRIVED) => {
@@ -173,6 +209,7 @@ fn update_from(message: Message) -> Option<Update> {
                 wire_id: arrived.id.to_string(),
                 is_event: false,
                 dialog: OnceLock::new(),
+                live: OnceLock::new(),
                 referral: Referral { asked_by: arrived.asked_by, ..Referral::default() }.into(),
                 content_type: arrived.content_type,
                 payload: arrived.payload,

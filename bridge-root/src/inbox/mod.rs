@@ -3,16 +3,19 @@
 //! Inputs are method calls that carry the time. What must happen in the world comes out of
 //! [`Inbox::next_effect`], and answerers pull their news from [`Inbox::next_update`].
 
+mod live;
 mod subscriber;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use pi_bridge_protocol::limits::{WAITING_BYTES, WAITING_PER_CONNECTION};
+use pi_bridge_protocol::screen::ScreenInput;
 use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{ErrorCode, Failure, Features};
 
+pub(crate) use self::live::Driver;
 use self::subscriber::Subscriber;
 pub(crate) use self::subscriber::{Interest, SubscriberId};
 use crate::ending::{Decider, Ending};
@@ -43,6 +46,8 @@ pub(crate) enum Effect {
     Waits(AskerId),
     /// A request has ended, and this is the only time that it will.
     Ended { asker: AskerId, request: Request, ending: Ending, had_waited: bool },
+    /// A screen is to have these keys, or this size.
+    Input { asker: AskerId, request: Request, input: ScreenInput },
     /// A subscriber has news.
     Wake(SubscriberId),
     /// Something that the root's owner should hear about.
@@ -54,6 +59,7 @@ struct Waiting {
     asker: AskerId,
     route: Route,
     bytes: usize,
+    driver: Option<Driver>,
 }
 
 #[derive(Default)]
@@ -111,7 +117,7 @@ impl Inbox {
         self.effects.push_back(Effect::Waits(asker));
         let takers = self.subscribers.iter().filter(|(_, subscriber)| subscriber.takes(&request, route));
         self.effects.extend(takers.map(|(&subscriber, _)| Effect::Wake(subscriber)));
-        self.waiting.insert(id, Waiting { request, asker, route, bytes });
+        self.waiting.insert(id, Waiting { request, asker, route, bytes, driver: None });
     }
 
     /// Turns away a request whose token has stopped working.
@@ -206,6 +212,7 @@ impl Inbox {
     ) -> Result<(), AnswerError> {
         let request = self.find(id, now)?;
         let reply = offer.answer.reply_to(&request)?;
+        let always = offer.always && request.takes_always();
         let mut ending = Ending::replied(reply.clone(), offer.by);
         match (offer.answer, offer.saved_as) {
             (_, Some(name)) => ending = ending.named(&name),
@@ -213,10 +220,10 @@ impl Inbox {
                 self.policy.allow_for_this_run(&request, rule);
                 ending = ending.named(&rule.to_string());
             }
-            _ if offer.always => self.policy.remember(&request, reply),
+            _ if always => self.policy.remember(&request, reply),
             _ => {}
         }
-        let is_always = offer.always || ending.rule.is_some();
+        let is_always = always || ending.rule.is_some();
         let answerer = offer.answerer.map(|name| excerpt(name, 100).into());
         self.end(id, Ending { answerer, is_always, ..ending });
         if is_always {

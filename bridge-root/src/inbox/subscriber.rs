@@ -1,6 +1,6 @@
 //! One answerer's place in the inbox: what it takes, and what it has been told.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
 use pi_bridge_protocol::Outcome;
 use pi_bridge_protocol::limits::UNREAD_EVENT_BYTES;
@@ -28,6 +28,8 @@ pub(super) struct Subscriber {
     shown: HashSet<RequestId>,
     /// Bounded by what was shown, so a stalled subscriber stops growing.
     withdrawn: VecDeque<(RequestId, Outcome)>,
+    /// The screens whose newest frame it has yet to hear of.
+    redrawn: BTreeSet<RequestId>,
     events: VecDeque<(Request, usize)>,
     event_bytes: usize,
     is_dropping: bool,
@@ -40,6 +42,7 @@ impl Subscriber {
             cursor: RequestId::default(),
             shown: HashSet::new(),
             withdrawn: VecDeque::new(),
+            redrawn: BTreeSet::new(),
             events: VecDeque::new(),
             event_bytes: 0,
             is_dropping: false,
@@ -76,10 +79,16 @@ impl Subscriber {
             .then(|| format!("events are being dropped: the limit of {limit} MiB unread is reached"))
     }
 
+    /// Notes a new frame. True if that is news.
+    pub(super) fn redraw(&mut self, id: RequestId) -> bool {
+        matches!(self.interest, Interest::Declared(_)) && self.shown.contains(&id) && self.redrawn.insert(id)
+    }
+
     /// Notes the end of a request. True if this subscriber was showing it.
     pub(super) fn withdraw(&mut self, request: &Request, ending: &Ending) -> bool {
         let was_shown = self.shown.remove(&request.id());
         if was_shown {
+            self.redrawn.remove(&request.id());
             self.withdrawn.push_back((request.id(), ending.outcome(request)));
         }
         was_shown
@@ -92,6 +101,9 @@ impl Subscriber {
         }
         if let Some(request) = self.next_arrival(waiting) {
             return Some(Update::Arrived(request));
+        }
+        if let Some(screen) = self.redrawn.pop_first().and_then(|id| waiting.get(&id)) {
+            return Some(Update::Redrawn(screen.request.clone()));
         }
         let (event, bytes) = self.events.pop_front()?;
         self.event_bytes -= bytes;
@@ -107,6 +119,8 @@ impl Subscriber {
             self.cursor = id;
             if self.takes(&each.request, each.route) {
                 self.shown.insert(id);
+                // Its payload has only the first frame.
+                _ = each.request.is_screen() && self.redraw(id);
                 return Some(each.request.clone());
             }
         }

@@ -14,9 +14,9 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use pi_bridge_protocol::dialog::{Approval, Dialog};
+use pi_bridge_protocol::dialog::{Approval, Dialog, Prompt, Select};
 use pi_bridge_protocol::wire::{self, answering};
-use pi_bridge_protocol::{Caution, Failure, Feature, Features, Payload};
+use pi_bridge_protocol::{Caution, Failure, Feature, Features, Payload, screen};
 
 pub use self::allowance::Allowance;
 pub use self::check::Ruling;
@@ -121,7 +121,12 @@ impl Policy {
             || !self.handlers.is_empty()
             || self.parent.map_or(self.hold != Hold::Nothing, |parent| parent.has(Feature::Dialogs));
         let always: Features = [Feature::Unshown, Feature::Views, Feature::Allowances].into_iter().collect();
-        always.with(Feature::Dialogs, can_answer || is_recorded)
+        let is_held =
+            |feature, content_type| self.parent.map_or(self.hold.covers(content_type), |it| it.has(feature));
+        always
+            .with(Feature::Dialogs, can_answer || is_recorded)
+            .with(Feature::Screens, is_held(Feature::Screens, screen::CONTENT_TYPE))
+            .with(Feature::Mirrors, is_held(Feature::Mirrors, Select::CONTENT_TYPE))
     }
 
     pub(crate) fn remember(&mut self, request: &Request, reply: Payload) {
@@ -147,18 +152,22 @@ impl Policy {
             warn(format!("{}: {}", request.asker(), request.title().unwrap_or_default()));
             return refuse(Failure::no_handler(content_type));
         }
-        if let Err(misfit) = request.parsed() {
+        if let Some(misfit) =
+            request.parsed().as_ref().err().cloned().or_else(|| request.first_drawing()?.err())
+        {
             return refuse(Failure::invalid(misfit));
         }
         match self.answer_unasked(request, warn) {
             Ok(ending) => return Verdict::End(ending),
             Err(referral) => request.refer(referral),
         }
-        match self.handlers.get(content_type) {
-            Some(&route) => Verdict::Wait(route),
-            None if self.parent.is_some() => Verdict::Wait(Route::Parent),
-            None if self.hold.covers(content_type) => Verdict::Wait(Route::Person),
-            None => refuse(Failure::no_handler(content_type)),
+        match (self.handlers.get(content_type).filter(|_| !request.is_live()), self.parent) {
+            (Some(&route), _) => Verdict::Wait(route),
+            (None, Some(parent)) if request.needs().all(|feature| parent.has(feature)) => {
+                Verdict::Wait(Route::Parent)
+            }
+            (None, None) if self.hold.covers(content_type) => Verdict::Wait(Route::Person),
+            (None, _) => refuse(Failure::no_handler(content_type)),
         }
     }
 

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use pi_bridge_protocol::Failure;
 use pi_bridge_protocol::dialog::Misfit;
+use pi_bridge_protocol::screen::ScreenInput;
 use tokio::sync::Notify;
 
 use super::Server;
 use crate::ending::Decider;
-use crate::inbox::{Interest, Offer, SubscriberId};
+use crate::inbox::{Driver, Interest, Offer, SubscriberId};
 use crate::policy::project_of;
 use crate::{Allowance, Answer, AnswerError, Hold, Request, RequestId, Update};
 
@@ -62,6 +63,22 @@ impl Answerer {
     /// Identical means the same type, payload and working directory.
     pub fn answer_always(&self, id: RequestId, answer: &Answer) -> Result<(), AnswerError> {
         self.offer(id, answer, true, None)
+    }
+
+    /// Gives a screen keys, or just a size. It is a [misfit](AnswerError::Misfit) while another viewer has
+    /// the keys: until that one is dropped, or has pressed none for 10 s.
+    pub fn drive(&self, id: RequestId, input: ScreenInput) -> Result<(), AnswerError> {
+        self.drive_as(id, input, None)
+    }
+
+    pub(crate) fn drive_as(
+        &self,
+        id: RequestId,
+        input: ScreenInput,
+        answerer: Option<String>,
+    ) -> Result<(), AnswerError> {
+        let (subscriber, by) = (self.subscriber, self.decider);
+        self.server.with_inbox(|inbox, at| inbox.drive(id, input, Driver { subscriber, by, answerer, at }))
     }
 
     /// Makes the root hold nothing more for a person, and refuse what it holds. It is for the

@@ -7,7 +7,7 @@ use std::time::Duration;
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::handshake::Connection;
 use pi_bridge_protocol::wire::answering::{
-    ANSWER, ARRIVED, Arrived, LEFT, Left, Offer, OfferedAnswer, WATCH, Watch,
+    ANSWER, ARRIVED, Arrived, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn, WATCH, Watch,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Failure, Payload};
@@ -30,7 +30,7 @@ pub(super) async fn serve(
 ) -> io::Result<()> {
     let join = |takes| Answerer::join(server, Interest::Declared(takes), Decider::Answerer("attach"));
     let mut answerer = join(Takes::Types(Vec::new()));
-    let mut with_views = false;
+    let mut wants = Watch::default();
     loop {
         let request = tokio::select! {
             frame = reader.next() => match frame {
@@ -39,7 +39,7 @@ pub(super) async fn serve(
                 Err(_) => return Ok(()),
             },
             Some(update) = answerer.next() => {
-                announce(update, with_views).write_to(&mut writer).await?;
+                announce(update, &wants).write_to(&mut writer).await?;
                 continue;
             }
             () = stop.cancelled() => return AsyncWriteExt::flush(&mut writer).await,
@@ -47,10 +47,10 @@ pub(super) async fn serve(
         let result = match request.content_type.as_str() {
             WATCH => match request.payload.read::<Option<Watch>>() {
                 Ok(watch) => {
-                    let Watch { types, views } = watch.unwrap_or_default();
-                    (answerer, with_views) = (join(types.map_or(Takes::Everything, Takes::Types)), views);
+                    wants = watch.unwrap_or_default();
+                    answerer = join(wants.types.take().map_or(Takes::Everything, Takes::Types));
                     while let Some(update) = answerer.try_next() {
-                        announce(update, with_views).write_to(&mut writer).await?;
+                        announce(update, &wants).write_to(&mut writer).await?;
                     }
                     Ok(())
                 }
@@ -62,6 +62,11 @@ pub(super) async fn serve(
                 server.flush_log(LOG_TIME).await;
                 taken
             }
+            DRIVE => request.payload.read().map_err(Failure::invalid).and_then(
+                |Drive { id, input, answerer: name }| {
+                    answerer.drive_as(RequestId(id), input, name).map_err(|error| failure(&error))
+                },
+            ),
             _ => Err(Failure::invalid("an answering token can't ask")),
         };
         let response =
@@ -70,7 +75,7 @@ pub(super) async fn serve(
     }
 }
 
-fn announce(update: Update, with_view: bool) -> Frame {
+fn announce(update: Update, wants: &Watch) -> Frame {
     Frame::new(&match update {
         Update::Arrived(request) => Message::event(
             ARRIVED,
@@ -79,13 +84,18 @@ fn announce(update: Update, with_view: bool) -> Frame {
                 content_type: request.content_type().to_owned(),
                 payload: request.payload().clone(),
                 meta: request.meta().clone(),
-                view: (with_view && request.as_dialog().is_some()).then(|| request.view()),
+                view: (wants.views && request.as_dialog().is_some()).then(|| request.view()),
                 asked_by: request.asked_by().map(Into::into),
                 waiting_ms: millis(request.waited()),
                 remaining_ms: request.time_left().map(millis),
             }),
         ),
         Update::Left { id, outcome } => Message::event(LEFT, Payload::of(&Left { id: id.0, outcome })),
+        Update::Redrawn(screen) if wants.screens => {
+            let lines = screen.drawing().unwrap_or_default().to_lines();
+            Message::event(REDRAWN, Payload::of(&Redrawn { id: screen.id().0, lines }))
+        }
+        Update::Redrawn(_) | Update::Undriven(_) => return Frame::default(),
         Update::Event(event) => {
             let mut message = Message::event(event.content_type(), event.payload().clone());
             message.meta = Some(event.meta().clone().into());
@@ -114,12 +124,14 @@ async fn take(offer: &Payload, answerer: Answerer) -> Result<(), Failure> {
     let may_save = matches!(answer, Ok(Answer::Allow { .. } | Answer::Filled(_)));
     let offer = move || answerer.offer(id, &answer?, always, name.as_deref());
     let result = if may_save { spawn_blocking(offer).await.map_err(Failure::invalid)? } else { offer() };
-    result.map_err(|error| {
-        let code = match error {
-            AnswerError::Ended => ErrorCode::Ended,
-            AnswerError::TooLarge => ErrorCode::TooLarge,
-            AnswerError::Unknown | AnswerError::Misfit(_) => ErrorCode::InvalidRequest,
-        };
-        Failure::new(code, error.to_string())
-    })
+    result.map_err(|error| failure(&error))
+}
+
+fn failure(error: &AnswerError) -> Failure {
+    let code = match error {
+        AnswerError::Ended => ErrorCode::Ended,
+        AnswerError::TooLarge => ErrorCode::TooLarge,
+        AnswerError::Unknown | AnswerError::Misfit(_) => ErrorCode::InvalidRequest,
+    };
+    Failure::new(code, error.to_string())
 }

@@ -10,12 +10,13 @@ use futures_util::future::FusedFuture;
 use pi_bridge_core::frame::{Frame, FrameReader, ReadError};
 use pi_bridge_core::handshake::Connection;
 use pi_bridge_core::transport::{self, ReadHalf, WriteHalf};
-use pi_bridge_protocol::limits::UNREAD_REPLY_BYTES;
+use pi_bridge_protocol::limits::{SCREEN_FRAME_TIME, UNREAD_REPLY_BYTES};
+use pi_bridge_protocol::wire::live::{FRAME, SETTLED};
 use pi_bridge_protocol::wire::{AUTH, CANCEL, Cancel, Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Failure};
 use tokio::io::AsyncWriteExt;
 use tokio::task::{coop, yield_now};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Server;
 use super::outbox::Outbox;
@@ -95,11 +96,22 @@ async fn write(writer: &mut WriteHalf, outbox: &Outbox) -> io::Result<()> {
 
 async fn read(reader: &mut FrameReader<ReadHalf>, presence: &Presence<'_>, holder: &Holder) {
     let mut stopped = pin!(holder.stop.cancelled());
+    let mut next_frame = Instant::now();
     loop {
         // What was sent before the stop is still read: a notification just before exit, say.
         let is_event = tokio::select! {
             biased;
             frame = reader.next() => match frame {
+                Ok((message, _)) if message.kind == Kind::Event && message.content_type == FRAME => {
+                    if Instant::now() < next_frame {
+                        Box::pin(sleep_until(next_frame)).await;
+                    }
+                    next_frame = Instant::now() + SCREEN_FRAME_TIME;
+                    if let Ok(frame) = message.payload.read() {
+                        presence.server.with_inbox(|inbox, _| inbox.redraw(presence.asker, &frame));
+                    }
+                    true
+                }
                 Ok((message, bytes)) => deliver(message, bytes, presence, holder),
                 Err(ReadError::Closed | ReadError::Io(_)) => return,
                 Err(error) => return presence.server.warn(&format!("closed a child's connection: {error}")),
@@ -138,6 +150,11 @@ fn deliver(mut message: Message, frame_bytes: usize, presence: &Presence<'_>, ho
         (Kind::Event, CANCEL) => {
             if let Ok(Cancel { cancelled_id }) = message.payload.read() {
                 server.with_inbox(|inbox, _| inbox.cancel(asker, &cancelled_id));
+            }
+        }
+        (Kind::Event, SETTLED) => {
+            if let Ok(settled) = message.payload.read() {
+                server.with_inbox(|inbox, _| inbox.settle_at_asker(asker, settled));
             }
         }
         // A second `auth` holds a token, so it goes nowhere.

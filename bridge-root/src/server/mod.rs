@@ -14,8 +14,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use pi_bridge_protocol::Features;
 use pi_bridge_protocol::wire::Message;
+use pi_bridge_protocol::wire::live::{INPUT, PassedInput};
+use pi_bridge_protocol::{Features, Payload};
 use tokio::sync::Notify;
 
 pub use self::answerer::Answerer;
@@ -165,6 +166,12 @@ impl State {
                 match log {
                     Some(log) => log.record(request, ending, respond),
                     None => respond(),
+                }
+            }
+            Effect::Input { asker, request, input } => {
+                if let Some((outbox, _)) = self.askers.get(&asker) {
+                    let passed = PassedInput { request_id: request.wire_id().into(), input };
+                    outbox.push(Message::event(INPUT, Payload::of(&passed)));
                 }
             }
             Effect::Wake(subscriber) => {

@@ -178,7 +178,9 @@ impl Rules {
             reason: None,
             is_for_person,
         };
-        match (ordered::consult(&self.ordered, request, may_only_refuse, warn), asking) {
+        // They were written for subagents, and not for the Pi that a person sits in.
+        let ordered = if request.is_mirrored() { &[] } else { &*self.ordered };
+        match (ordered::consult(ordered, request, may_only_refuse, warn), asking) {
             (Finding::Reply(number, reply), _) => {
                 Judgement::End(Ending::replied(reply, Decider::Rule(number)))
             }
