@@ -1,5 +1,6 @@
 //! The `pi-bridge` command.
 
+mod all_hosts;
 mod commands;
 mod console;
 mod exit;

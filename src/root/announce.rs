@@ -6,6 +6,7 @@ use pi_bridge_protocol::dialog::{Level, Notify};
 use pi_bridge_protocol::text::{SafeText, excerpt, visible_lines};
 use pi_bridge_root::{AgentPath, Answerer, Payload, Request, Update};
 use serde::Serialize;
+use serde_json::json;
 use tokio::task::JoinSet;
 
 use super::Program;
@@ -40,7 +41,10 @@ impl<'a> Pending<'a> {
             agent_path: request.agent_path(),
             label: request.label(),
             content_type: request.content_type(),
-            payload: request.payload().compact(),
+            payload: request.drawing().map_or_else(
+                || request.payload().compact(),
+                |drawing| json!({ "lines": drawing.text().lines().collect::<Vec<_>>() }).into(),
+            ),
             last_message: request.last_message(),
             cwd: request.meta().cwd.as_deref(),
             waiting_ms: request.waited().as_millis(),

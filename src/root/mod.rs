@@ -10,7 +10,7 @@ use anyhow::{Context, anyhow};
 use clap::ValueEnum;
 use pi_bridge_child::Client;
 use pi_bridge_protocol::dialog::{Dialog, Notify};
-use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, Rules, SavedRules, Takes};
+use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, Rules, SavedRules, Takes, screen};
 use tokio::task::{JoinHandle, JoinSet};
 
 pub(crate) use self::announce::{Pending, notification_line};
@@ -140,6 +140,11 @@ impl RootOptions {
     }
 }
 
+/// The requests that a terminal can show.
+fn terminal_types() -> impl Iterator<Item = String> {
+    Dialog::CONTENT_TYPES.iter().chain([&screen::CONTENT_TYPE]).map(ToString::to_string)
+}
+
 pub(crate) fn read_rules(path: &Path) -> anyhow::Result<Rules> {
     input::read_text(path)?.parse().map_err(|error| anyhow!("{}: {error}", input::name(path)))
 }
@@ -180,7 +185,7 @@ impl RunningRoot {
         let builder = options.builder(&console)?;
         let builder = match &destination {
             Destination::Parent(parent) => builder.pass_up(parent.clone()),
-            Destination::Terminal(_) => builder.hold(Hold::dialogs()),
+            Destination::Terminal(_) => builder.hold(Hold::Types(terminal_types().collect())),
             Destination::Inbox => builder.hold(Hold::Everything),
             Destination::Nowhere => builder,
         };
@@ -203,7 +208,7 @@ impl RunningRoot {
         let can_answer = has_policy || !matches!(destination, Destination::Nowhere);
         let mut presenter = None;
         if let Destination::Terminal(tty) = destination {
-            let types = Dialog::CONTENT_TYPES.iter().chain([&Notify::CONTENT_TYPE]).map(ToString::to_string);
+            let types = terminal_types().chain([Notify::CONTENT_TYPE.into()]);
             let answerer = root.answerer("terminal", Takes::Types(types.collect()));
             presenter = Some(presenter::spawn(answerer, Terminal::new(tty)?, console.clone(), interrupt));
         } else {

@@ -85,6 +85,11 @@ impl Presenter {
                 }
                 intent = screen.attend(&mut self.queue) => match intent {
                     Some(Intent::Answer { key, answer, always }) => self.answer(key, &answer, always),
+                    Some(Intent::Drive { key, input }) => {
+                        if let Err(AnswerError::Misfit(misfit)) = self.answerer.drive(key, input) {
+                            self.queue.notice = Some(excerpt(&misfit.to_string(), 200));
+                        }
+                    }
                     Some(Intent::Interrupt) => interrupt(),
                     None => break,
                 },
@@ -96,12 +101,12 @@ impl Presenter {
         match update {
             Update::Arrived(request) => self.queue.arrive(request.id(), request),
             Update::Left { id, outcome, .. } => {
-                let verdict = match outcome {
-                    Outcome::Answered | Outcome::Dismissed => format!("{outcome} elsewhere"),
-                    Outcome::TimedOut => outcome.to_string(),
-                    _ => "withdrawn".to_owned(),
-                };
-                self.finish(id, |_| ('–', verdict));
+                self.finish(id, |request| match outcome {
+                    Outcome::Answered if request.is_screen() => ('✓', outcome.to_string()),
+                    Outcome::Answered | Outcome::Dismissed => ('–', format!("{outcome} elsewhere")),
+                    Outcome::TimedOut => ('–', outcome.to_string()),
+                    _ => ('–', "withdrawn".to_owned()),
+                });
             }
             Update::Event(event) => {
                 if let Some(line) = notification_line(&event) {

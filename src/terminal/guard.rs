@@ -56,6 +56,10 @@ impl Guard {
         self.is_locked
     }
 
+    pub(super) fn engage(&mut self) {
+        self.is_engaged = true;
+    }
+
     pub(super) fn is_engaged(&self) -> bool {
         self.is_engaged
     }

@@ -1,14 +1,18 @@
 //! One request on the screen: who asks and why, the form, and the keys. It knows what has been seen.
 
 use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent};
+use pi_bridge_protocol::screen::{Drawing, ScreenInput};
 use pi_bridge_protocol::text::visible;
 use pi_bridge_root::{Answer, Request};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
+use super::drawn;
 use super::form::{Body, Form};
 use super::guard::Meaning;
 use super::layout::{self, Scroll};
@@ -42,10 +46,21 @@ pub(super) struct Footer<'a> {
     pub(super) notice: Option<&'static str>,
 }
 
+/// What a key has led to.
+pub(super) enum Act {
+    Answer { answer: Answer, always: bool },
+    Drive(ScreenInput),
+}
+
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts about what is drawn")]
 pub(super) struct Panel {
     request: Request,
     form: Form,
+    /// For a screen, what is drawn in the question's place. Its form is then empty.
+    drawing: Option<Arc<Drawing>>,
+    /// The columns and rows that a screen has, and whether it has yet to be told.
+    room: (u16, u16),
+    is_resized: bool,
     /// The directory, if it is worth showing.
     place: Option<String>,
     always: bool,
@@ -78,6 +93,9 @@ impl Panel {
             request: request.clone(),
             place: cwd.map(|cwd| format!("in {}", visible(cwd))),
             form,
+            drawing: None,
+            room: (0, 0),
+            is_resized: false,
             always: false,
             wrapped_for: None,
             context: Rows::new(),
@@ -107,11 +125,41 @@ impl Panel {
         self.form.is_typing()
     }
 
+    pub(super) fn is_screen(&self) -> bool {
+        self.request.is_screen()
+    }
+
+    /// A screen's size, if that has changed.
+    pub(super) fn take_resize(&mut self) -> Option<Act> {
+        std::mem::take(&mut self.is_resized).then(|| self.drive(String::new()))
+    }
+
+    fn drive(&self, keys: String) -> Act {
+        Act::Drive(ScreenInput::new(self.room.0, self.room.1, keys))
+    }
+
+    fn meaning_in_screen(&self, key: KeyEvent, is_engaged: bool) -> Meaning {
+        let is_cut = self.is_on_context
+            || !self.has_box
+            || self.question_view.marker().is_some()
+            || self.context_view.marker().is_some();
+        match (key.code, drawn::meaning(key, is_engaged)) {
+            _ if drawn::is_dismissal(key) => Meaning::Dismiss,
+            (KeyCode::PageUp | KeyCode::PageDown, _) if is_cut => Meaning::Scroll,
+            (KeyCode::End, _) if !self.has_seen_question() => Meaning::Scroll,
+            (_, meaning) if self.has_seen_question() => meaning,
+            _ => Meaning::PageOn,
+        }
+    }
+
     fn has_seen_question(&self) -> bool {
         self.is_legible && !self.is_on_context && self.seen.contains(&(self.form.page(), None))
     }
 
-    pub(super) fn meaning(&self, key: KeyEvent) -> Meaning {
+    pub(super) fn meaning(&self, key: KeyEvent, is_engaged: bool) -> Meaning {
+        if self.is_screen() {
+            return self.meaning_in_screen(key, is_engaged);
+        }
         let (meaning, choice) = match key.code {
             KeyCode::Esc => return Meaning::Dismiss,
             KeyCode::PageUp | KeyCode::PageDown => return Meaning::Scroll,
@@ -130,14 +178,16 @@ impl Panel {
     }
 
     fn is_always_key(&self, key: KeyEvent) -> bool {
-        control(key) == Some('r') || (letter(key) == Some('a') && !self.form.is_typing())
+        self.request.takes_always()
+            && (control(key) == Some('r') || (letter(key) == Some('a') && !self.form.is_typing()))
     }
 
-    /// Acts on a key. Returns the answer if it gives one, and whether that is for always.
-    pub(super) fn key(&mut self, key: KeyEvent) -> Option<(Answer, bool)> {
+    pub(super) fn key(&mut self, key: KeyEvent) -> Option<Act> {
         self.follows_focus = true;
-        match (self.meaning(key), key.code) {
-            (Meaning::Dismiss, _) => return Some((Answer::Dismiss, self.always)),
+        match (self.meaning(key, true), key.code) {
+            (Meaning::Dismiss, _) => {
+                return Some(Act::Answer { answer: Answer::Dismiss, always: self.always });
+            }
             (Meaning::Scroll, KeyCode::End) => {
                 self.is_on_context = false;
                 self.question_view.jump_to_end();
@@ -152,14 +202,13 @@ impl Panel {
                     self.body_view.page(true);
                 }
             }
+            _ if self.is_screen() => return Some(self.drive(drawn::encode(key))),
             _ if self.is_always_key(key) => self.always = !self.form.move_to_lasting() && !self.always,
             _ => {
                 let filled = self.form.key(key)?;
                 // A root says what is wrong with an answer that makes no sense.
-                return Some((
-                    self.request.interpret(&filled).unwrap_or(Answer::Filled(filled)),
-                    self.always,
-                ));
+                let answer = self.request.interpret(&filled).unwrap_or(Answer::Filled(filled));
+                return Some(Act::Answer { answer, always: self.always });
             }
         }
         None
@@ -183,23 +232,29 @@ impl Panel {
         }
     }
 
-    pub(super) fn paste(&mut self, text: &str) {
+    pub(super) fn paste(&mut self, text: &str) -> Option<Act> {
         self.follows_focus = true;
         self.form.paste(text);
+        (self.is_screen() && self.has_seen_question()).then(|| self.drive(drawn::encode_paste(text)))
     }
 
     pub(super) fn draw(&mut self, footer: &Footer<'_>, area: Area, picture: &mut Picture) {
         let Area { left, width, height } = area;
         self.is_legible = width >= LEAST_WIDTH && height >= LEAST_HEIGHT;
         if !self.is_legible {
-            let rows =
-                wrap::wrap(wrap::lines("Too small for a question. Esc dismisses it.", Style::new()), width);
+            let key = if self.is_screen() { "Ctrl-X" } else { "Esc" };
+            let notice = format!("Too small for a question. {key} dismisses it.");
+            let rows = wrap::wrap(wrap::lines(&notice, Style::new()), width);
             return rows.into_iter().enumerate().for_each(|(y, row)| picture.put(left, y, row));
         }
-        self.rewrap(width);
-        let body = self.form.body(width);
+        let changed = self.rewrap(width);
+        let body = if self.is_screen() { Body::default() } else { self.form.body(width) };
         let footer_height = self.footer(footer, area).len();
         let rows = height - 1 - footer_height;
+        if self.is_screen() {
+            let room = (width.try_into().unwrap_or(u16::MAX), rows.try_into().unwrap_or(u16::MAX));
+            self.is_resized |= std::mem::replace(&mut self.room, room) != room;
+        }
         let (question_height, body_height) = layout::share(rows, self.question.len(), body.rows.len());
         let spare = rows - question_height - body_height;
         let gap = usize::from(height >= ROOMY_HEIGHT && spare > 3 + self.context.len().min(4));
@@ -213,6 +268,9 @@ impl Panel {
             lines.extend(self.context_view.rows_and_marker(&self.context, width));
         } else {
             self.question_view.resize_with_marker(self.question.len(), question_height, 2);
+            if let Some(changed) = changed.filter(|_| self.follows_focus && self.has_seen_question()) {
+                self.question_view.reveal(&changed);
+            }
             lines.extend(self.question_view.rows_and_marker(&self.question, width));
         }
         lines.resize(2 * gap + question_height, Line::default());
@@ -293,10 +351,12 @@ impl Panel {
             .is_some_and(|place| wrap::width(&self.request.asker()) + wrap::width(place) + 8 <= width)
     }
 
-    fn rewrap(&mut self, width: usize) {
+    /// Returns the rows that a screen's new frame has changed.
+    fn rewrap(&mut self, width: usize) -> Option<Range<usize>> {
         let old = self.wrapped_for.replace((width, self.form.page()));
-        if old == self.wrapped_for {
-            return;
+        let old_drawing = std::mem::replace(&mut self.drawing, self.request.drawing());
+        if old == self.wrapped_for && old_drawing == self.drawing {
+            return None;
         }
         if old.is_none_or(|(old_width, _)| old_width != width)
             && let Some(markdown) = self.request.last_message()
@@ -305,8 +365,21 @@ impl Panel {
         }
         let place =
             self.place.clone().filter(|_| !self.is_place_in_head(width)).map(|place| place.dim().into());
-        self.question = wrap::wrap(place.into_iter().chain(self.form.question()), width);
-        (self.question_view, self.body_view) = Default::default();
+        let question =
+            self.drawing.as_ref().map_or_else(|| self.form.question(), |it| drawn::lines(it).collect());
+        let before =
+            std::mem::replace(&mut self.question, wrap::wrap(place.into_iter().chain(question), width));
+        // A screen that grows may have gone on to another question.
+        if self.is_screen() && self.question.len() > before.len() {
+            self.seen.clear();
+        }
+        if old != self.wrapped_for {
+            (self.question_view, self.body_view) = Default::default();
+            return None;
+        }
+        let mut changed = (0..self.question.len()).filter(|&at| before.get(at) != self.question.get(at));
+        let first = changed.next()?;
+        Some(first..changed.next_back().unwrap_or(first) + 1)
     }
 
     fn footer(&self, footer: &Footer<'_>, Area { width, height, .. }: Area) -> Rows {
@@ -317,10 +390,18 @@ impl Panel {
         status.extend(footer.status.iter().cloned());
         let status = (!status.is_empty()).then(|| fit(&status.join(" · "), width).yellow().into());
 
-        let always = if self.form.is_typing() { "ctrl-r always" } else { "a always" };
+        let always: &[_] = match (self.request.takes_always(), self.form.is_typing()) {
+            (false, _) => &[],
+            (true, true) => &["ctrl-r always"],
+            (true, false) => &["a always"],
+        };
+        let own = if self.is_screen() {
+            drawn::HINTS.to_vec()
+        } else {
+            [self.form.hints(), &["esc dismiss"]].concat()
+        };
         let more: &[_] = if self.body_view.is_cut_silently() { &["↑↓ more choices"] } else { &[] };
-        let hints =
-            [more, self.form.hints(), &["esc dismiss"], footer.hints, &[always, "ctrl-c quit"]].concat();
+        let hints = [more, &own, footer.hints, always, &["ctrl-c quit"]].concat();
         let mut hints = layout::pack(&hints, width, if height >= FOOTER_HEIGHT { 2 } else { 1 });
         if let Some(notice) = footer.notice {
             // The same number of rows, so that nothing moves when the keys come alive.

@@ -5,13 +5,14 @@ use std::hash::Hash;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent};
+use pi_bridge_protocol::screen::ScreenInput;
 use pi_bridge_protocol::text::SafeText;
 use pi_bridge_root::{Answer, Request};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Span;
 
 use super::guard::{Guard, Meaning};
-use super::panel::{Area, Footer, Panel};
+use super::panel::{Act, Area, Footer, Panel};
 use super::picture::Picture;
 use super::wrap::fit;
 use crate::platform::keys::{Input, control, letter};
@@ -28,6 +29,7 @@ const LIST_MIN_SCREEN: usize = 72;
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Intent<K> {
     Answer { key: K, answer: Answer, always: bool },
+    Drive { key: K, input: ScreenInput },
     Interrupt,
 }
 
@@ -125,11 +127,13 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
             self.guard.lock(at);
             return None;
         };
+        let (was_locked, is_engaged) = (self.guard.is_locked(), self.guard.is_engaged());
         let admitted = match input {
-            Input::Key(key) => self.guard.key(*key, panel.meaning(*key), at),
-            Input::Paste(text) if panel.is_typing() => {
+            Input::Key(key) => self.guard.key(*key, panel.meaning(*key, is_engaged), at),
+            Input::Paste(text) if panel.is_typing() || (panel.is_screen() && is_engaged) => {
                 if self.guard.key(KeyCode::Null.into(), Meaning::Text, at).is_some() {
-                    panel.paste(text);
+                    let act = panel.paste(text)?;
+                    return self.intent(act);
                 }
                 None
             }
@@ -140,6 +144,10 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         };
         if self.guard.is_locked() && admitted.is_none() {
             panel.distrust(!self.guard.is_engaged());
+        }
+        // In a screen, nothing else could show that the person has turned to it.
+        if was_locked && !self.guard.is_locked() && panel.is_screen() {
+            self.guard.engage();
         }
         self.apply(admitted?)
     }
@@ -152,10 +160,23 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
 
     fn apply(&mut self, key: KeyEvent) -> Option<Intent<K>> {
         self.notice = None;
-        let entry = self.entries.get_mut(&self.open?)?;
-        let (answer, always) = entry.panel.as_mut()?.key(key)?;
-        self.mid_line_at = None;
-        Some(Intent::Answer { key: entry.key.clone(), answer, always })
+        let act = self.entries.get_mut(&self.open?)?.panel.as_mut()?.key(key)?;
+        self.mid_line_at = self.mid_line_at.filter(|_| matches!(act, Act::Drive(_)));
+        self.intent(act)
+    }
+
+    /// Tells the open screen its size, if that has changed.
+    pub(super) fn take_resize(&mut self) -> Option<Intent<K>> {
+        let act = self.entries.get_mut(&self.open?)?.panel.as_mut()?.take_resize()?;
+        self.intent(act)
+    }
+
+    fn intent(&self, act: Act) -> Option<Intent<K>> {
+        let key = self.entries.get(&self.open?)?.key.clone();
+        Some(match act {
+            Act::Answer { answer, always } => Intent::Answer { key, answer, always },
+            Act::Drive(input) => Intent::Drive { key, input },
+        })
     }
 
     /// Starts the quiet time, once the open dialog has really reached the terminal.

@@ -132,6 +132,9 @@ impl Screen {
             taken().as_ref()?.0.write(&bytes);
             self.painted = picture;
             queue.mark_shown(Instant::now());
+            if let Some(resize) = queue.take_resize() {
+                return Some(resize);
+            }
 
             let input = match queue.next_change(Instant::now()) {
                 Some(at) => tokio::time::timeout_at(at.into(), self.keyboard.next()).await.ok(),

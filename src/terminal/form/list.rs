@@ -55,7 +55,14 @@ impl List {
 
     pub(super) fn option(&self, at: usize, check: &str, choice: &ViewChoice, width: usize) -> Rows {
         let detail = choice.description.iter().flat_map(|detail| wrap::lines(detail, Style::new().dim()));
-        wrap::hang(&self.marker(at, check), wrap::lines(&choice.label, self.style(at)).chain(detail), width)
+        // The marker has the number already.
+        let unnumbered =
+            [". ", ") "].iter().find_map(|mark| choice.label.strip_prefix(&format!("{}{mark}", at + 1)));
+        wrap::hang(
+            &self.marker(at, check),
+            wrap::lines(unnumbered.unwrap_or(&choice.label), self.style(at)).chain(detail),
+            width,
+        )
     }
 
     fn style(&self, at: usize) -> Style {

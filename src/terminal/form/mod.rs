@@ -48,7 +48,9 @@ pub(super) struct Form {
 
 impl Form {
     pub(super) fn new(view: View) -> Self {
-        Self { pages: view.parts.into_iter().map(Page::new).collect(), at: 0 }
+        let answerable =
+            view.parts.into_iter().filter(|part| !part.choices.is_empty() || part.field.is_some());
+        Self { pages: answerable.map(Page::new).collect(), at: 0 }
     }
 
     /// Which page shows. The question changes only with it.
@@ -181,7 +183,7 @@ impl Form {
     }
 
     pub(super) fn paste(&mut self, text: &str) {
-        if let Some(page) = self.pages.get_mut(self.at) {
+        if let Some(page) = self.pages.get_mut(self.at).filter(|page| page.is_typing()) {
             page.paste(text);
         }
     }

@@ -1,0 +1,105 @@
+//! A live view of what waits on all the user's hosts.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use pi_bridge_root::screen::ScreenInput;
+use pi_bridge_root::{Host, RequestId, Update};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{Interval, MissedTickBehavior};
+
+use crate::hosts;
+
+/// How often the list of hosts is read again.
+const RESCAN_TIME: Duration = Duration::from_millis(400);
+
+/// How many updates, or keys for one host, may wait to be taken.
+const BACKLOG: usize = 256;
+
+/// What has happened on the host with this id.
+pub(crate) enum News {
+    Found,
+    Update(String, Update),
+    /// Its requests have gone with it.
+    Gone(String),
+}
+
+struct Followed {
+    host: Host,
+    inputs: mpsc::Sender<(RequestId, ScreenInput)>,
+}
+
+pub(crate) struct AllHosts {
+    answerer: String,
+    hosts: HashMap<String, Followed>,
+    /// A task follows each host, so that a stalled one freezes nothing.
+    tasks: JoinSet<()>,
+    sender: mpsc::Sender<News>,
+    news: mpsc::Receiver<News>,
+    rescan: Interval,
+}
+
+impl AllHosts {
+    /// The hosts' logs credit `answerer` with what is answered through it.
+    pub(crate) fn new(answerer: &str) -> Self {
+        let (sender, news) = mpsc::channel(BACKLOG);
+        let mut rescan = tokio::time::interval(RESCAN_TIME);
+        rescan.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Self { answerer: answerer.into(), hosts: HashMap::new(), tasks: JoinSet::new(), sender, news, rescan }
+    }
+
+    /// Cancel safe.
+    pub(crate) async fn next(&mut self) -> anyhow::Result<News> {
+        loop {
+            tokio::select! {
+                Some(news) = self.news.recv() => {
+                    if let News::Gone(id) = &news {
+                        self.hosts.remove(id);
+                    }
+                    return Ok(news);
+                }
+                _ = self.rescan.tick() => self.follow_new_hosts()?,
+            }
+        }
+    }
+
+    pub(crate) fn host(&self, id: &str) -> Option<&Host> {
+        Some(&self.hosts.get(id)?.host)
+    }
+
+    /// False if the host has gone, or has stalled.
+    pub(crate) fn drive(&self, host: &str, id: RequestId, input: ScreenInput) -> bool {
+        self.hosts.get(host).is_some_and(|host| host.inputs.try_send((id, input)).is_ok())
+    }
+
+    fn follow_new_hosts(&mut self) -> anyhow::Result<()> {
+        while self.tasks.try_join_next().is_some() {}
+        for host in hosts::all()? {
+            self.hosts.entry(host.id().to_owned()).or_insert_with(|| {
+                let (host, (inputs, queue)) = (host.answering_as(&self.answerer), mpsc::channel(BACKLOG));
+                self.tasks.spawn(follow(host.clone(), queue, self.sender.clone()));
+                Followed { host, inputs }
+            });
+        }
+        Ok(())
+    }
+}
+
+async fn follow(host: Host, mut inputs: mpsc::Receiver<(RequestId, ScreenInput)>, news: mpsc::Sender<News>) {
+    if let Ok(mut watch) = host.watch().await {
+        _ = news.send(News::Found).await;
+        loop {
+            tokio::select! {
+                update = watch.next() => match update {
+                    Some(update) => _ = news.send(News::Update(host.id().to_owned(), update)).await,
+                    None => break,
+                },
+                Some((id, input)) = inputs.recv() => if watch.drive(id, input).await.is_err() {
+                    break;
+                },
+            }
+        }
+    }
+    _ = news.send(News::Gone(host.id().to_owned())).await;
+}
