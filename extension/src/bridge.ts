@@ -11,7 +11,7 @@ import {
   type Supervisor,
   superviseSessions,
   type Verdict,
-} from "./pi-internals.ts";
+} from "./pi-internals/sessions.ts";
 import type { Root } from "./root/root.ts";
 import { READY_EVENT, SOCKET } from "./wire.ts";
 
@@ -28,7 +28,7 @@ const OPTIONS = {
 const GATE = "PI_BRIDGE_GATE";
 
 /** What the person's own session is called when it asks. */
-const OWN_NAME = "pi";
+const OWN = { agentName: "pi", agentPath: ["pi"], label: undefined };
 
 export function isGateWanted(): boolean {
   return !/^(0|false|no|off)?$/i.test(process.env[GATE] ?? "");
@@ -144,8 +144,7 @@ export class Bridge {
     if (!this.#isGated) return undefined;
     this.#gate ??= import("./child/gate.ts");
     const isPersons = !this.#isChild && !this.#headless.has(ctx.sessionManager);
-    const about = isPersons ? { agentName: OWN_NAME, agentPath: [OWN_NAME], label: undefined } : {};
-    return (await this.#gate).gate(event, ctx, isBuiltIn, this.#client, about);
+    return (await this.#gate).gate(event, ctx, isBuiltIn, this.#client, isPersons ? OWN : {});
   }
 
   #superviseSessions(): void {
@@ -158,8 +157,12 @@ export class Bridge {
   }
 
   async #adopt(session: Session): Promise<Supervisor | undefined> {
-    const hasPerson = this.#isChild ? session.own.mode === "tui" : session.own.hasUI;
-    if (hasPerson || !this.#client) return undefined;
+    if (!this.#client) return undefined;
+    if (session.own.mode === "tui") {
+      const { Mirrored } = await import("./child/mirror.ts");
+      return new Mirrored(session, this.#client, this.#isChild ? {} : OWN);
+    }
+    if (!this.#isChild && session.own.hasUI) return undefined;
     this.#headless.add(session.history);
     return supervise(session, this.#client, (message) => this.#complain(message));
   }

@@ -21,6 +21,7 @@ export interface Meta {
   sessionFile?: string;
   pid?: number;
   cwd?: string;
+  caution?: string;
 }
 
 export interface Message {
@@ -35,6 +36,20 @@ export interface Message {
 }
 
 export type Outgoing = Omit<Message, "id" | "type">;
+
+/** What a viewer sends to a screen. */
+export interface ScreenInput {
+  columns: number;
+  rows: number;
+  keys: string;
+}
+
+/** The asker's end of a request that goes on changing while it waits. */
+export interface Live {
+  /** Called once the request is sent. `tell` resolves when an event about it has left this process. */
+  start(tell: (contentType: string, payload: object) => Promise<void>): void;
+  input?(input: ScreenInput): void;
+}
 
 /** A failed response. Its message is the response's `error` text. */
 export class Refusal extends Error {
@@ -119,7 +134,7 @@ export class Connection {
   /** Resolves once the root has taken the token. */
   readonly ready: Promise<void>;
   readonly #socket: Socket;
-  readonly #calls = new Map<string, PromiseWithResolvers<Message>>();
+  readonly #calls = new Map<string, PromiseWithResolvers<Message> & { live?: Live }>();
 
   /** An answerer needs a higher `frameBytes`: it is sent whole requests, with their views. */
   constructor(endpoint: string, token: string, frameBytes = FRAME_BYTES) {
@@ -139,7 +154,10 @@ export class Connection {
         for (const body of deframer.push(chunk)) {
           const message = decode(body);
           if (message.type === "response") this.#calls.get(message.id)?.resolve(message);
-          else if (message.contentType !== "auth_ack") this.onEvent(message);
+          else if (message.contentType === "ui.screen.input") {
+            const { requestId, input } = message.payload as { requestId: string; input: ScreenInput };
+            this.#calls.get(requestId)?.live?.input?.(input);
+          } else if (message.contentType !== "auth_ack") this.onEvent(message);
           else {
             clearTimeout(timer);
             const { features } = (message.payload ?? {}) as { features?: unknown };
@@ -173,7 +191,7 @@ export class Connection {
   }
 
   /** Resolves to the reply's payload. Aborting cancels the request, and rejects with the signal's reason. */
-  async request(request: Outgoing, signal?: AbortSignal): Promise<unknown> {
+  async request(request: Outgoing, signal?: AbortSignal, live?: Live): Promise<unknown> {
     signal?.throwIfAborted();
     if (!this.isOpen) throw await this.closed;
     const id = randomUUID();
@@ -183,10 +201,13 @@ export class Connection {
       void this.send({ contentType: "cancel", payload: { cancelledId: id } });
       call.reject(signal?.reason);
     };
-    this.#calls.set(id, call);
+    this.#calls.set(id, { ...call, live });
     this.#socket.ref();
     signal?.addEventListener("abort", cancel);
     try {
+      live?.start((contentType, payload) =>
+        this.send({ contentType, payload: { requestId: id, ...payload } }),
+      );
       return replyOf(await call.promise);
     } finally {
       signal?.removeEventListener("abort", cancel);

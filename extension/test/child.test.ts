@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { Client } from "../src/child/client.ts";
 import { describe } from "../src/child/describe.ts";
 import { supervise } from "../src/child/supervisors.ts";
-import { superviseSessions } from "../src/pi-internals.ts";
+import { superviseSessions } from "../src/pi-internals/sessions.ts";
 import { Deframer, decode, encode, SOCKET, TOKEN } from "../src/wire.ts";
 
 /** A child of a root as old as the TypeScript bridge's, which responds with what `respond` returns. */

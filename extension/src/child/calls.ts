@@ -2,6 +2,10 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
+import { blocked } from "./reasons.ts";
+
+export const DISMISSED = "The question about this call was dismissed without an answer.";
+
 export type Outcome =
   | { kind: "answered" }
   | { kind: "dismissed"; isChoice: boolean }
@@ -60,4 +64,13 @@ export class Calls {
     const call = current.getStore();
     return call && this.#running.has(call) ? [call] : [...this.#running];
   }
+}
+
+export function conclude(calls: Call[], outcome: Outcome): void {
+  // Where several calls could have asked, none may take the answer for its own.
+  if (calls.length > 1 && outcome.kind === "answered") return;
+  for (const call of calls) call.note(outcome);
+  const strict = calls.find((call) => call.isStrict);
+  if (strict?.gap) throw new Error(blocked(strict.gap));
+  if (strict?.isDismissed) throw new Error(DISMISSED);
 }

@@ -1,7 +1,7 @@
 // The asking end of the bridge, which all the sessions of a process share.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { Connection, type Meta, Refusal, SOCKET, TOKEN, Unreachable } from "../wire.ts";
+import { Connection, type Live, type Meta, Refusal, SOCKET, TOKEN, Unreachable } from "../wire.ts";
 
 const AGENT = "PI_SUBAGENT_CHILD_AGENT";
 const AGENT_PATH = "PI_SUBAGENT_UI_BRIDGE_AGENT_PATH";
@@ -24,6 +24,7 @@ export interface Question {
   payload: unknown;
   signal?: AbortSignal;
   timeoutMs?: number;
+  live?: Live;
 }
 
 export class Client {
@@ -45,7 +46,7 @@ export class Client {
   }
 
   /** Resolves to the reply's payload. */
-  async ask({ contentType, payload, signal, timeoutMs }: Question, about: Meta): Promise<unknown> {
+  async ask({ contentType, payload, signal, timeoutMs, live }: Question, about: Meta): Promise<unknown> {
     const limit = timeoutMs !== undefined && timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS;
     const giveUp = new AbortController();
     // Callers look for this name, whatever reason their own signal carries.
@@ -64,6 +65,7 @@ export class Client {
       return await connection.request(
         { contentType, payload, meta: this.#meta(about), timeoutMs },
         giveUp.signal,
+        live,
       );
     } finally {
       clearTimeout(timer);

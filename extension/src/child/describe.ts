@@ -1,6 +1,6 @@
 // What a session says about itself with each request.
 
-import type { Session } from "../pi-internals.ts";
+import type { Session } from "../pi-internals/sessions.ts";
 import type { Meta } from "../wire.ts";
 
 const LAST_MESSAGE_BYTES = 1024 * 1024;

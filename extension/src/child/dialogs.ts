@@ -12,6 +12,12 @@ export interface Dialog<T> extends Question {
   read(reply: { value?: unknown; confirmed?: unknown }): T | undefined;
 }
 
+export const DISMISSAL = { cancelled: true };
+
+export function isDismissal(reply: unknown): boolean {
+  return Object(reply).cancelled === true;
+}
+
 /** Resolves to the answer, or to undefined as Pi's own dismissed dialog does. */
 export type Ask = <T>(dialog: Dialog<T>) => Promise<T | undefined>;
 

@@ -12,7 +12,7 @@ import {
   SettingsManager,
   type ToolCallEvent,
 } from "@earendil-works/pi-coding-agent";
-import type { Verdict } from "../pi-internals.ts";
+import type { Verdict } from "../pi-internals/sessions.ts";
 import type { Meta } from "../wire.ts";
 import type { Client } from "./client.ts";
 import { describe } from "./describe.ts";

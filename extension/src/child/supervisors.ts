@@ -3,18 +3,18 @@
 // The bridge adds a person and takes nothing away: a call that such a session would block, it still
 // blocks unless somebody decided otherwise, and the model is never told of a decision nobody made.
 
-import type { Session, Supervisor, ToolResult, Verdict } from "../pi-internals.ts";
-import { Unreachable } from "../wire.ts";
-import { Call, Calls, type Outcome } from "./calls.ts";
+import type { Session, Supervisor, ToolResult, Verdict } from "../pi-internals/sessions.ts";
+import { Refusal, Unreachable } from "../wire.ts";
+import { Call, Calls, conclude, DISMISSED, type Outcome } from "./calls.ts";
 import type { Client } from "./client.ts";
 import { describe } from "./describe.ts";
-import { type Dialog, plainDialogs } from "./dialogs.ts";
+import { type Dialog, isDismissal, plainDialogs } from "./dialogs.ts";
 import { blocked, explain, NO_ANSWERER } from "./reasons.ts";
+import type { Custom } from "./screen.ts";
 
 const NO_FORWARD = "PI_BRIDGE_NO_FORWARD";
 
 const NO_SCREEN = "Nobody was asked: an extension opened a custom dialog, and nothing here can show one.";
-const DISMISSED = "The question about this call was dismissed without an answer.";
 
 /** What gates say when a dialog gave them nothing, or when they had nobody to ask. */
 const BLAMES_A_PERSON = /\b(by (the )?user|user (denied|rejected|declined|refused|blocked|cancell?ed))\b/i;
@@ -26,15 +26,18 @@ export async function supervise(session: Session, client: Client, complain: Comp
   const leave = (why: string, isIntended: boolean): Supervisor =>
     unforwarded(session.own.hasUI ? undefined : `Nobody was asked: ${why}.`, isIntended);
   if (process.env[NO_FORWARD]) return leave("this run has nobody to answer questions", true);
+  let hasScreens = false;
   try {
-    if (!(await client.features()).has("dialogs")) return leave(NO_ANSWERER, false);
+    const features = await client.features();
+    if (!features.has("dialogs")) return leave(NO_ANSWERER, false);
+    hasScreens = features.has("screens");
   } catch (error) {
     if (error instanceof Unreachable) {
       complain(`dialogs are not forwarded: ${error.message}`);
       return leave(error.message, false);
     }
   }
-  return new Forwarded(session, client, complain);
+  return new Forwarded(session, client, complain, hasScreens);
 }
 
 /** Extensions act as they do with no bridge. Only what a gate tells the model is put right. */
@@ -53,13 +56,15 @@ function unforwarded(why: string | undefined, isIntended: boolean): Supervisor {
 }
 
 class Forwarded implements Supervisor {
+  readonly hasScreens: boolean;
   readonly #session: Session;
   readonly #client: Client;
   readonly #complain: Complain;
   readonly #calls = new Calls();
   #dialogCount = 0;
 
-  constructor(session: Session, client: Client, complain: Complain) {
+  constructor(session: Session, client: Client, complain: Complain, hasScreens: boolean) {
+    this.hasScreens = hasScreens;
     this.#session = session;
     this.#client = client;
     this.#complain = complain;
@@ -67,7 +72,8 @@ class Forwarded implements Supervisor {
       void client.tell("ui.notify", { message, notifyType }, describe(session)).catch((error: Error) => {
         complain(`a notification was lost: ${error.message}`);
       });
-    const custom = <T>(): Promise<T> => this.#refuseCustom() as Promise<T>;
+    const custom = <T>(...custom: Custom): Promise<T> =>
+      (hasScreens ? this.#showCustom(custom) : this.#refuseCustom()) as Promise<T>;
     // "rpc" is Pi's own word for a session in which plain dialogs work.
     session.giveUI({ ...plainDialogs((dialog) => this.#ask(dialog)), notify, custom }, "rpc");
   }
@@ -90,8 +96,10 @@ class Forwarded implements Supervisor {
     const call = new Call(replacesBuiltIn);
     const note = (): string => `${call.gap} Whatever follows, no person decided it.`;
     const result = await this.#run(call, execute).catch((error: unknown) => {
-      if (!call.gap || call.isStrict) throw error;
-      throw new Error(`${note()}\n${error instanceof Error ? error.message : error}`, { cause: error });
+      if (call.isStrict || !(call.gap || call.isDismissed)) throw error;
+      throw new Error(`${call.gap ? note() : DISMISSED}\n${error instanceof Error ? error.message : error}`, {
+        cause: error,
+      });
     });
     if (!call.gap) return result;
     return { ...result, content: [{ type: "text", text: note() }, ...(result.content ?? [])] };
@@ -116,8 +124,7 @@ class Forwarded implements Supervisor {
     let outcome: Outcome;
     try {
       const reply = ((await this.#client.ask(dialog, describe(this.#session))) ?? {}) as object;
-      const isDismissed =
-        "cancelled" in Object(reply) && (reply as { cancelled: unknown }).cancelled === true;
+      const isDismissed = isDismissal(reply);
       answer = isDismissed ? undefined : dialog.read(reply);
       if (answer === undefined && !isDismissed) throw new Error("the reply doesn't fit the dialog");
       outcome = isDismissed ? { kind: "dismissed", isChoice: dialog.isChoice } : { kind: "answered" };
@@ -128,6 +135,24 @@ class Forwarded implements Supervisor {
     }
     conclude(calls, outcome);
     return answer;
+  }
+
+  async #showCustom(custom: Custom): Promise<unknown> {
+    this.#dialogCount++;
+    const calls = this.#calls.opening();
+    const { showScreen } = await import("./screen.ts");
+    const { value, outcome } = await showScreen(custom, this.#session, this.#client).catch(
+      async (thrown: unknown) => {
+        const error = thrown instanceof Error ? thrown : new Error(String(thrown));
+        const why = explain(error);
+        if (error instanceof Refusal || error.name === "AbortError")
+          this.#complain(`a screen got no answer: ${error.message}`);
+        else await this.#report(why);
+        return { value: undefined, outcome: { kind: "failed", why } as const };
+      },
+    );
+    conclude(calls, outcome);
+    return value;
   }
 
   /** Pi's RPC mode resolves it to undefined too, and some tools then fall back to plain dialogs. */
@@ -151,13 +176,4 @@ class Forwarded implements Supervisor {
       // The root always refuses it.
     }
   }
-}
-
-function conclude(calls: Call[], outcome: Outcome): void {
-  // Where several calls could have asked, none may take the answer for its own.
-  if (calls.length > 1 && outcome.kind === "answered") return;
-  for (const call of calls) call.note(outcome);
-  const strict = calls.find((call) => call.isStrict);
-  if (strict?.gap) throw new Error(blocked(strict.gap));
-  if (strict?.isDismissed) throw new Error(DISMISSED);
 }

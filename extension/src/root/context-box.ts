@@ -10,7 +10,7 @@ import {
   truncateToWidth,
   visibleWidth,
 } from "@earendil-works/pi-tui";
-import { rowsLeftFor } from "../pi-internals.ts";
+import { rowsLeftFor } from "../pi-internals/tui.ts";
 import type { Body, Drawn } from "./bodies.ts";
 import { Guard, type Key, type Meaning } from "./guard.ts";
 import { Scroll } from "./scroll.ts";
@@ -53,6 +53,7 @@ export class ContextBox implements Component {
   #isFocused = false;
   #isLegible = false;
   #hasSeenEnd = false;
+  #bodyLength = 0;
   #followsFocus = true;
   /** Where the last message is. With no room for its box, it can take the question's place. */
   #context: "boxed" | "hidden" | "instead" = "hidden";
@@ -141,7 +142,11 @@ export class ContextBox implements Component {
   }
 
   #isAlwaysKey({ name, letter }: Key): boolean {
-    return !!this.#body.alwaysKey && (name === "ctrl+r" || letter === this.#body.alwaysKey);
+    return !!this.#alwaysKey && (name === "ctrl+r" || letter === this.#alwaysKey);
+  }
+
+  get #alwaysKey(): string | undefined {
+    return this.#showing.takesAlways ? this.#body.alwaysKey : undefined;
   }
 
   #apply(key: Key): void {
@@ -197,6 +202,9 @@ export class ContextBox implements Component {
   #rows(width: number, room: number): string[] {
     const { context, question } = this.#wrap(width);
     const body = this.#body.draw(width);
+    // A component that grows may have gone on to another question.
+    if (this.#body.isQuestion && body.rows.length > this.#bodyLength) this.#hasSeenEnd = false;
+    this.#bodyLength = body.rows.length;
     const wanted = this.#body.isQuestion ? 0 : question.length;
     const bodyRows = Math.min(
       body.rows.length,
@@ -215,7 +223,13 @@ export class ContextBox implements Component {
     const lower =
       isInstead && wanted === 0
         ? []
-        : this.#marked(this.#bodyView, body.rows, bodyRows, 3, this.#followsFocus ? body.focus : undefined);
+        : this.#marked(
+            this.#bodyView,
+            body.rows,
+            bodyRows,
+            3,
+            this.#followsFocus && (this.#hasSeenEnd || !this.#body.isQuestion) ? body.focus : undefined,
+          );
     if (!isInstead) this.#noteSeen(body);
     const isCut = body.rows.length > bodyRows && bodyRows < 3;
     const head = this.#head(contextRows > 0 ? this.#contextView.cut(context, contextRows) : [], width);
@@ -283,7 +297,7 @@ export class ContextBox implements Component {
     if (this.#guard.isLocked)
       return warn(`Locked: you were typing${isQuiet ? "…" : ". Press Tab to answer this."}`);
     if (isQuiet) return warn("…");
-    const { hints, alwaysKey } = this.#body;
+    const [hints, alwaysKey] = [this.#body.hints, this.#alwaysKey];
     const all = [isBodyCut && "↑↓ more", hints, alwaysKey && `${alwaysKey.replace("+", "-")} always`]
       .filter(Boolean)
       .join(" · ");

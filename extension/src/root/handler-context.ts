@@ -8,11 +8,13 @@ import {
   type ExtensionUIDialogOptions,
 } from "@earendil-works/pi-coding-agent";
 import { Input } from "@earendil-works/pi-tui";
+import { FROM_INBOX } from "../child/mirror.ts";
 import { visible, visibleLine } from "../text.ts";
 import type { Meta } from "../wire.ts";
 import { type Body, Choices, Custom, TextField } from "./bodies.ts";
 import { ContextBox, type Question } from "./context-box.ts";
 import type { DialogQueue } from "./dialog-queue.ts";
+import { RemoteScreen, type Screen } from "./remote-screen.ts";
 import type { Showing } from "./showing.ts";
 import type { Choice } from "./view.ts";
 import { fit } from "./wrap.ts";
@@ -47,6 +49,7 @@ const LETTERS = new Map([
 ]);
 
 type Dialogs = Pick<ExtensionUIContext, "select" | "confirm" | "input" | "editor" | "custom">;
+type Boxed = Dialogs & { screen(screen: Screen): Promise<unknown> };
 type Factory<T> = Parameters<typeof custom<T>>[0];
 declare const custom: ExtensionUIContext["custom"];
 
@@ -56,11 +59,29 @@ type InTurn = <T>(
   dialog: (signal: AbortSignal) => Promise<T>,
 ) => Promise<T | undefined>;
 
+/** About what Pi and the box take, beside a screen. */
+const SURROUNDING_ROWS = 9;
+
 /** A longer delay would make a timer fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export function contextFor(ctx: ExtensionContext, showing: Showing, queue: DialogQueue): ExtensionContext {
-  const inTurn: InTurn = (options, dialog) => {
+  const dialogs = (ctx.mode === "tui" ? boxed : plain)(ctx.ui, showing, turnsOf(showing, queue));
+  return Object.create(ctx, { ui: { value: { ...ctx.ui, ...dialogs } } });
+}
+
+/** Resolves once the person has dismissed it, or its request has ended. */
+export async function showScreen(
+  ctx: ExtensionContext,
+  showing: Showing,
+  queue: DialogQueue,
+  screen: Screen,
+): Promise<void> {
+  await boxed(ctx.ui, showing, turnsOf(showing, queue)).screen(screen);
+}
+
+function turnsOf(showing: Showing, queue: DialogQueue): InTurn {
+  return (options, dialog) => {
     const expiry = new AbortController();
     const signal = AbortSignal.any([showing.signal, expiry.signal, options?.signal ?? []].flat());
     return queue.show(showing, signal, () => {
@@ -70,11 +91,9 @@ export function contextFor(ctx: ExtensionContext, showing: Showing, queue: Dialo
       return dialog(signal);
     });
   };
-  const dialogs = (ctx.mode === "tui" ? boxed : plain)(ctx.ui, showing, inTurn);
-  return Object.create(ctx, { ui: { value: { ...ctx.ui, ...dialogs } } });
 }
 
-function boxed(ui: ExtensionUIContext, showing: Showing, inTurn: InTurn): Dialogs {
+function boxed(ui: ExtensionUIContext, showing: Showing, inTurn: InTurn): Boxed {
   const show = async <T>(
     title: string,
     make: (...tools: Parameters<Factory<T>>) => Body | Promise<Body>,
@@ -97,7 +116,8 @@ function boxed(ui: ExtensionUIContext, showing: Showing, inTurn: InTurn): Dialog
           return new ContextBox(tui, theme, showing, question, await make(tui, theme, keys, done), hasDraft);
         };
         // Never an overlay, whose rows Pi may cut off where the box can't tell.
-        return { value: await ui.custom(open, { blocked: placement?.blocked ?? blocked }) };
+        const place = { blocked: placement?.blocked ?? blocked, [FROM_INBOX]: true };
+        return { value: await ui.custom(open, place) };
       } finally {
         signal.removeEventListener("abort", close);
       }
@@ -120,6 +140,11 @@ function boxed(ui: ExtensionUIContext, showing: Showing, inTurn: InTurn): Dialog
     return at == null ? undefined : texts[at];
   };
   return {
+    screen: (screen) =>
+      show<undefined>("", (tui, _theme, _keys, done) => {
+        const rows = (): number => Math.max(1, tui.terminal.rows - SURROUNDING_ROWS);
+        return new RemoteScreen(screen, rows, () => done(undefined));
+      }),
     select,
     confirm: async (title, message, options) => {
       const choices = [{}, { isRefusal: true }];

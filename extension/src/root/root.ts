@@ -1,18 +1,21 @@
 // A root Pi's end of the bridge: an answerer of its sidecar. It lasts for the process, across reloads.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { isUserBusy } from "../pi-internals.ts";
+import { isUserBusy } from "../pi-internals/tui.ts";
 import { visible, visibleLine } from "../text.ts";
-import { Connection, type Message, type Meta, Refusal, SOCKET, TOKEN } from "../wire.ts";
+import { Connection, type Message, type Meta, Refusal, type ScreenInput, SOCKET, TOKEN } from "../wire.ts";
 import { DialogQueue } from "./dialog-queue.ts";
 import { fill } from "./form.ts";
-import { contextFor, type Handler } from "./handler-context.ts";
+import { contextFor, type Handler, showScreen } from "./handler-context.ts";
+import type { Screen } from "./remote-screen.ts";
 import type { Showing } from "./showing.ts";
 import { type Address, Sidecar } from "./sidecar.ts";
 import type { View } from "./view.ts";
 
 /** A sidecar that dies more often than this in a minute stays dead. */
 const MAX_RESTARTS = 5;
+
+const SCREEN = "ui.screen";
 
 export interface Session {
   ctx: ExtensionContext;
@@ -28,6 +31,8 @@ interface Request {
   meta: Meta;
   /** Only a built-in dialog has one. */
   view?: View;
+  /** Only a screen has them. */
+  lines?: string[];
 }
 
 interface Notification {
@@ -72,10 +77,10 @@ export class Root {
     let isWhole = false;
     session.announce((contentType, handler) => {
       handlers.set(contentType, handler);
-      if (isWhole) this.#sidecar?.hold([...this.#handlers.keys()]);
+      if (isWhole) this.#sidecar?.hold(this.#types);
     });
     isWhole = true;
-    this.#sidecar.hold([...handlers.keys()]);
+    this.#sidecar.hold(this.#types);
     this.#startHandlers();
   }
 
@@ -86,7 +91,7 @@ export class Root {
 
   async #start(revive: Address | undefined): Promise<void> {
     try {
-      const sidecar = new Sidecar(this.#args, [...this.#handlers.keys()], revive, (line) => this.warn(line));
+      const sidecar = new Sidecar(this.#args, this.#types, revive, (line) => this.warn(line));
       const { endpoint, token, answeringToken } = await sidecar.ready;
       this.#sidecar = sidecar;
       const connection = new Connection(endpoint, answeringToken, Infinity);
@@ -95,7 +100,7 @@ export class Root {
       await connection.ready;
       if (!connection.features.has("views"))
         throw new Error("the pi-bridge program is older than its extension");
-      await connection.request({ contentType: "bridge.watch", payload: { views: true } });
+      await connection.request({ contentType: "bridge.watch", payload: { views: true, screens: true } });
       Object.assign(process.env, { [SOCKET]: endpoint, [TOKEN]: token });
       void connection.closed.then(() => this.#restart({ endpoint, token }));
     } catch (error) {
@@ -130,7 +135,14 @@ export class Root {
 
   #receive({ contentType, payload, meta }: Message): void {
     if (contentType === "bridge.arrived") {
-      this.#waiting.set((payload as Request).id, payload as Request);
+      const request = payload as Request;
+      // This Pi's own dialog is on its screen already.
+      if (request.meta.caution === "mirrored" && request.meta.pid === process.pid)
+        process.stdout.write("\x07");
+      else this.#waiting.set(request.id, request);
+    } else if (contentType === "bridge.redrawn") {
+      const { id, lines } = payload as Request;
+      Object.assign(this.#waiting.get(id) ?? {}, { lines });
     } else if (contentType === "bridge.left") {
       const { id } = payload as Request;
       this.#waiting.delete(id);
@@ -179,8 +191,13 @@ export class Root {
   }
 
   /** Resolves to the `answer` of `bridge.answer`. */
-  async #handle({ contentType, payload, meta, view }: Request, showing: Showing): Promise<unknown> {
+  async #handle(request: Request, showing: Showing): Promise<unknown> {
     if (!this.#session) throw new Error("the session has ended");
+    const { contentType, payload, meta, view } = request;
+    if (contentType === SCREEN) {
+      await showScreen(this.#session.ctx, showing, this.#dialogs, this.#screenOf(request));
+      return "dismiss";
+    }
     const ctx = contextFor(this.#session.ctx, showing, this.#dialogs);
     const handler = this.#handlers.get(contentType);
     // An extension's own form needs `ctx.ui.custom`, which only the terminal has.
@@ -193,6 +210,24 @@ export class Root {
     return {
       reply: (await handler({ ctx, clientId, contentType, payload, meta, signal: showing.signal })) ?? null,
     };
+  }
+
+  #screenOf(request: Request): Screen {
+    const drive = (input: ScreenInput): void =>
+      void this.#connection
+        ?.request({ contentType: "bridge.drive", payload: { id: request.id, input, answerer: "pi" } })
+        .catch((error: Refusal) => error.code === "ended" || this.warn(error.message));
+    return {
+      get lines(): string[] {
+        return request.lines ?? [];
+      },
+      drive,
+    };
+  }
+
+  /** What the sidecar holds, besides the built-in dialogs. */
+  get #types(): string[] {
+    return [...this.#handlers.keys(), ...(this.#session?.ctx.mode === "tui" ? [SCREEN] : [])];
   }
 
   #notify(payload: Notification | null, meta: Meta): void {
@@ -212,6 +247,7 @@ export class Root {
       signal,
       cwd: visibleLine(meta.cwd ?? ""),
       always: false,
+      takesAlways: meta.caution !== "mirrored",
       seen: new Set(),
       hasRung: false,
       isArmed: false,

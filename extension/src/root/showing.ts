@@ -8,6 +8,8 @@ export interface Showing extends Asker {
   cwd: string;
   /** Whether the answer is to count for every identical request. */
   always: boolean;
+  /** Whether it may. */
+  takesAlways: boolean;
   /** The questions whose end has been on the screen. */
   seen: Set<string>;
   hasRung: boolean;

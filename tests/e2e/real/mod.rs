@@ -3,10 +3,12 @@
 mod gate;
 mod headless;
 mod mcp;
+mod mirrors;
 mod model;
 mod packages;
 mod remote;
 mod root;
+mod screens;
 mod sessions;
 
 use std::path::Path;

@@ -238,7 +238,7 @@ cases! {
 
     a_gate_with_a_custom_dialog: careless("custom", &[]),
     a_gate_that_blocks_only_on_deny: careless("select", &["allow"]),
-    a_gate_that_falls_back_to_select: careless("fallback", &["allow"]),
+    a_gate_that_falls_back_to_select: careless("fallback", &[]),
     a_gate_inside_its_own_bash_tool: careless("own-bash", &["allow"]),
     a_tool_that_goes_by_the_mode: Case {
         script: vec![call("ask", json!({})), say("Heard: {result}")],

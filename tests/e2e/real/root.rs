@@ -16,10 +16,10 @@ use crate::support::process::{Launch, Process, await_end, signal};
 use crate::support::pty::Pty;
 use crate::support::{World, repo, until};
 
-const DOWN: &str = "\x1b[B";
+pub(super) const DOWN: &str = "\x1b[B";
 const UP: &str = "\x1b[A";
 
-fn pi(world: &World, args: &[&str]) -> Command {
+pub(super) fn pi(world: &World, args: &[&str]) -> Command {
     with_binary(world, "pi", &[&["--no-session", "-e", &fixture("probe.ts")], args].concat())
 }
 
@@ -37,11 +37,14 @@ fn installed_root(args: &[&str]) -> (World, Pty) {
     (world, pty)
 }
 
-/// `pi-bridge ask`, with the variables that the root gives its children.
-pub(super) fn ask(world: &World, args: &[&str]) -> Process {
+/// The variables that the root gives its children.
+pub(super) fn vars(world: &World) -> HashMap<String, String> {
     let ready: Value = world.await_lines("ready", 1)[0].parse().unwrap();
-    let vars: HashMap<String, String> = serde_json::from_value(ready["vars"].clone()).unwrap();
-    world.cli(&["ask", "--agent", "worker"]).args(args).envs(vars).start()
+    serde_json::from_value(ready["vars"].clone()).unwrap()
+}
+
+pub(super) fn ask(world: &World, args: &[&str]) -> Process {
+    world.cli(&["ask", "--agent", "worker"]).args(args).envs(vars(world)).start()
 }
 
 pub(super) fn submit(pty: &mut Pty, text: &str) {

@@ -1,4 +1,4 @@
-// All that the extension takes from Pi without Pi documenting it. Each hook is checked before use.
+// What the extension takes from Pi's sessions without Pi documenting it. Each hook is checked before use.
 //
 // Pi keeps an `ExtensionRunner` for each session, in-process subagents included. Wrapping methods of
 // that class reaches every one of them, even a session that didn't load this extension.
@@ -11,7 +11,7 @@ import type {
   ToolCallEvent,
   ToolCallEventResult,
 } from "@earendil-works/pi-coding-agent";
-import type { Component, Container, TUI } from "@earendil-works/pi-tui";
+import { needsTerminal } from "../child/needs-terminal.ts";
 
 export type Verdict = ToolCallEventResult | undefined;
 
@@ -29,15 +29,23 @@ export interface Session {
   readonly own: Surface;
   /** Replaces these members of `ctx.ui` for every extension, which also makes `ctx.hasUI` true. */
   giveUI(members: Partial<ExtensionUIContext>, mode: Surface["mode"]): void;
+  /** Replaces members of the UI that it has, even for an extension that kept `ctx.ui` from earlier. */
+  changeUI(members: Partial<ExtensionUIContext>): void;
+  isIdle(): boolean;
+  /** Aborts when the agent's work is interrupted. */
+  readonly signal: AbortSignal | undefined;
 }
 
 /** Stands between Pi and the extensions of one session. Each method is given the work to wrap. */
 export interface Supervisor {
+  /** Whether `ctx.ui.custom` reaches a person, though the session has no terminal. */
+  readonly hasScreens?: boolean;
   /** One extension's `tool_call` handler. */
   gate(handler: () => Promise<Verdict>): Promise<Verdict>;
   /** One extension's handler of a `session_before_*` event, and the same with Pi's own surface. */
   veto<T>(handler: () => Promise<T>, unbridged: () => Promise<T>): Promise<T>;
   tool(execute: () => Promise<ToolResult>, replacesBuiltIn: boolean): Promise<ToolResult>;
+  /** A command or a shortcut. */
   command(handler: () => Promise<void>): Promise<void>;
 }
 
@@ -61,7 +69,8 @@ const BUILT_IN_TOOLS = new Set(["read", "bash", "powershell", "edit", "write", "
  */
 const CLOSING_EVENTS = new Set(["agent_end", "agent_before_settle", "agent_settled"]);
 
-const USUAL_SURROUNDING_ROWS = 7;
+/** A session is adopted by the first of these that the hooks are in time for. */
+const OPENING_EVENTS = new Set(["session_start", "agent_start"]);
 
 const HOOKED = Symbol.for("pi-bridge.hooked");
 
@@ -71,6 +80,7 @@ export const checkedCalls = new WeakSet<ToolCallEvent>();
 type Handler = (event: unknown, ctx: ExtensionContext) => Promise<unknown>;
 
 interface Extension {
+  resolvedPath?: string;
   handlers: Map<string, Handler[]>;
   tools: Map<string, unknown>;
 }
@@ -96,6 +106,7 @@ interface Runner {
   emitToolCall(event: ToolCallEvent): Promise<Verdict>;
   getAllRegisteredTools(): Tool[];
   getCommand(name: string): Command | undefined;
+  getShortcuts?(...args: unknown[]): Map<string, Command>;
 }
 
 const NEEDED = [
@@ -145,11 +156,11 @@ function hook(pi: PiPackage, hooks: Hooks, beforeExtensionWork: () => Promise<un
   const supervised = (original: Emit): Emit =>
     function (event, ...rest) {
       const isVeto = event.type.startsWith("session_before_");
-      if (!isVeto && !CLOSING_EVENTS.has(event.type) && event.type !== "session_start") {
+      if (!isVeto && !CLOSING_EVENTS.has(event.type) && !OPENING_EVENTS.has(event.type)) {
         return original.call(this, event, ...rest);
       }
       return adopted(this).then(([supervisor, own]) => {
-        if (!supervisor || event.type === "session_start") return original.call(this, event, ...rest);
+        if (!supervisor || OPENING_EVENTS.has(event.type)) return original.call(this, event, ...rest);
         const runner = withHandlers(this, event.type, (handler, extension) => (event, ctx) => {
           const unbridged = (): Promise<unknown> => handler(event, withSurface(ctx, own));
           if (isVeto) return supervisor.veto(() => handler(event, ctx), unbridged);
@@ -169,9 +180,11 @@ function hook(pi: PiPackage, hooks: Hooks, beforeExtensionWork: () => Promise<un
     const [supervisor] = await adopted(this);
     if (!BUILT_IN_TOOLS.has(event.toolName)) await beforeExtensionWork();
     checkedCalls.add(event);
-    const gated = (handler: Handler): Handler => {
-      return (event, ctx) =>
-        supervisor?.gate(() => handler(event, ctx) as Promise<Verdict>) ?? handler(event, ctx);
+    const gated = (handler: Handler, extension: Extension): Handler => {
+      return (event, ctx) => {
+        const work = (): Promise<unknown> => handler(event, contextFor(handler, extension, ctx, supervisor));
+        return supervisor?.gate(work as () => Promise<Verdict>) ?? work();
+      };
     };
     const verdict = await emitToolCall.call(
       supervisor ? withHandlers(this, "tool_call", gated) : this,
@@ -189,6 +202,9 @@ function hook(pi: PiPackage, hooks: Hooks, beforeExtensionWork: () => Promise<un
       const { definition } = tool;
       const execute = async (...args: unknown[]): Promise<ToolResult> => {
         const [supervisor] = await adopted(this);
+        const extension = this.extensions.find(({ tools }) => tools.has(definition.name));
+        if (args[4])
+          args[4] = contextFor(definition.execute, extension, args[4] as ExtensionContext, supervisor);
         const work = (): Promise<ToolResult> => definition.execute(...args);
         return supervisor ? supervisor.tool(work, BUILT_IN_TOOLS.has(definition.name)) : work();
       };
@@ -209,6 +225,21 @@ function hook(pi: PiPackage, hooks: Hooks, beforeExtensionWork: () => Promise<un
     };
     return { ...command, handler };
   };
+
+  const { getShortcuts } = prototype;
+  if (getShortcuts) {
+    prototype.getShortcuts = function (...keys): Map<string, Command> {
+      const supervised = ([key, shortcut]: [string, Command]): [string, Command] => {
+        const handler = async (...args: unknown[]): Promise<void> => {
+          const [supervisor] = await adopted(this);
+          const work = async (): Promise<void> => shortcut.handler(...args);
+          return supervisor ? supervisor.command(work) : work();
+        };
+        return [key, { ...shortcut, handler }];
+      };
+      return new Map([...getShortcuts.apply(this, keys)].map(supervised));
+    };
+  }
   return true;
 }
 
@@ -219,12 +250,18 @@ function isAsExpected({ extensions }: Runner): boolean {
 }
 
 function sessionOf(runner: Runner): Session {
-  const { sessionManager, cwd, ui, hasUI, mode } = runner.createContext();
+  const ctx = runner.createContext();
+  const { sessionManager, cwd, ui, hasUI, mode } = ctx;
   return {
     history: sessionManager,
     cwd,
     own: { ui, hasUI, mode },
     giveUI: (members, mode) => runner.setUIContext({ ...ui, ...members }, mode),
+    changeUI: (members) => void Object.assign(ui, members),
+    isIdle: () => ctx.isIdle(),
+    get signal(): AbortSignal | undefined {
+      return ctx.signal;
+    },
   };
 }
 
@@ -241,30 +278,18 @@ function withHandlers(
   return Object.create(runner, { extensions: { value: extensions } });
 }
 
-function withSurface(ctx: ExtensionContext, surface: Surface): ExtensionContext {
+function contextFor(
+  code: object,
+  extension: Extension | undefined,
+  ctx: ExtensionContext,
+  supervisor?: Supervisor,
+): ExtensionContext {
+  return supervisor?.hasScreens && needsTerminal(code, extension?.resolvedPath)
+    ? withSurface(ctx, { mode: "tui" })
+    : ctx;
+}
+
+function withSurface(ctx: ExtensionContext, surface: Partial<Surface>): ExtensionContext {
   const members = { ...Object.getOwnPropertyDescriptors(ctx), ...Object.getOwnPropertyDescriptors(surface) };
   return Object.defineProperties({} as ExtensionContext, members);
-}
-
-/** Whether one of Pi's own pickers, such as `/model`, has the keys. Opening a dialog would close it. */
-export function isUserBusy(ctx: ExtensionContext): boolean {
-  if (ctx.mode !== "tui") return false;
-  let focused: object | null | undefined;
-  // A widget's factory is the one way to see the TUI without taking the keys.
-  ctx.ui.setWidget("pi-bridge", (tui: TUI & { getFocusedComponent?(): object | null }) => {
-    focused = tui.getFocusedComponent?.();
-    return { render: () => [], invalidate: () => {} };
-  });
-  ctx.ui.setWidget("pi-bridge", undefined);
-  return !!focused && !("getText" in focused);
-}
-
-/** How many rows a dialog can have before Pi cuts it off, or scrolls its top away. */
-export function rowsLeftFor(tui: TUI, dialog: Component, width: number): number {
-  const holds = (part: Component): boolean => !!(part as Partial<Container>).children?.includes(dialog);
-  // The transcript comes first, and keeps one row. Status lines, widgets and the footer surround the dialog.
-  const [, ...parts] = (tui as Partial<Container>).children ?? [];
-  if (!parts.some(holds)) return tui.terminal.rows - USUAL_SURROUNDING_ROWS;
-  const others = parts.filter((part) => !holds(part));
-  return others.reduce((left, part) => left - part.render(width).length, tui.terminal.rows - 1);
 }
