@@ -5,6 +5,7 @@ mod model;
 mod pi;
 mod policy;
 mod round_trip;
+mod screen;
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -16,7 +17,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 /// A measurement, given a scratch home.
 type Bench = fn(&Path);
 
-const BENCHES: [(&str, Bench); 10] = [
+const BENCHES: [(&str, Bench); 11] = [
     ("round-trip", round_trip::measure),
     ("ask", host::ask),
     ("log", host::log),
@@ -26,6 +27,7 @@ const BENCHES: [(&str, Bench); 10] = [
     ("run", pi::run),
     ("policy", policy::decide),
     ("gate", policy::gate),
+    ("screen", screen::key),
     ("start", pi::start),
 ];
 
