@@ -5,11 +5,12 @@ use std::time::Duration;
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::{Bridge, ConnectError, handshake};
 use pi_bridge_protocol::dialog::{
-    Answers, Approval, Confirm, Editor, Input, Notify, Prompt, Question, Questions, Select, Verdict,
+    Answers, Approval, Confirm, Editor, Input, Notify, Prompt, Question, Questions, Secret, SecretText,
+    Select, Verdict,
 };
 use pi_bridge_protocol::limits::CONNECT_TIME;
 use pi_bridge_protocol::wire::{self, Kind, Message, Timeout};
-use pi_bridge_protocol::{Features, Meta, Payload};
+use pi_bridge_protocol::{ErrorCode, Failure, Feature, Features, Meta, Payload};
 use serde::Serialize;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -136,11 +137,16 @@ impl Client {
             message.timeout = deadline.map_or(Timeout::Infinite, |at| Timeout::After(at - Instant::now()));
         }
         let mut frame = Frame::checked(&message).map_err(Error::TooLarge)?;
+        let is_secret = message.content_type == Secret::CONTENT_TYPE;
         // The wait may be long, and the text is needed only until it is written.
         let Message { id, kind, payload, meta, .. } = message;
         drop((payload, meta));
         // Nothing may have watched the connection since the last call, so only a write shows its loss.
         for is_retry in [false, true] {
+            if is_secret && !link.features.has(Feature::Secrets) {
+                let why = "a root above is too old to keep a secret out of its log; upgrade pi-bridge there";
+                return Err(Failure::new(ErrorCode::NoHandler, why).into());
+            }
             let sent = if kind == Kind::Event {
                 let silent = |_| ConnectError::Silent(shared.bridge.endpoint().into());
                 timeout(CONNECT_TIME, link.send(frame)).await.map_err(silent)?.map(|()| None)
@@ -179,6 +185,11 @@ impl Client {
     /// Asks for a line of text.
     pub async fn input(&self, title: impl Into<String>) -> Result<Reply<String>, Error> {
         self.ask(&Input::new(title)).await
+    }
+
+    /// Asks for a password or the like. It is refused if any root above would log the reply.
+    pub async fn secret(&self, title: impl Into<String>) -> Result<Reply<SecretText>, Error> {
+        self.ask(&Secret::new(title)).await
     }
 
     /// Asks the person to edit `prefill`.

@@ -1,5 +1,7 @@
 //! What answerers are told and what they say. It is plain data, and knows nothing of a running root.
 
+use std::fmt;
+
 use pi_bridge_protocol::dialog::{Approval, Dialog, Filled, Misfit, dismissal};
 use pi_bridge_protocol::limits::FRAME_BYTES;
 use pi_bridge_protocol::wire::Message;
@@ -43,7 +45,7 @@ pub enum Update {
 }
 
 /// What an answerer decided.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Answer {
     /// What a person would type into a built-in dialog: yes or no, an option, or free text.
@@ -61,6 +63,21 @@ pub enum Answer {
         /// Whether it outlasts the root, among the [saved rules](crate::Builder::saved_rules).
         is_saved: bool,
     },
+}
+
+/// It leaves out the text, which may be a secret.
+impl fmt::Debug for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(_) => f.write_str("Text(..)"),
+            Self::Reply(_) => f.write_str("Reply(..)"),
+            Self::Dismiss => f.write_str("Dismiss"),
+            Self::Filled(filled) => f.debug_tuple("Filled").field(filled).finish(),
+            Self::Allow { rule, is_saved } => {
+                f.debug_struct("Allow").field("rule", rule).field("is_saved", is_saved).finish()
+            }
+        }
+    }
 }
 
 /// Why an answer was not sent.

@@ -30,11 +30,6 @@ impl Request {
         newest.or_else(|| Some(self.first_drawing()?.ok()?.into()))
     }
 
-    /// Whether an answer to it can count for later requests too.
-    pub fn takes_always(&self) -> bool {
-        !self.is_live()
-    }
-
     /// What a screen showed before any key, which is all that is logged of it.
     pub(crate) fn first_drawing(&self) -> Option<Result<Drawing, Misfit>> {
         let screen = self.is_screen().then(|| self.payload().read::<Screen>())?;

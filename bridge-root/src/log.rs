@@ -168,7 +168,7 @@ impl LogFile {
         }));
         let tail = one_line(&Payload::of(&Tail {
             outcome: ending.outcome(request),
-            reply: ending.result.as_ref().ok().cloned(),
+            reply: ending.result.as_ref().ok().filter(|_| !request.is_secret()).cloned(),
             error_code: ending.result.as_ref().err().map(|failure| failure.code),
             decided_by: ending.by.map(|by| by.to_string()),
             rule: ending.rule.as_deref(),

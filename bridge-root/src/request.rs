@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use pi_bridge_protocol::dialog::{Approval, Block, Dialog, Filled, Misfit, View, ViewChoice};
+use pi_bridge_protocol::dialog::{Approval, Block, Dialog, Filled, Misfit, Prompt, Secret, View, ViewChoice};
 use pi_bridge_protocol::text::{SafeText, excerpt, visible};
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{AgentPath, Caution, Feature, Meta, Payload};
@@ -143,6 +143,21 @@ impl Request {
 
     pub(crate) fn parsed(&self) -> &Result<Option<Dialog>, Misfit> {
         self.0.dialog.get_or_init(|| Dialog::parse(self.content_type(), self.payload()))
+    }
+
+    /// Whether its reply must never be shown, kept or logged.
+    pub fn is_secret(&self) -> bool {
+        self.content_type() == Secret::CONTENT_TYPE
+    }
+
+    /// Whether an answer to it can count for later requests too.
+    pub fn takes_always(&self) -> bool {
+        !self.is_for_a_person()
+    }
+
+    /// Whether no handler or remembered answer may stand in for one.
+    pub(crate) fn is_for_a_person(&self) -> bool {
+        self.is_live() || self.is_secret()
     }
 
     pub(crate) fn approval(&self) -> Option<&Approval> {

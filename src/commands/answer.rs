@@ -1,18 +1,19 @@
-use crate::console;
-use anyhow::{Context, anyhow};
+use std::io::IsTerminal;
+
+use anyhow::{Context, anyhow, ensure};
 use clap::ArgGroup;
-use pi_bridge_root::dialog::{Approval, Dialog, Misfit};
+use pi_bridge_root::dialog::{Approval, Dialog, Filled, Misfit};
 use pi_bridge_root::{
     Allowance, Answer as Decision, AnswerError, Host, Payload, RemoteError, Request, RequestId,
 };
 
-use crate::exit;
-use crate::hosts;
+use crate::{console, exit, hosts, input};
 
 /// Answer one waiting request
 #[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "they are flags")]
 #[command(group = ArgGroup::new("answer").required(true))]
-#[command(override_usage = "pi-bridge answer <ID> <VALUE | --raw <JSON> | --dismiss> [OPTIONS]")]
+#[command(override_usage = "pi-bridge answer <ID> <VALUE | --stdin | --raw <JSON> | --dismiss> [OPTIONS]")]
 #[command(after_help = "\
 Examples:
   pi-bridge answer kxtb-3 yes
@@ -27,6 +28,10 @@ pub(super) struct Answer {
     /// Yes or no, one of the options, or free text
     #[arg(group = "answer", allow_negative_numbers = true)]
     value: Option<String>,
+
+    /// Read the answer from standard input, as a secret must be
+    #[arg(long, group = "answer")]
+    stdin: bool,
 
     /// The reply's payload
     #[arg(long, value_name = "JSON", group = "answer", allow_negative_numbers = true)]
@@ -63,25 +68,36 @@ impl Answer {
         let host =
             host.with_context(|| format!("request {id} has ended, or never was: its host is not running"))?;
 
-        let sent = self.send(&host.answering_as("answer"), number).await.map_err(|error| match error {
-            RemoteError::Answer(AnswerError::Ended) => anyhow!("request {id} has already ended"),
-            RemoteError::Answer(AnswerError::Unknown) => anyhow!(unknown()),
-            RemoteError::Answer(misfit) => anyhow!("{misfit}. Request {id} still waits."),
-            other => other.into(),
-        })?;
+        let typed = self.stdin.then(read_answer).transpose().map_err(exit::usage)?;
+        let sent =
+            self.send(&host.answering_as("answer"), number, typed).await.map_err(|error| match error {
+                RemoteError::Answer(AnswerError::Ended) => anyhow!("request {id} has already ended"),
+                RemoteError::Answer(AnswerError::Unknown) => anyhow!(unknown()),
+                RemoteError::Answer(misfit) => anyhow!("{misfit}. Request {id} still waits."),
+                other => other.into(),
+            })?;
         if let Decision::Allow { rule, is_saved: true } = sent {
             console::complain(format_args!("saved for this project: always allow {rule}"));
         }
         Ok(0)
     }
 
-    async fn send(&self, host: &Host, id: RequestId) -> Result<Decision, RemoteError> {
+    async fn send(&self, host: &Host, id: RequestId, typed: Option<String>) -> Result<Decision, RemoteError> {
         let mut decision = self
             .value
             .clone()
             .map(Decision::Text)
             .or(self.raw.clone().map(Decision::Reply))
             .unwrap_or(Decision::Dismiss);
+        if typed.is_some() || self.raw.is_some() {
+            let is_secret = host.find(id).await?.is_some_and(|request| request.is_secret());
+            decision = match typed {
+                Some(text) if is_secret => Decision::Filled(vec![Filled::new([], text)]),
+                Some(text) => Decision::Text(text),
+                None if is_secret => Err(AnswerError::from(Misfit::new("a secret takes --stdin")))?,
+                None => decision,
+            };
+        }
         if self.reason.is_some() || self.save || self.pattern.is_some() {
             let request = host.find(id).await?.ok_or(AnswerError::Ended)?;
             decision = self.refine(&request, &decision)?;
@@ -112,4 +128,14 @@ impl Answer {
         };
         Ok(Decision::Allow { rule, is_saved: self.save })
     }
+}
+
+fn read_answer() -> anyhow::Result<String> {
+    if std::io::stdin().is_terminal() {
+        return Ok(rpassword::prompt_password("Answer (not shown): ")?);
+    }
+    let text = input::read_text("-".as_ref())?;
+    // As when the command before the pipe has failed.
+    ensure!(!text.is_empty(), "standard input is empty; for an empty answer, send a line break");
+    Ok(text.strip_suffix("\r\n").or_else(|| text.strip_suffix('\n')).unwrap_or(&text).to_owned())
 }

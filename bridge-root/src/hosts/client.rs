@@ -75,7 +75,12 @@ impl Host {
     /// Follows what waits, starting with what waits now.
     pub async fn watch(&self) -> Result<Watch, RemoteError> {
         let mut watch = self.connect().await?;
-        self.send(&mut watch, WATCH, Payload::of(&Wants { screens: true, ..Wants::default() })).await?;
+        self.send(
+            &mut watch,
+            WATCH,
+            Payload::of(&Wants { screens: true, secrets: true, ..Wants::default() }),
+        )
+        .await?;
         Ok(watch)
     }
 

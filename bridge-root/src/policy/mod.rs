@@ -126,6 +126,7 @@ impl Policy {
         always
             .with(Feature::Dialogs, can_answer || is_recorded)
             .with(Feature::Screens, is_held(Feature::Screens, screen::CONTENT_TYPE))
+            .with(Feature::Secrets, self.parent.is_none_or(|parent| parent.has(Feature::Secrets)))
             .with(Feature::Mirrors, is_held(Feature::Mirrors, Select::CONTENT_TYPE))
     }
 
@@ -161,7 +162,7 @@ impl Policy {
             Ok(ending) => return Verdict::End(ending),
             Err(referral) => request.refer(referral),
         }
-        match (self.handlers.get(content_type).filter(|_| !request.is_live()), self.parent) {
+        match (self.handlers.get(content_type).filter(|_| !request.is_for_a_person()), self.parent) {
             (Some(&route), _) => Verdict::Wait(route),
             (None, Some(parent)) if request.needs().all(|feature| parent.has(feature)) => {
                 Verdict::Wait(Route::Parent)

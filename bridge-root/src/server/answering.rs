@@ -77,6 +77,7 @@ pub(super) async fn serve(
 
 fn announce(update: Update, wants: &Watch) -> Frame {
     Frame::new(&match update {
+        Update::Arrived(request) if request.is_secret() && !wants.secrets => return Frame::default(),
         Update::Arrived(request) => Message::event(
             ARRIVED,
             Payload::of(&Arrived {

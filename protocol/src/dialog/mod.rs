@@ -6,6 +6,7 @@ mod editor;
 mod input;
 mod notify;
 mod questions;
+mod secret;
 mod select;
 mod select_with_note;
 mod view;
@@ -19,6 +20,7 @@ pub use self::editor::Editor;
 pub use self::input::Input;
 pub use self::notify::{Level, Notify};
 pub use self::questions::{Answers, Choice, Question, Questions};
+pub use self::secret::{Secret, SecretText};
 pub use self::select::Select;
 pub use self::select_with_note::{NotedChoice, SelectWithNote, ValuedOption};
 pub use self::view::{Block, Field, FieldRole, Filled, Part, View, ViewChoice};
@@ -171,6 +173,8 @@ dialogs! {
     SelectWithNote,
     /// `ui.approval`
     Approval,
+    /// `ui.secret`
+    Secret,
 }
 
 impl Dialog {

@@ -86,6 +86,8 @@ pub struct Field {
     pub prefill: String,
     /// Whether it takes line breaks.
     pub is_multiline: bool,
+    /// Whether what is typed must be masked.
+    pub is_secret: bool,
 }
 
 /// How a field's text goes with its question's choices.
@@ -207,7 +209,7 @@ impl ViewChoice {
 impl Field {
     pub(super) fn new(role: FieldRole, placeholder: &str) -> Self {
         let placeholder = visible(&placeholder.replace(['\r', '\n'], " "));
-        Self { role, placeholder, prefill: String::new(), is_multiline: false }
+        Self { role, placeholder, prefill: String::new(), is_multiline: false, is_secret: false }
     }
 }
 

@@ -31,6 +31,9 @@ pub struct Watch {
     /// Whether to send each screen's lines as they change.
     #[serde(default)]
     pub screens: bool,
+    /// Whether it masks secrets. If not, it never hears of one.
+    #[serde(default)]
+    pub secrets: bool,
 }
 
 /// The payload of the `bridge.redrawn` event. Its lines are safe, but may be of any width.

@@ -20,11 +20,20 @@ pub enum Feature {
     Screens,
     /// A [mirrored](crate::Caution::Mirrored) dialog is held for a person, and for nothing else.
     Mirrors,
+    /// The reply to a `ui.secret` is neither logged nor shown.
+    Secrets,
 }
 
 impl Feature {
-    const ALL: &[Self] =
-        &[Self::Dialogs, Self::Unshown, Self::Views, Self::Allowances, Self::Screens, Self::Mirrors];
+    const ALL: &[Self] = &[
+        Self::Dialogs,
+        Self::Unshown,
+        Self::Views,
+        Self::Allowances,
+        Self::Screens,
+        Self::Mirrors,
+        Self::Secrets,
+    ];
 
     const fn bit(self) -> u32 {
         1 << self as u32

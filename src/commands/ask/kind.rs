@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, ensure};
 use clap::Subcommand;
 use pi_bridge_child::{Client, Error, Payload};
 use pi_bridge_protocol::dialog::{
-    Approval, Confirm, Dialog, Editor, Input, Notify, Prompt, Questions, Select,
+    Approval, Confirm, Dialog, Editor, Input, Notify, Prompt, Questions, Secret, Select,
 };
 use pi_bridge_protocol::limits::CONTENT_TYPE_CHARS;
 
@@ -42,6 +42,12 @@ pub(super) enum Kind {
         /// A hint to show while the field is empty
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         placeholder: Option<String>,
+    },
+    /// A password or the like, typed unseen and never logged
+    #[command(after_help = "Example:\n  token=$(pi-bridge ask secret \"The registry's token?\")")]
+    Secret {
+        /// The question
+        title: String,
     },
     /// Several lines of text
     #[command(
@@ -124,6 +130,7 @@ impl Kind {
             Self::Input { title, placeholder } => {
                 typed(&placeholder.iter().fold(Input::new(title), Input::placeholder))
             }
+            Self::Secret { title } => typed(&Secret::new(title)),
             Self::Editor { title, prefill } => {
                 typed(&prefill.iter().fold(Editor::new(title), Editor::prefill))
             }
@@ -169,7 +176,7 @@ impl Question {
             return json.map_err(|error| anyhow!("it must be JSON: {error}"));
         };
         // An input's default may well look like JSON, and is text all the same.
-        let takes_text = matches!(dialog, Dialog::Input(_) | Dialog::Editor(_));
+        let takes_text = matches!(dialog, Dialog::Input(_) | Dialog::Editor(_) | Dialog::Secret(_));
         match json {
             Ok(reply) if !takes_text && !reply.is_null() && dialog.describe(&reply).is_ok() => Ok(reply),
             _ => Ok(dialog.reply_from_text(value)?),

@@ -113,8 +113,10 @@ impl Ask {
     }
 
     fn report(&self, question: &Question, outcome: Outcome, reply: Option<&Payload>) -> io::Result<i32> {
+        // A terminal would keep it in its scrollback.
+        let is_withheld = matches!(question.dialog, Some(Dialog::Secret(_))) && io::stdout().is_terminal();
         if self.json {
-            let payload = reply.map(Payload::compact);
+            let payload = reply.filter(|_| !is_withheld).map(Payload::compact);
             console::print(visible_json(
                 Payload::of(&Report { outcome, payload: payload.as_ref() }).as_str(),
             ))?;
@@ -131,11 +133,15 @@ impl Ask {
         }
         let text = match (&self.kind, &question.dialog) {
             (Kind::Confirm { .. } | Kind::Notify { .. }, _) => None,
+            _ if is_withheld => Some("(a secret, which is printed only to a pipe or a file)".into()),
             (Kind::Questions { .. } | Kind::Raw { .. }, _) | (_, None) => {
                 Some(visible_json(reply.compact().as_str()).into())
             }
             (_, Some(Dialog::Approval(approval))) => {
                 approval.read(reply).ok().flatten().and_then(|it| it.reason)
+            }
+            (_, Some(Dialog::Secret(secret))) => {
+                secret.read(reply).ok().flatten().map(|it| it.expose().into())
             }
             (_, Some(dialog)) => dialog.describe(reply).ok().flatten(),
         };

@@ -17,6 +17,7 @@ pub(super) struct Field {
     area: TextArea<'static>,
     placeholder: SafeText,
     is_multiline: bool,
+    is_secret: bool,
 }
 
 impl Field {
@@ -25,7 +26,12 @@ impl Field {
         area.set_hard_tab_indent(field.prefill.contains('\t'));
         area.move_cursor(CursorMove::Bottom);
         area.move_cursor(CursorMove::End);
-        Self { area, placeholder: field.placeholder.clone(), is_multiline: field.is_multiline }
+        Self {
+            area,
+            placeholder: field.placeholder.clone(),
+            is_multiline: field.is_multiline,
+            is_secret: field.is_secret,
+        }
     }
 
     pub(super) fn is_multiline(&self) -> bool {
@@ -52,9 +58,13 @@ impl Field {
 
     pub(super) fn body(&self, marker: &Span<'static>, has_focus: bool, width: usize) -> Body {
         let DataCursor(cursor_row, cursor_column) = self.area.cursor();
-        let mut lines: Vec<Line<'_>> = self.area.lines().iter().map(|line| line.as_str().into()).collect();
+        let masked = self.is_secret.then(|| {
+            self.area.lines().iter().map(|line| "•".repeat(line.chars().count())).collect::<Vec<_>>()
+        });
+        let shown = masked.as_deref().unwrap_or(self.area.lines());
+        let mut lines: Vec<Line<'_>> = shown.iter().map(|line| line.as_str().into()).collect();
         if has_focus {
-            let line = &self.area.lines()[cursor_row];
+            let line = &shown[cursor_row];
             let at = line.char_indices().nth(cursor_column).map_or(line.len(), |(at, _)| at);
             let (before, rest) = line.split_at(at);
             let under = rest.graphemes(true).next();

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use globset::GlobMatcher;
 use pi_bridge_protocol::Payload;
-use pi_bridge_protocol::dialog::{Approval, Confirm, Dialog, Prompt};
+use pi_bridge_protocol::dialog::{Approval, Confirm, Dialog, Prompt, is_dismissal};
 use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
@@ -102,6 +102,8 @@ pub(super) fn consult(
         }
         match rule.reply_to(request) {
             None => found = Some(Finding::Ask(number)),
+            Some(reply)
+                if request.is_secret() && !reply.as_ref().is_ok_and(|it| is_dismissal(content_type, it)) => {}
             Some(Ok(reply)) if rule.refuses(request, &reply) => found = Some(Finding::Reply(number, reply)),
             Some(Ok(_))
                 if may_only_refuse
@@ -160,7 +162,7 @@ impl Rule {
     }
 
     fn refuses(&self, request: &Request, reply: &Payload) -> bool {
-        self.stance() == Stance::No || pi_bridge_protocol::dialog::is_dismissal(request.content_type(), reply)
+        self.stance() == Stance::No || is_dismissal(request.content_type(), reply)
     }
 
     fn is_for_other_dialogs(&self) -> bool {
