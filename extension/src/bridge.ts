@@ -31,7 +31,11 @@ const GATE = "PI_BRIDGE_GATE";
 const OWN = { agentName: "pi", agentPath: ["pi"], label: undefined };
 
 export function isGateWanted(): boolean {
-  return !/^(0|false|no|off)?$/i.test(process.env[GATE] ?? "");
+  return isOn(GATE);
+}
+
+function isOn(variable: string): boolean {
+  return !/^(0|false|no|off)?$/i.test(process.env[variable] ?? "");
 }
 
 export class Bridge {
@@ -67,6 +71,10 @@ export class Bridge {
       for (const [name, description] of Object.entries(OPTIONS)) {
         pi.registerFlag(`bridge-${name}`, { type: "string", description });
       }
+      pi.registerFlag("bridge-askpass", {
+        type: "boolean",
+        description: "Show the prompts of git, ssh and sudo -A as dialogs",
+      });
       pi.registerFlag("bridge-gate", {
         type: "boolean",
         description: "Ask before every tool call that isn't read-only",
@@ -128,6 +136,7 @@ export class Bridge {
       const value = pi.getFlag(`bridge-${name}`) || process.env[variable];
       return value ? [`--${name}=${value}`] : [];
     });
+    if (pi.getFlag("bridge-askpass") === true || isOn("PI_BRIDGE_ASKPASS")) args.push("--askpass");
     this.#root ??= new Root(args);
     await this.#root.enter({
       ctx,

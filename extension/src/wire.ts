@@ -6,6 +6,8 @@ import { connect, type Socket } from "node:net";
 export const SOCKET = "PI_SUBAGENT_UI_BRIDGE_ROOT_SOCKET";
 export const TOKEN = "PI_SUBAGENT_UI_BRIDGE_AUTH_TOKEN";
 
+export const SECRET = "ui.secret";
+
 /** Where extensions written for the TypeScript bridge get their interface. */
 export const READY_EVENT = "pi-subagent-ui-bridge:ready";
 

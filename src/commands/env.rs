@@ -1,9 +1,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 
 use clap::ValueEnum;
 use clap::builder::NonEmptyStringValueParser;
-use pi_bridge_root::{BridgeEnv, Payload};
+use pi_bridge_root::Payload;
 
 use crate::hosts;
 use crate::{console, exit};
@@ -54,7 +55,7 @@ impl Default for Format {
 }
 
 impl Format {
-    pub(super) fn render(self, env: BridgeEnv) -> String {
+    pub(super) fn render(self, env: impl IntoIterator<Item = (&'static str, OsString)>) -> String {
         let vars = env.into_iter().map(|(name, value)| (name, value.to_string_lossy().into_owned()));
         let line: fn((&str, String)) -> String = match self {
             Self::Json => return Payload::of(&vars.collect::<BTreeMap<_, _>>()).to_string(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use clap::builder::NonEmptyStringValueParser;
 use pi_bridge_launch::process::resolve_in;
-use pi_bridge_root::{BridgeEnv, HostKind};
+use pi_bridge_root::HostKind;
 use tokio::process::Command;
 use tokio::sync::oneshot;
 
@@ -15,6 +15,8 @@ use crate::console::Console;
 use crate::exit;
 use crate::platform::{self, SignalForwarder, Signals};
 use crate::root::{RootOptions, RunningRoot};
+
+type Variables = Vec<(&'static str, OsString)>;
 
 /// After the command exits, how long something that it left behind may keep its output open.
 const DRAIN_TIME: Duration = Duration::from_millis(200);
@@ -45,8 +47,10 @@ pub(super) struct Host {
 impl Host {
     pub(super) async fn run(self) -> exit::Result {
         let mut signals = if self.command.is_empty() { Signals::ending() } else { Signals::all() }?;
+        let others = self.root.variables()?;
         let root = RunningRoot::open(&self.root, HostKind::Open, &mut signals).await?;
         let env = self.agent.map_or_else(|| root.inner.bridge().env(), |name| root.inner.child_env(&name));
+        let env: Variables = env.into_iter().chain(others).collect();
         if let [program, arguments @ ..] = &self.command[..] {
             return supervise(program, arguments, env, root, signals).await;
         }
@@ -66,7 +70,7 @@ impl Host {
 async fn supervise(
     program: &OsString,
     arguments: &[OsString],
-    env: BridgeEnv,
+    env: Variables,
     root: RunningRoot,
     mut signals: Signals,
 ) -> exit::Result {
@@ -138,7 +142,7 @@ impl Hosted {
     fn spawn(
         program: &OsString,
         arguments: &[OsString],
-        env: BridgeEnv,
+        env: Variables,
         root: &RunningRoot,
     ) -> io::Result<Self> {
         let path = crate::platform::path_with_own_folder();

@@ -3,6 +3,7 @@
 //! It reads a JSON line of `Orders` on stdin, prints one of `Ready`, follows further orders, and
 //! exits when stdin ends, which it does however Pi dies.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pi_bridge_protocol::dialog::Dialog;
@@ -42,6 +43,7 @@ struct Ready<'a> {
     endpoint: &'a Path,
     token: &'a str,
     answering_token: &'a str,
+    variables: BTreeMap<&'a str, String>,
 }
 
 impl Orders {
@@ -63,6 +65,8 @@ impl Sidecar {
         let mut lines = BufReader::new(tokio::io::stdin()).lines();
         let Some(first) = lines.next_line().await? else { return Ok(0) };
         let orders = Orders::parse(&first)?;
+        let variables = self.root.variables()?.into_iter();
+        let variables = variables.map(|(name, value)| (name, value.to_string_lossy().into_owned())).collect();
         let console = Console::new(None);
         let mut builder = self.root.builder(&console)?.hold(orders.hold());
         if let Some(Revival { endpoint, token }) = orders.revive {
@@ -79,8 +83,12 @@ impl Sidecar {
         let bridge = root.bridge();
         let (token, answering_token) =
             (bridge.token().map_or("", Token::expose), root.answering_token().expose());
-        let printed =
-            console::print(Payload::of(&Ready { endpoint: root.endpoint(), token, answering_token }));
+        let printed = console::print(Payload::of(&Ready {
+            endpoint: root.endpoint(),
+            token,
+            answering_token,
+            variables,
+        }));
         while printed.is_ok() {
             tokio::select! {
                 line = lines.next_line() => match line.ok().flatten().and_then(|line| Orders::parse(&line).ok()) {

@@ -117,7 +117,8 @@ pub(crate) struct Launcher {
 impl LaunchOptions {
     /// When it resumes earlier work, the `--events` file keeps what it holds.
     pub(crate) async fn open(&self, is_resuming: bool) -> exit::Result<Launcher> {
-        let mut launch = self.launch();
+        let variables = self.root.variables()?.into_iter();
+        let mut launch = variables.fold(self.launch(), |launch, (name, value)| launch.env(name, value));
         launch.find_program().map_err(not_started)?;
         if let Some(cwd) = self.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
             return Err(not_started(LaunchError::Cwd(cwd.clone())));

@@ -4,9 +4,11 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::ExitStatus;
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGXFSZ};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{self, Pid, Resource};
 use rustix::termios::tcgetpgrp;
 use signal_hook::iterator::SignalsInfo;
@@ -38,6 +40,18 @@ pub(crate) fn is_our_terminal(stream: &impl AsFd) -> bool {
 /// Splits a command as a POSIX shell would, expanding nothing.
 pub(crate) fn split_words(command: &str) -> Option<Vec<String>> {
     shlex::split(command)
+}
+
+pub(crate) fn link_program(program: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(program, link)
+}
+
+/// Whether whoever read our standard output has gone.
+pub(crate) fn is_stdout_abandoned() -> bool {
+    let stdout = io::stdout();
+    let mut polled = [PollFd::new(&stdout, PollFlags::OUT)];
+    poll(&mut polled, Some(&Timespec::default())).is_ok()
+        && polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
 }
 
 /// Lets a root hold a connection for each of thousands of children.

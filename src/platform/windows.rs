@@ -109,3 +109,13 @@ mod tests {
         assert_eq!(words, [r"C:\Program Files\x\", r"\\server\share", "a b"]);
     }
 }
+
+/// A symbolic link would need a privilege.
+pub(crate) fn link_program(program: &std::path::Path, link: &std::path::Path) -> io::Result<()> {
+    std::fs::hard_link(program, link).or_else(|_| std::fs::copy(program, link).map(drop))
+}
+
+/// Whether whoever read our standard output has gone. Windows tells only a writer, so this never knows.
+pub(crate) fn is_stdout_abandoned() -> bool {
+    false
+}

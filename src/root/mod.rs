@@ -4,6 +4,7 @@ mod announce;
 mod presenter;
 mod program;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
@@ -18,7 +19,7 @@ use self::program::{HandlerSpec, Program};
 use crate::console::Console;
 use crate::platform::{self, Signals};
 use crate::terminal::Terminal;
-use crate::{exit, input};
+use crate::{askpass, exit, input};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Root options")]
@@ -42,6 +43,10 @@ pub(crate) struct RootOptions {
     /// Run this program, with the request's JSON on stdin, when a request starts to wait for you
     #[arg(long, value_name = "COMMAND")]
     notify_command: Option<Program>,
+
+    /// Bring the prompts of git, ssh and `sudo -A` to you; the agent that asks can read what you type
+    #[arg(long)]
+    askpass: bool,
 
     /// Listen on this socket or pipe
     #[arg(long, value_name = "PATH")]
@@ -95,6 +100,11 @@ impl RootOptions {
             builder = builder.socket(path);
         }
         Ok(builder)
+    }
+
+    /// What the root's children need besides the bridge's own variables.
+    pub(crate) fn variables(&self) -> exit::Result<Vec<(&'static str, OsString)>> {
+        if self.askpass { askpass::variables().map_err(exit::usage) } else { Ok(Vec::new()) }
     }
 
     /// Runs any `--notify-command` for each request that starts to wait.

@@ -1,7 +1,7 @@
 // The asking end of the bridge, which all the sessions of a process share.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { Connection, type Live, type Meta, Refusal, SOCKET, TOKEN, Unreachable } from "../wire.ts";
+import { Connection, type Live, type Meta, Refusal, SECRET, SOCKET, TOKEN, Unreachable } from "../wire.ts";
 
 const AGENT = "PI_SUBAGENT_CHILD_AGENT";
 const AGENT_PATH = "PI_SUBAGENT_UI_BRIDGE_AGENT_PATH";
@@ -57,6 +57,9 @@ export class Client {
     let timer: NodeJS.Timeout | undefined;
     try {
       const connection = await this.#connect();
+      if (contentType === SECRET && !connection.features.has("secrets")) {
+        throw new Refusal("a root above is too old to keep a secret out of its log", "no_handler");
+      }
       if (limit + ROOTS_HEAD_START_MS <= MAX_TIMER_MS) {
         const timedOut = new Refusal("handler timed out", "timed_out");
         timer = setTimeout(() => giveUp.abort(timedOut), limit + ROOTS_HEAD_START_MS);

@@ -2,7 +2,7 @@
 
 import { stripVTControlCharacters } from "node:util";
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { type Component, CURSOR_MARKER } from "@earendil-works/pi-tui";
+import { type Component, CURSOR_MARKER, Input } from "@earendil-works/pi-tui";
 import { type Key, type Meaning, UNLOCKING } from "./guard.ts";
 import type { Choice } from "./view.ts";
 import { wrap } from "./wrap.ts";
@@ -137,6 +137,14 @@ export class TextField implements Body {
 
   key({ data }: Key): void {
     this.inner.handleInput?.(data);
+  }
+}
+
+export class MaskedInput extends Input {
+  override render(width: number): string[] {
+    return [
+      `> ${"•".repeat(Math.max(0, Math.min([...this.getValue()].length, width - 3)))}${CURSOR_MARKER} `,
+    ];
   }
 }
 

@@ -51,9 +51,10 @@ async function fillPart(
     blockedKind: choices.some((it) => it.isRefusal) ? "permission" : "question",
   } as const;
   if (field?.role === "answer") {
+    const options: DialogOptions = { isSecret: field.isSecret };
     const text = await (field.isMultiline
       ? ui.editor(question, field.prefill)
-      : ui.input(question, field.placeholder || undefined));
+      : ui.input(question, field.placeholder || undefined, options));
     return text === undefined ? undefined : { choices: [], text };
   }
   // An RPC client has a dialog of its own for yes or no.

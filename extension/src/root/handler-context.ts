@@ -11,7 +11,7 @@ import { Input } from "@earendil-works/pi-tui";
 import { FROM_INBOX } from "../child/mirror.ts";
 import { visible, visibleLine } from "../text.ts";
 import type { Meta } from "../wire.ts";
-import { type Body, Choices, Custom, TextField } from "./bodies.ts";
+import { type Body, Choices, Custom, MaskedInput, TextField } from "./bodies.ts";
 import { ContextBox, type Question } from "./context-box.ts";
 import type { DialogQueue } from "./dialog-queue.ts";
 import { RemoteScreen, type Screen } from "./remote-screen.ts";
@@ -40,6 +40,8 @@ export interface DialogOptions extends ExtensionUIDialogOptions {
   choices?: Partial<Choice>[];
   /** What to draw in place of the title, where there is a terminal to draw it on. */
   question?: Question;
+  /** Whether to mask what is typed. */
+  isSecret?: boolean;
 }
 
 /** Permission gates ask yes or no through a select. */
@@ -151,12 +153,15 @@ function boxed(ui: ExtensionUIContext, showing: Showing, inTurn: InTurn): Boxed 
       const asked = { blockedKind: "permission" as const, ...options, startAt: 1, choices };
       return (await select(`${title}\n${message}`, ["Yes", "No"], asked)) === "Yes";
     },
-    input: async (title, placeholder, options) => {
+    input: async (title, placeholder, options?: DialogOptions) => {
       const text = await show<string | undefined>(
         title,
         (_tui, _theme, _keys, done) => {
           return new TextField(
-            Object.assign(new Input(), { onSubmit: done, onEscape: () => done(undefined) }),
+            Object.assign(options?.isSecret ? new MaskedInput() : new Input(), {
+              onSubmit: done,
+              onEscape: () => done(undefined),
+            }),
             visibleLine(placeholder ?? ""),
           );
         },

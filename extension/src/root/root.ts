@@ -1,9 +1,19 @@
 // A root Pi's end of the bridge: an answerer of its sidecar. It lasts for the process, across reloads.
 
+import { once } from "node:events";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isUserBusy } from "../pi-internals/tui.ts";
 import { visible, visibleLine } from "../text.ts";
-import { Connection, type Message, type Meta, Refusal, type ScreenInput, SOCKET, TOKEN } from "../wire.ts";
+import {
+  Connection,
+  type Message,
+  type Meta,
+  Refusal,
+  type ScreenInput,
+  SECRET,
+  SOCKET,
+  TOKEN,
+} from "../wire.ts";
 import { DialogQueue } from "./dialog-queue.ts";
 import { fill } from "./form.ts";
 import { contextFor, type Handler, showScreen } from "./handler-context.ts";
@@ -92,7 +102,7 @@ export class Root {
   async #start(revive: Address | undefined): Promise<void> {
     try {
       const sidecar = new Sidecar(this.#args, this.#types, revive, (line) => this.warn(line));
-      const { endpoint, token, answeringToken } = await sidecar.ready;
+      const { endpoint, token, answeringToken, variables } = await sidecar.ready;
       this.#sidecar = sidecar;
       const connection = new Connection(endpoint, answeringToken, Infinity);
       this.#connection = connection;
@@ -100,8 +110,11 @@ export class Root {
       await connection.ready;
       if (!connection.features.has("views"))
         throw new Error("the pi-bridge program is older than its extension");
-      await connection.request({ contentType: "bridge.watch", payload: { views: true, screens: true } });
-      Object.assign(process.env, { [SOCKET]: endpoint, [TOKEN]: token });
+      await connection.request({
+        contentType: "bridge.watch",
+        payload: { views: true, screens: true, secrets: true },
+      });
+      Object.assign(process.env, variables, { [SOCKET]: endpoint, [TOKEN]: token });
       void connection.closed.then(() => this.#restart({ endpoint, token }));
     } catch (error) {
       this.#giveUp((error as Error).message);
@@ -199,7 +212,12 @@ export class Root {
       return "dismiss";
     }
     const ctx = contextFor(this.#session.ctx, showing, this.#dialogs);
-    const handler = this.#handlers.get(contentType);
+    const handler = contentType === SECRET ? undefined : this.#handlers.get(contentType);
+    if (contentType === SECRET && ctx.mode !== "tui") {
+      // An RPC client can't mask what is typed.
+      this.warn(`${showing.agent} asks for a secret. Answer it with \`pi-bridge attach\`.`);
+      return once(showing.signal, "abort");
+    }
     // An extension's own form needs `ctx.ui.custom`, which only the terminal has.
     if (view && (!handler || ctx.mode !== "tui")) {
       const filled = await fill(ctx, view);
@@ -237,7 +255,7 @@ export class Root {
     this.#session?.ctx.ui.notify(`${visibleLine(asker)}: ${visible(payload.message)}`, level);
   }
 
-  #showing({ id, meta }: Request, signal: AbortSignal): Showing {
+  #showing({ id, contentType, meta }: Request, signal: AbortSignal): Showing {
     return {
       agent: visibleLine(meta.agentPath?.join("/") ?? ""),
       order: id,
@@ -247,7 +265,7 @@ export class Root {
       signal,
       cwd: visibleLine(meta.cwd ?? ""),
       always: false,
-      takesAlways: meta.caution !== "mirrored",
+      takesAlways: meta.caution !== "mirrored" && contentType !== SECRET,
       seen: new Set(),
       hasRung: false,
       isArmed: false,

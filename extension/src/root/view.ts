@@ -32,6 +32,7 @@ export interface Field {
   placeholder: string;
   prefill: string;
   isMultiline: boolean;
+  isSecret: boolean;
 }
 
 export interface Filled {

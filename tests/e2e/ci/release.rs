@@ -45,3 +45,18 @@ fn either_build_can_be_the_root_a_nested_root_the_child_or_the_answerer() {
         confirm.finish().exits(3);
     }
 }
+
+#[test]
+#[ignore = "needs the released binary"]
+fn no_secret_goes_through_a_released_root_or_to_a_released_answerer() {
+    let (world, old) = (World::new(), released());
+    for [root, nested] in [[&old, BINARY], [BINARY, &old]] {
+        let host = world.host_from(&mut command(&world, root, &["host", "--ui", "inbox"]));
+        let mut ask = command(&world, nested, &["host", "--", BINARY, "ask", "secret", "Token?"]);
+        ask.envs(host.vars()).run().exits(5).says("too old to keep a secret");
+    }
+    let host = world.host(&["--ui=inbox"]);
+    let _asked = host.cli(&["ask", "secret", "Token?"]).start();
+    world.await_pending(1);
+    command(&world, &old, &["pending", "--json"]).run().prints("[]\n");
+}

@@ -6,6 +6,7 @@ use super::model::{bash, call, say};
 use super::packages::tintinweb_call;
 use super::root::{start, submit};
 use super::{install, package, with_binary, world_with};
+use crate::secrets::{SECRET, assert_no_file_has_it};
 use crate::support::process::Launch;
 
 #[test]
@@ -87,4 +88,20 @@ fn a_root_pi_asks_before_its_own_calls() {
     pty.answer_in_pi("Allow bash?", "5");
     crate::support::until("the command to run", || (!world.path("target").exists()).then_some(()));
     assert!(world.cli(&["rules", "list"]).run().stdout.contains("allows `rm -rf target` in"));
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_root_pi_masks_the_password_that_its_git_asks_for() {
+    let fill = "echo url=https://me@example.invalid | git credential fill | grep -c zebra";
+    let world = world_with(vec![("sign in", vec![bash("", fill), say("Found: {result}")])]);
+    install(&world, &[]);
+    let mut pty = start(&world, &["--bridge-askpass", "--bridge-log=log"]);
+    submit(&mut pty, "sign in");
+    pty.answer_in_pi("Password for", SECRET);
+    pty.shows(&["•••••••••••••"]);
+    pty.press("\r");
+    pty.shows(&["Found: 1"]);
+    assert!(!pty.raw().contains("hunter"));
+    assert_no_file_has_it(&world.path(""));
 }
