@@ -20,8 +20,8 @@ pub enum ConnectError {
     /// The launcher set the socket variable but no token.
     #[error("{} is set but {} is not; the launcher must pass on both", var::SOCKET, var::TOKEN)]
     NoToken,
-    /// Nothing listens at the endpoint.
-    #[error("no root is listening at {} ({cause}); it has probably exited", endpoint.display())]
+    /// Nothing listens at the endpoint, or this process may not connect to it.
+    #[error("{}", unreachable(endpoint, cause))]
     #[non_exhaustive]
     Unreachable {
         /// Where the root should be.
@@ -38,6 +38,20 @@ pub enum ConnectError {
     /// Something other than a root listens there.
     #[error("what listens at {} does not speak the bridge's protocol", .0.display())]
     NotARoot(PathBuf),
+}
+
+fn unreachable(endpoint: &Path, cause: &io::Error) -> String {
+    let endpoint = endpoint.display();
+    match cause.kind() {
+        io::ErrorKind::PermissionDenied => format!(
+            "this process may not connect to {endpoint} ({cause}); a sandbox, such as Codex's, forbids it, or \
+             the root is another user's. Ask from outside the sandbox, as `pi-bridge hook` and `pi-bridge mcp` do"
+        ),
+        io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => {
+            format!("no root is listening at {endpoint} ({cause}); it has probably exited")
+        }
+        _ => format!("can't connect to the root at {endpoint} ({cause})"),
+    }
 }
 
 /// A connection past its handshake.
