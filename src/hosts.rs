@@ -6,6 +6,10 @@ use anyhow::{Context, bail, ensure};
 use pi_bridge_core::var;
 use pi_bridge_root::{Bridge, Host, Role};
 
+#[derive(Debug, thiserror::Error)]
+#[error("no host is running; start one in another terminal with `pi-bridge host`")]
+pub(crate) struct NoHost;
+
 pub(crate) fn all() -> anyhow::Result<Vec<Host>> {
     Host::all().context("can't list the running hosts in ~/.pi-bridge")
 }
@@ -33,9 +37,7 @@ pub(crate) fn bridge_to_ask(id: Option<&str>) -> anyhow::Result<Bridge> {
     let mut named = open.iter().filter(|(_, host)| id.is_none_or(|id| id.eq_ignore_ascii_case(host.id())));
     let mut problem = match (named.next(), named.next(), id) {
         (Some((bridge, _)), None, _) => return Ok(bridge.clone()),
-        _ if open.is_empty() => {
-            bail!("no host is running; start one in another terminal with `pi-bridge host`")
-        }
+        _ if open.is_empty() => bail!(NoHost),
         (_, _, Some(id)) => format!("no running host has the id {id}; choose one of these:"),
         (_, _, None) => "several hosts are running; choose one with --host ID:".to_owned(),
     };

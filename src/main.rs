@@ -1,6 +1,8 @@
 //! The `pi-bridge` command.
 
+mod agents;
 mod all_hosts;
+mod askpass;
 mod commands;
 mod console;
 mod exit;
@@ -30,6 +32,9 @@ fn help_could_mean_yes() -> bool {
 }
 
 fn main() -> ExitCode {
+    if askpass::is_called() {
+        run_to_exit(askpass::run());
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {
@@ -41,9 +46,13 @@ fn main() -> ExitCode {
             };
         }
     };
+    run_to_exit(cli.run())
+}
+
+fn run_to_exit(command: impl Future<Output = exit::Result>) -> ! {
     // One thread: the work is waiting, and waking another thread costs more than a request does.
     let result = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
-        let result = runtime.block_on(cli.run());
+        let result = runtime.block_on(command);
         // A blocked read of stdin can't be interrupted, so it isn't waited for.
         runtime.shutdown_background();
         result

@@ -9,6 +9,7 @@ mod completions;
 mod doctor;
 mod env;
 mod extension;
+mod hook;
 mod host;
 mod mcp;
 mod pending;
@@ -49,6 +50,7 @@ enum Command {
     Rules(rules::Rules),
     Setup(setup::Setup),
     Extension(extension::Extension),
+    Hook(hook::Hook),
     Mcp(mcp::Mcp),
     Doctor(doctor::Doctor),
     Completions(completions::Completions),
@@ -65,6 +67,7 @@ impl Cli {
             Command::Extension(_) => extension::run(),
             Command::Rules(command) => command.run(),
             Command::Setup(command) => command.run(),
+            Command::Hook(command) => command.run().await,
             Command::Mcp(command) => command.run().await,
             Command::Doctor(_) => doctor::run().await,
             Command::Completions(command) => command.run(),

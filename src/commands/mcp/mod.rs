@@ -1,14 +1,17 @@
+mod permit;
 mod tools;
 
 use std::time::Duration;
 
-use pi_bridge_child::Client;
+use pi_bridge_child::{Bridge, Client};
+use pi_bridge_protocol::json::mend_surrogates;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
-    ProgressNotificationParam, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::watch;
 
 use self::tools::Call;
@@ -20,7 +23,7 @@ const PROGRESS_TIME: Duration = Duration::from_secs(5);
 
 /// Serve MCP on stdin and stdout, so that any agent can ask you
 ///
-/// The tools are `ask_user_question`, `confirm` and `notify`. Inside a bridge they ask its root.
+/// The tools are `ask_user_question`, `confirm` and `notify`, and for Claude Code `permit`. Inside a bridge they ask its root.
 /// Outside one, each call looks for your running `host`.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -44,7 +47,14 @@ impl Mcp {
         let (is_open, stdin) = watch::channel(());
         let (mut feed, input) = tokio::io::duplex(64 * 1024);
         tokio::spawn(async move {
-            _ = tokio::io::copy(&mut tokio::io::stdin(), &mut feed).await;
+            let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+            while let Ok(Some(line)) = lines.next_segment().await {
+                // `rmcp` would drop a call that has half an emoji, and leave its caller waiting.
+                let line = mend_surrogates(&String::from_utf8_lossy(&line)).into_owned() + "\n";
+                if feed.write_all(line.as_bytes()).await.is_err() {
+                    break;
+                }
+            }
             drop(is_open);
         });
         Server { host: self.host, stdin }.serve((input, tokio::io::stdout())).await?.waiting().await?;
@@ -53,14 +63,26 @@ impl Mcp {
 }
 
 impl Server {
-    fn client(&self, context: &RequestContext<RoleServer>) -> anyhow::Result<Client> {
+    fn bridge(&self, context: &RequestContext<RoleServer>) -> anyhow::Result<Bridge> {
         let bridge = hosts::bridge_to_ask(self.host.as_deref())?;
-        if !bridge.agent_path().is_empty() {
-            return Ok(Client::new(bridge));
+        Ok(if bridge.agent_path().is_empty() { bridge.named(&client_name(context)) } else { bridge })
+    }
+
+    /// Makes a call for as long as its caller wants it.
+    async fn attend(
+        &self,
+        call: impl Future<Output = CallToolResult>,
+        has_dialog: bool,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let mut stdin = self.stdin.clone();
+        let withdrawn = || Err(ErrorData::internal_error("the question was withdrawn", None));
+        tokio::select! {
+            result = call => Ok(result.into()),
+            () = context.ct.cancelled() => withdrawn(),
+            _ = stdin.changed(), if has_dialog => withdrawn(),
+            () = report_progress(context), if has_dialog => withdrawn(),
         }
-        Ok(Client::new(
-            bridge.named(&context.client_info().map_or_else(|| "mcp".into(), |client| client.name)),
-        ))
     }
 }
 
@@ -74,9 +96,10 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::list()))
+        let permit = (client_name(&context) == permit::CLIENT).then(permit::tool);
+        Ok(ListToolsResult::with_all_items(tools::list().into_iter().chain(permit).collect()))
     }
 
     async fn call_tool(
@@ -84,26 +107,30 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = match Call::parse(&request.name, request.arguments.unwrap_or_default()) {
+        let arguments = request.arguments.unwrap_or_default();
+        if request.name == permit::NAME {
+            // Under the hook's name for it, so that the same rules apply.
+            let bridge = hosts::bridge_to_ask(self.host.as_deref()).map(|bridge| bridge.named("claude"));
+            return self.attend(permit::call(arguments, bridge), true, &context).await;
+        }
+        let call = match Call::parse(&request.name, arguments) {
             Some(Ok(call)) => call,
             Some(Err(error)) => return Ok(tools::misused(&error).into()),
             None => {
                 return Err(ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None));
             }
         };
-        let client = match self.client(&context) {
-            Ok(client) => client,
+        let client = match self.bridge(&context) {
+            Ok(bridge) => Client::new(bridge),
             Err(error) => return Ok(tools::nobody_to_ask(&error).into()),
         };
-        let (mut stdin, has_dialog) = (self.stdin.clone(), call.has_dialog());
-        let withdrawn = || Err(ErrorData::internal_error("the question was withdrawn", None));
-        tokio::select! {
-            result = call.make(&client) => Ok(result.into()),
-            () = context.ct.cancelled() => withdrawn(),
-            _ = stdin.changed(), if has_dialog => withdrawn(),
-            () = report_progress(&context), if has_dialog => withdrawn(),
-        }
+        let has_dialog = call.has_dialog();
+        self.attend(call.make(&client), has_dialog, &context).await
     }
+}
+
+fn client_name(context: &RequestContext<RoleServer>) -> String {
+    context.client_info().map_or_else(|| "mcp".into(), |client| client.name)
 }
 
 /// Tells a client that asked for progress that the call is alive. Returns if the client has gone.

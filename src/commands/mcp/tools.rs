@@ -68,7 +68,7 @@ pub(super) fn list() -> Vec<Tool> {
     ]
 }
 
-fn tool<Arguments: JsonSchema>(name: &'static str, description: &'static str) -> Tool {
+pub(super) fn tool<Arguments: JsonSchema>(name: &'static str, description: &'static str) -> Tool {
     // Some providers refuse `$ref` in a tool's schema.
     let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
     let mut schema = settings.into_generator().into_root_schema_for::<Arguments>();
@@ -88,6 +88,7 @@ impl Call {
     pub(super) fn parse(tool: &str, mut arguments: JsonObject) -> Option<serde_json::Result<Self>> {
         // Models write null for an argument that they mean to leave out.
         arguments.retain(|_, value| !value.is_null());
+        crate::agents::unquote_questions(&mut arguments);
         let arguments = Value::Object(arguments);
         Some(match tool {
             "ask_user_question" => serde_json::from_value(arguments).map(Self::Ask),

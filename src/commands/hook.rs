@@ -1,0 +1,119 @@
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use pi_bridge_child::{Outcome, Payload};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::agents::transcript::{Tail, await_results};
+use crate::agents::{Decision, ToolCall};
+use crate::{console, exit, hosts, input, platform};
+
+const EVENT: &str = "PermissionRequest";
+
+/// How soon the death of the agent withdraws its request.
+const AGENT_WATCH_TIME: Duration = Duration::from_millis(250);
+
+/// Bring a permission request of Codex or Claude Code to you, as their hook
+///
+/// It reads the request on stdin and prints the decision. With nobody to ask it prints none, and the
+/// agent asks or refuses by itself.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples, which add it to an agent's settings:
+  pi-bridge setup claude
+  pi-bridge setup codex")]
+pub(super) struct Hook {
+    /// Which host, when several run
+    #[arg(long, value_name = "ID")]
+    host: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct HookInput {
+    hook_event_name: String,
+    tool_name: String,
+    tool_input: Payload,
+    cwd: Option<String>,
+    transcript_path: Option<PathBuf>,
+    agent_id: Option<String>,
+    agent_type: Option<String>,
+    /// Only Codex sends it.
+    turn_id: Option<Payload>,
+}
+
+impl Hook {
+    /// It always exits 0, since some exit codes are decisions.
+    pub(super) async fn run(self) -> exit::Result {
+        match self.decide().await {
+            Ok(Some(decision)) => {
+                console::print(
+                    json!({ "hookSpecificOutput": { "hookEventName": EVENT, "decision": decision } }),
+                )?;
+            }
+            Ok(None) => {}
+            Err(error) => console::complain(format_args!("no decision: {error:#}")),
+        }
+        Ok(0)
+    }
+
+    async fn decide(self) -> anyhow::Result<Option<Decision>> {
+        let request = read_request().context("standard input is not a permission request")?;
+        let bridge = match hosts::bridge_to_ask(self.host.as_deref()) {
+            Err(error) if error.is::<hosts::NoHost>() => return Ok(None),
+            bridge => bridge?,
+        };
+        let bridge = bridge.named(if request.turn_id.is_some() { "codex" } else { "claude" });
+        let bridge = bridge.named(request.agent_type.as_deref().unwrap_or_default());
+        let path = request.transcript().unwrap_or_default();
+        let transcript = match request.turn_id {
+            Some(_) => Tail::of(&path),
+            None => Tail::up_to(&path, &request.tool_name, &request.tool_input).await,
+        };
+        let calls = transcript.claude_calls(&request.tool_name, &request.tool_input);
+        let call = ToolCall {
+            tool: request.tool_name,
+            input: request.tool_input,
+            directory: request.cwd,
+            transcript,
+        };
+        tokio::select! {
+            decided = call.decide(bridge) => match decided {
+                Err(error) if error.outcome() == Outcome::Unanswered => Ok(None),
+                decided => Ok(Some(decided?)),
+            },
+            // Claude Code leaves its hook running when the person answers its own prompt.
+            () = await_results(&path, calls) => Ok(None),
+            () = agent_gone() => Ok(None),
+        }
+    }
+}
+
+fn read_request() -> anyhow::Result<HookInput> {
+    let text = input::read_text(Path::new("-"))?;
+    ensure!(text.trim_start().starts_with('{'), "it is not a JSON object");
+    let request: HookInput = text.parse::<Payload>()?.read()?;
+    ensure!(request.hook_event_name == EVENT, "this hook is for {EVENT} alone");
+    Ok(request)
+}
+
+impl HookInput {
+    /// Claude Code names the main transcript even for a subagent.
+    fn transcript(&self) -> Option<PathBuf> {
+        let path = self.transcript_path.clone()?;
+        Some(match (&self.agent_id, &self.turn_id) {
+            (Some(id), None) => path.with_extension("").join("subagents").join(format!("agent-{id}.jsonl")),
+            _ => path,
+        })
+    }
+}
+
+async fn agent_gone() {
+    loop {
+        tokio::time::sleep(AGENT_WATCH_TIME).await;
+        if platform::is_stdout_abandoned() {
+            return;
+        }
+    }
+}
