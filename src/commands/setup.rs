@@ -1,7 +1,7 @@
 use anyhow::Context;
 use clap::ValueEnum;
 
-use crate::settings::{SettingsFile, pi};
+use crate::settings::{SettingsFile, hooks, pi};
 use crate::{console, exit};
 
 /// Connect an agent to the bridge, by adding to its user settings
@@ -11,7 +11,8 @@ use crate::{console, exit};
 #[command(after_help = "\
 Examples:
   pi-bridge setup pi
-  pi-bridge setup pi --remove --dry-run")]
+  pi-bridge setup claude
+  pi-bridge setup codex --remove --dry-run")]
 pub(super) struct Setup {
     /// The agent
     #[arg(ignore_case = true)]
@@ -30,6 +31,10 @@ pub(super) struct Setup {
 enum Agent {
     /// Install the extension, ahead of the other packages
     Pi,
+    /// Add `pi-bridge hook` to Claude Code
+    Claude,
+    /// Add `pi-bridge hook` to Codex
+    Codex,
 }
 
 impl Setup {
@@ -46,11 +51,26 @@ impl Setup {
             let done = if self.remove { "removed from" } else { "added to" };
             console::complain(format_args!("{done} {path}. It takes effect when the agent next starts."));
         }
+        if matches!(self.agent, Agent::Codex) && !self.remove {
+            console::complain(format_args!(
+                "Codex silently skips a hook until you trust it: {}. `pi-bridge doctor` checks that.",
+                hooks::TRUST_IN_CODEX
+            ));
+        }
         Ok(0)
     }
 
     fn edit(&self) -> anyhow::Result<(SettingsFile, String)> {
-        let Agent::Pi = self.agent;
+        let (settings, edit): (_, fn(&_, _) -> _) = match self.agent {
+            Agent::Pi => return self.edit_pi(),
+            Agent::Claude => (hooks::claude_settings()?, hooks::edit_claude),
+            Agent::Codex => (hooks::codex_settings()?, hooks::edit_codex),
+        };
+        let text = edit(&settings, !self.remove)?;
+        Ok((settings, text))
+    }
+
+    fn edit_pi(&self) -> anyhow::Result<(SettingsFile, String)> {
         let settings = pi::user_settings()?;
         let text = if self.remove {
             pi::without_extension(&settings)?

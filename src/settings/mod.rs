@@ -1,5 +1,6 @@
 //! Other programs' settings, which `setup` edits and `doctor` reads.
 
+pub(crate) mod hooks;
 pub(crate) mod pi;
 
 use std::fs;
@@ -36,6 +37,19 @@ impl SettingsFile {
         let tree = CstRootNode::parse(&self.text, &strict).map_err(|error| self.unusable(error))?;
         let top = tree.object_value_or_create().ok_or_else(|| self.unusable("it is not a JSON object"))?;
         Ok((tree, top))
+    }
+
+    fn toml(&self) -> anyhow::Result<toml_edit::DocumentMut> {
+        // The whole error would quote a line, which may hold a key.
+        self.text.parse().map_err(|error: toml_edit::TomlError| {
+            let before =
+                &self.text.as_bytes()[..error.span().map_or(0, |span| span.start).min(self.text.len())];
+            self.unusable(format!(
+                "line {}: {}",
+                before.split(|&byte| byte == b'\n').count(),
+                error.message()
+            ))
+        })
     }
 
     fn unusable(&self, cause: impl std::fmt::Display) -> anyhow::Error {

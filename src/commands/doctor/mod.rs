@@ -1,3 +1,5 @@
+mod hooks;
+
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -18,7 +20,7 @@ const INSTALL_PI: &str = "npm install -g @earendil-works/pi-coding-agent";
 /// Before this version Pi had another package name, and the extension stands aside.
 const OLDEST_PI: [u32; 2] = [0, 74];
 
-/// Check this process's bridge, your hosts, Pi and the extension, and say how to fix each problem
+/// Check this process's bridge, your hosts, and each agent's setup, and say how to fix each problem
 #[derive(clap::Args)]
 #[command(after_help = "\
 It exits 1 if it finds a problem.
@@ -50,8 +52,12 @@ pub(super) async fn run() -> exit::Result {
     let mut report = Report::default();
     check_bridge(&mut report).await;
     check_hosts(&mut report);
-    check_pi(&mut report).await;
-    check_extension(&mut report);
+    if hooks::check(&mut report).await && Launch::new().find_program().is_err() {
+        report.fact("pi", "not installed, which the other agents don't need");
+    } else {
+        check_pi(&mut report).await;
+        check_extension(&mut report);
+    }
     console::print(report.lines.join("\n"))?;
     Ok(report.has_problem.into())
 }
