@@ -15,6 +15,7 @@ mod cli;
 #[cfg(unix)]
 mod dialogs;
 mod faults;
+mod hook;
 mod host;
 mod inbox;
 #[cfg(unix)]
@@ -26,6 +27,8 @@ mod real;
 mod released;
 mod run;
 mod schemas;
+#[cfg(unix)]
+mod secrets;
 mod setup;
 mod soak;
 #[cfg(unix)]

@@ -1,3 +1,4 @@
+mod hook;
 mod host;
 #[path = "../../../tests/e2e/real/model.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
@@ -17,9 +18,10 @@ const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 /// A measurement, given a scratch home.
 type Bench = fn(&Path);
 
-const BENCHES: [(&str, Bench); 11] = [
+const BENCHES: [(&str, Bench); 12] = [
     ("round-trip", round_trip::measure),
     ("ask", host::ask),
+    ("hook", hook::answered),
     ("log", host::log),
     ("idle", host::idle),
     ("children", host::children),

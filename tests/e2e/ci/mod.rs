@@ -1,3 +1,5 @@
 //! The tests that need more than `scripts/test` fetches. `.ci/run` provides it, and runs them.
 
+#[cfg(target_os = "linux")]
+mod agents;
 mod release;

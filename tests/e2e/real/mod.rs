@@ -4,7 +4,7 @@ mod gate;
 mod headless;
 mod mcp;
 mod mirrors;
-mod model;
+pub(crate) mod model;
 mod packages;
 mod remote;
 mod root;
@@ -54,7 +54,7 @@ fn fixture(name: &str) -> String {
 }
 
 /// A world whose Pi talks to a scripted model. The prompt `clean` makes it remove `target`.
-fn world_with(mut scripts: Vec<(&'static str, Vec<Turn>)>) -> World {
+pub(crate) fn world_with(mut scripts: Vec<(&'static str, Vec<Turn>)>) -> World {
     let world = World::new();
     world.write("target/file", "");
     scripts.push(("clean", vec![bash("The build is **stale**.", "rm -rf target"), say("Result: {result}")]));
@@ -63,7 +63,7 @@ fn world_with(mut scripts: Vec<(&'static str, Vec<Turn>)>) -> World {
 }
 
 /// Pi or any other program, with the binary under test on its PATH.
-fn with_binary(world: &World, program: impl AsRef<Path>, args: &[&str]) -> Command {
+pub(crate) fn with_binary(world: &World, program: impl AsRef<Path>, args: &[&str]) -> Command {
     let path = env::var_os("PATH").unwrap();
     let folders = [Path::new(BINARY).parent().unwrap().to_owned()].into_iter().chain(env::split_paths(&path));
     let mut command = world.program(program.as_ref());

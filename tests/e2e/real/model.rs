@@ -49,14 +49,23 @@ pub(crate) fn serve(agent_dir: &Path, scripts: Vec<(&'static str, Vec<Turn>)>) {
     });
 }
 
-fn respond(mut stream: &TcpStream, scripts: &mut [(&str, Vec<Turn>)]) -> Option<()> {
+/// The JSON body of an HTTP request.
+pub(crate) fn read_request(stream: &TcpStream) -> Option<Value> {
     let mut reader = BufReader::new(stream);
     let headers: Vec<_> =
         (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let length =
         headers.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok())?;
-    let request: Value = serde_json::from_reader(reader.take(length)).ok()?;
+    serde_json::from_reader(reader.take(length)).ok()
+}
 
+pub(crate) fn send_events(mut stream: &TcpStream, status: u16, body: &str) -> Option<()> {
+    let head = format!("HTTP/1.1 {status} X\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n");
+    stream.write_all((head + body).as_bytes()).ok()
+}
+
+fn respond(stream: &TcpStream, scripts: &mut [(&str, Vec<Turn>)]) -> Option<()> {
+    let request = read_request(stream)?;
     let messages = request["messages"].as_array()?;
     let since_prompt = &messages[messages.iter().rposition(|message| message["role"] == "user")?..];
     let (prompt, result) = (text_of(since_prompt.first()?), text_of(since_prompt.last()?));
@@ -95,8 +104,7 @@ fn respond(mut stream: &TcpStream, scripts: &mut [(&str, Vec<Turn>)]) -> Option<
         Turn::Calls(all) => (200, calls(all) + &usage),
         Turn::Fail(status) => (status, json!({ "error": { "message": "scripted failure" } }).to_string()),
     };
-    let head = format!("HTTP/1.1 {status} X\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n");
-    stream.write_all((head + &body).as_bytes()).ok()
+    send_events(stream, status, &body)
 }
 
 fn text_of(message: &Value) -> String {

@@ -1,0 +1,160 @@
+//! `hook` and `setup`, with requests and settings as Codex and Claude Code write them.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::World;
+use crate::support::process::{Done, Launch};
+
+fn request(world: &World, tool: &str, input: &Value) -> String {
+    let (cwd, transcript) = (world.path(""), world.path("transcript"));
+    json!({ "hook_event_name": "PermissionRequest", "cwd": cwd, "transcript_path": transcript, "tool_name": tool, "tool_input": input }).to_string()
+}
+
+fn decision(done: &Done) -> Value {
+    done.exits(0).json()["hookSpecificOutput"]["decision"].clone()
+}
+
+#[test]
+fn with_nobody_to_ask_a_broken_bridge_or_bad_input_there_is_no_decision() {
+    let world = World::new();
+    let ls = request(&world, "Bash", &json!({ "command": "ls" }));
+    assert_eq!(world.cli(&["hook"]).run_with(&ls).exits(0).prints("").stderr, "");
+    world.write("rules", "[[allow]]\ncommand = 'pwd'");
+    let mut host = world.host(&["--ui=none", "--rules=rules"]);
+    world.cli(&["hook"]).run_with(&ls).exits(0).prints("");
+    let pwd = ls.replace("\"ls\"", "\"pwd\"");
+    assert_eq!(
+        decision(&world.cli(&["hook"]).run_with(format!("\u{feff}{pwd}\r\n"))),
+        json!({ "behavior": "allow" })
+    );
+    for bad in ["", "junk", "[]", "{}", &pwd.replace("PermissionRequest", "PreToolUse")] {
+        world.cli(&["hook"]).run_with(bad).exits(0).prints("").says("not a permission request");
+    }
+    host.process.kill();
+    host.cli(&["hook"]).run_with(&pwd).exits(0).prints("").says("no decision");
+}
+
+#[test]
+fn a_patch_needs_an_allow_for_each_file() {
+    let world = World::new();
+    world.write("rules", "[[allow]]\ntool = ['edit', 'write']\npath = 'src/**'");
+    let _host = world.host(&["--ui=none", "--rules=rules"]);
+    let hook = |second: &str| {
+        let patch =
+            format!("*** Begin Patch\n*** Add File: src/a\n+a\n*** Delete File: {second}\n*** End Patch");
+        world.cli(&["hook"]).run_with(request(&world, "apply_patch", &json!({ "command": patch })))
+    };
+    assert_eq!(decision(&hook("src/b"))["behavior"], "allow");
+    hook("src/../b").exits(0).prints("");
+}
+
+#[test]
+fn it_shows_the_diff_and_the_last_message_denies_on_a_dismissal_and_leaves_when_killed() {
+    let world = World::new();
+    let _host = world.host(&["--ui=inbox"]);
+    let said = json!({ "type": "assistant", "message": { "role": "assistant", "content": [{ "type": "text", "text": "Why." }] } });
+    world.write("transcript", format!("{said}\r\n{}\n{{\"assistant\":", "x".repeat(200_000)));
+    world.write("notes", "kept\nold\n");
+    let start = || {
+        let mut hook = world.cli(&["hook"]).start();
+        let write =
+            request(&world, "Write", &json!({ "file_path": world.path("notes"), "content": "kept\nnew\n" }));
+        std::io::Write::write_all(&mut hook.child.stdin.take().unwrap(), write.as_bytes()).unwrap();
+        hook
+    };
+    let mut hook = start();
+    let pending = &world.await_pending(1)[0];
+    assert_eq!(json!([pending["agentPath"], pending["lastMessage"]]), json!([["claude"], "Why."]));
+    assert!(pending["payload"]["diff"].as_str().unwrap().ends_with(" kept\n-old\n+new\n"));
+    world.answer(pending, &["--dismiss"]).exits(0);
+    assert_eq!(decision(&hook.finish())["behavior"], "deny");
+
+    let mut hook = start();
+    world.await_pending(1);
+    hook.kill();
+    world.await_pending(0);
+}
+
+#[test]
+fn setup_adds_the_hook_once_and_removes_it_without_a_trace() {
+    let theirs = r#"{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "theirs" }] }"#;
+    let toml = "[[hooks.PermissionRequest]]\n[[hooks.PermissionRequest.hooks]]\ntype = 'command'\ncommand = 'theirs'\n";
+    for (agent, file, text) in [
+        ("claude", ".claude/settings.json", "{\r\n  // Mine.\r\n  \"model\": \"m\"\r\n}\r\n".to_owned()),
+        (
+            "claude",
+            ".claude/settings.json",
+            format!("{{\n  \"hooks\": {{\n    \"PermissionRequest\": [\n      {theirs}\n    ]\n  }}\n}}\n"),
+        ),
+        ("codex", ".codex/config.toml", "# Mine.\r\nmodel = 'm' # why\r\n".to_owned()),
+        ("codex", ".codex/config.toml", format!("# Mine.\n{toml}\n[tui]\nx = 1\n")),
+        (
+            "codex",
+            ".codex/config.toml",
+            "hooks.PermissionRequest = [{ hooks = [{ command = 'theirs' }] }]\n".to_owned(),
+        ),
+    ] {
+        let world = World::new();
+        world.write(file, &text);
+        let (read, setup) = (
+            || fs::read_to_string(world.path(file)).unwrap(),
+            |flags: &[&str]| world.cli(&["setup", agent]).args(flags).run(),
+        );
+        assert!(setup(&["--dry-run"]).exits(0).stdout.contains("86400") && read() == text);
+        setup(&[]).exits(0).says(if agent == "codex" { "/hooks" } else { "added to" });
+        setup(&[]).exits(0).says("needs no change");
+        assert!(read().rfind("theirs") < read().find("86400"), "{}", read());
+        setup(&["--remove"]).exits(0);
+        assert_eq!(read(), text);
+
+        world.write(file, "key = SECRET {");
+        assert!(!setup(&[]).exits(1).says("left alone").stderr.contains("SECRET"));
+        assert_eq!(read(), "key = SECRET {");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn mcp_takes_quoted_questions_and_half_an_emoji() {
+    let world = World::new();
+    let _host = world.host(&["--ui=inbox"]);
+    let mut mcp = world.cli(&["mcp"]).start();
+    let client = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "other", "version": "1" } });
+    mcp.tell(&json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client }));
+    mcp.tell(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+    mcp.tell(&json!({ "jsonrpc": "2.0", "id": 2, "method": "tools/list" }));
+    assert!(!mcp.await_stdout("inputSchema").contains("permit"));
+    let questions = json!([{ "question": "Which?", "options": [{ "label": "a" }] }]).to_string();
+    let params =
+        json!({ "name": "ask_user_question", "arguments": { "questions": questions, "context": "HALF" } });
+    mcp.tell(
+        &json!({ "jsonrpc": "2.0", "id": 3, "method": "tools/call", "params": params })
+            .to_string()
+            .replace("HALF", r"\ud83d"),
+    );
+    let pending = &world.await_pending(1)[0];
+    assert_eq!(pending["lastMessage"], "\u{fffd}");
+    world.answer(pending, &["a"]).exits(0);
+    mcp.await_stdout("The person answered");
+}
+
+#[test]
+fn a_call_that_claude_code_has_settled_by_itself_is_withdrawn() {
+    let (world, input) = (World::new(), json!({ "command": "ls" }));
+    let _host = world.host(&["--ui=inbox"]);
+    let line = |role, block| {
+        format!("{}\n", json!({ "type": role, "message": { "role": role, "content": [block] } }))
+    };
+    let call = line("assistant", json!({ "type": "tool_use", "id": "t1", "name": "Bash", "input": input }));
+    world.write("transcript", &call);
+    std::thread::scope(|scope| {
+        scope
+            .spawn(|| _ = world.cli(&["hook"]).run_with(request(&world, "Bash", &input)).exits(0).prints(""));
+        world.await_pending(1);
+        world
+            .write("transcript", call + &line("user", json!({ "type": "tool_result", "tool_use_id": "t1" })));
+    });
+    world.await_pending(0);
+}
