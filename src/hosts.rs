@@ -7,7 +7,7 @@ use pi_bridge_core::var;
 use pi_bridge_root::{Bridge, Host, Role};
 
 #[derive(Debug, thiserror::Error)]
-#[error("no host is running; start one in another terminal with `pi-bridge host`")]
+#[error("no host is running; start one in another terminal with `pi-bridge host` or `pi-bridge web`")]
 pub(crate) struct NoHost;
 
 pub(crate) fn all() -> anyhow::Result<Vec<Host>> {
@@ -33,7 +33,10 @@ pub(crate) fn bridge_to_ask(id: Option<&str>) -> anyhow::Result<Bridge> {
         (Role::Child(_), Some(_)) => bail!("--host can't be used inside a bridge ({} is set)", var::SOCKET),
         (Role::Root, _) => {}
     }
-    let open: Vec<_> = all()?.into_iter().filter_map(|host| Some((host.bridge()?, host))).collect();
+    let mut open: Vec<_> = all()?.into_iter().filter_map(|host| Some((host.bridge()?, host))).collect();
+    if id.is_none() && open.iter().any(|(_, host)| !host.is_fallback()) {
+        open.retain(|(_, host)| !host.is_fallback());
+    }
     let mut named = open.iter().filter(|(_, host)| id.is_none_or(|id| id.eq_ignore_ascii_case(host.id())));
     let mut problem = match (named.next(), named.next(), id) {
         (Some((bridge, _)), None, _) => return Ok(bridge.clone()),

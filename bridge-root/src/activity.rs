@@ -30,27 +30,9 @@ impl Activity {
         self.waiting -= usize::from(had_waited);
         self.unanswered +=
             usize::from(matches!(outcome, Outcome::Unanswered | Outcome::TimedOut | Outcome::Failed));
-        let denied = ending.is_no(request);
-        self.denied += usize::from(denied);
-        let words = |reply| request.as_dialog()?.describe(reply).ok()?;
+        self.denied += usize::from(ending.is_no(request));
         if self.dialogs.len() < Self::MAX_DIALOGS {
-            self.dialogs.push(DialogRecord {
-                agent: excerpt(&request.agent_path().to_string(), 200).into(),
-                label: request.label().map(|label| excerpt(label, 200).into()),
-                content_type: request.content_type().to_owned(),
-                title: request.title().unwrap_or_default().chars().take(1000).collect(),
-                outcome,
-                decision: ending
-                    .result
-                    .as_ref()
-                    .ok()
-                    .and_then(words)
-                    .map(|words| words.chars().take(1000).collect()),
-                denied,
-                decided_by: ending.by.map(|by| by.to_string()),
-                rule: ending.rule.clone(),
-                answerer: ending.answerer().map(Into::into),
-            });
+            self.dialogs.push(DialogRecord::new(request, ending));
         }
     }
 }
@@ -87,4 +69,23 @@ pub struct DialogRecord {
     /// Where the person answered, as in the log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answerer: Option<String>,
+}
+
+impl DialogRecord {
+    pub(crate) fn new(request: &Request, ending: &Ending) -> Self {
+        let start = |text: String| text.chars().take(1000).collect();
+        let words = |reply| request.as_dialog()?.describe(reply).ok()?;
+        Self {
+            agent: excerpt(&request.agent_path().to_string(), 200).into(),
+            label: request.label().map(|label| excerpt(label, 200).into()),
+            content_type: request.content_type().to_owned(),
+            title: request.title().map(start).unwrap_or_default(),
+            outcome: ending.outcome(request),
+            decision: ending.result.as_ref().ok().and_then(words).map(start),
+            denied: ending.is_no(request),
+            decided_by: ending.by.map(|by| by.to_string()),
+            rule: ending.rule.clone(),
+            answerer: ending.answerer().map(Into::into),
+        }
+    }
 }

@@ -7,6 +7,7 @@ use pi_bridge_protocol::limits::FRAME_BYTES;
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{Outcome, Payload};
 
+use crate::DialogRecord;
 use crate::policy::Allowance;
 use crate::request::{Request, RequestId};
 
@@ -42,6 +43,8 @@ pub enum Update {
     Redrawn(Request),
     /// A screen did not take what was [sent](crate::Watch::drive) to it, for this reason.
     Undriven(String),
+    /// Any request has ended, even one that never waited. Only a [watch that asks](crate::Host::watch_with_decisions) hears it.
+    Decided(Box<DialogRecord>),
 }
 
 /// What an answerer decided.

@@ -116,9 +116,10 @@ impl Root {
     /// Lets the user's other terminals find this root through [`Host::all`](crate::Host::all),
     /// until it ends. Returns its id there.
     pub fn publish(&mut self, kind: HostKind) -> io::Result<&str> {
-        let asking_token = (kind == HostKind::Open).then_some(&self.unnamed_token);
-        let id =
-            &self.listing.insert(Listing::publish(&self.endpoint, &self.answering_token, asking_token)?).id;
+        let id = &self
+            .listing
+            .insert(Listing::publish(&self.endpoint, &self.answering_token, &self.unnamed_token, kind)?)
+            .id;
         self.server.log.as_ref().inspect(|log| _ = log.host.set(id.clone()));
         Ok(id)
     }

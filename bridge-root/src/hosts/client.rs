@@ -10,8 +10,8 @@ use pi_bridge_protocol::dialog::Misfit;
 use pi_bridge_protocol::limits::{CONNECT_TIME, FRAME_BYTES};
 use pi_bridge_protocol::screen::{Drawing, ScreenInput};
 use pi_bridge_protocol::wire::answering::{
-    ANSWER, ARRIVED, Arrived, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn, WATCH,
-    Watch as Wants,
+    ANSWER, ARRIVED, Arrived, DECIDED, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn,
+    WATCH, Watch as Wants,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Feature, Payload};
@@ -42,7 +42,6 @@ fn lost(cause: impl std::fmt::Display) -> RemoteError {
 /// A live view of what waits on another process's root.
 pub struct Watch {
     connection: handshake::Connection,
-    answerer: Option<String>,
     screens: HashMap<RequestId, Request>,
 }
 
@@ -74,11 +73,20 @@ impl Host {
 
     /// Follows what waits, starting with what waits now.
     pub async fn watch(&self) -> Result<Watch, RemoteError> {
+        self.start_watch(false).await
+    }
+
+    /// The same, with an [`Update::Decided`] for each request that ends from now on.
+    pub async fn watch_with_decisions(&self) -> Result<Watch, RemoteError> {
+        self.start_watch(true).await
+    }
+
+    async fn start_watch(&self, decisions: bool) -> Result<Watch, RemoteError> {
         let mut watch = self.connect().await?;
         self.send(
             &mut watch,
             WATCH,
-            Payload::of(&Wants { screens: true, secrets: true, ..Wants::default() }),
+            Payload::of(&Wants { screens: true, secrets: true, decisions, ..Wants::default() }),
         )
         .await?;
         Ok(watch)
@@ -138,7 +146,7 @@ impl Host {
         let mut connection = handshake::connect(&self.endpoint, Some(&self.answering_token)).await?;
         // An arrival wraps a request that may have filled a frame, and mending its text can triple it.
         connection.reader.set_limit(4 * FRAME_BYTES);
-        Ok(Watch { connection, answerer: self.answerer.clone(), screens: HashMap::new() })
+        Ok(Watch { connection, screens: HashMap::new() })
     }
 
     async fn send(&self, link: &mut Watch, content_type: &str, payload: Payload) -> Result<(), RemoteError> {
@@ -167,9 +175,15 @@ impl Watch {
         }
     }
 
-    /// See [`Answerer::drive`](crate::Answerer::drive). A refusal comes as [`Update::Undriven`]. Not cancel safe.
-    pub async fn drive(&mut self, id: RequestId, input: ScreenInput) -> Result<(), RemoteError> {
-        let drive = Payload::of(&Drive { id: id.0, input, answerer: self.answerer.clone() });
+    /// See [`Answerer::drive`](crate::Answerer::drive). The log credits `viewer`, and a refusal comes as
+    /// [`Update::Undriven`]. Not cancel safe.
+    pub async fn drive(
+        &mut self,
+        id: RequestId,
+        input: ScreenInput,
+        viewer: &str,
+    ) -> Result<(), RemoteError> {
+        let drive = Payload::of(&Drive { id: id.0, input, answerer: Some(viewer.into()) });
         let frame = Frame::checked(&Message::request(DRIVE, drive)).map_err(|_| AnswerError::TooLarge)?;
         timeout(CONNECT_TIME, frame.write_to(&mut self.connection.writer)).await.map_err(lost)?.map_err(lost)
     }
@@ -227,6 +241,7 @@ fn plain_update_from(message: Message) -> Option<Update> {
             let Left { id, outcome } = message.payload.read().ok()?;
             Some(Update::Left { id: RequestId(id), outcome })
         }
+        (Kind::Event, DECIDED) => message.payload.read().ok().map(Update::Decided),
         (Kind::Event, _) => Some(Update::Event(Request::new(RequestId::default(), message, now))),
         _ => None,
     }

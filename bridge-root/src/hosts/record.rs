@@ -17,6 +17,8 @@ pub enum HostKind {
     Open,
     /// It serves its own children only. The user can still answer them.
     Private,
+    /// It is open, but is meant to be asked only when no open host runs.
+    Fallback,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -29,6 +31,9 @@ struct Record {
     answering_token: String,
     /// Only an open host has one.
     asking_token: Option<String>,
+    /// A fallback's asking token. It is apart so that version 0.1 takes that host for a private one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fallback_token: Option<String>,
 }
 
 /// One of the user's running roots.
@@ -40,6 +45,7 @@ pub struct Host {
     pub(crate) endpoint: PathBuf,
     pub(crate) answering_token: Token,
     asking_token: Option<Token>,
+    is_fallback: bool,
     pub(super) answerer: Option<String>,
 }
 
@@ -71,7 +77,8 @@ impl Host {
             cwd: record.cwd,
             endpoint: record.endpoint,
             answering_token: record.answering_token.into(),
-            asking_token: record.asking_token.map(Token::from),
+            is_fallback: record.fallback_token.is_some(),
+            asking_token: record.asking_token.or(record.fallback_token).map(Token::from),
             answerer: None,
         })
     }
@@ -89,6 +96,11 @@ impl Host {
     /// The directory that it was started in.
     pub fn cwd(&self) -> &str {
         &self.cwd
+    }
+
+    /// Whether it is a [fallback](HostKind::Fallback).
+    pub fn is_fallback(&self) -> bool {
+        self.is_fallback
     }
 
     /// The way to ask on this root, if it is [open](HostKind::Open).
@@ -110,7 +122,12 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    pub(crate) fn publish(endpoint: &Path, answering: &Token, asking: Option<&Token>) -> io::Result<Self> {
+    pub(crate) fn publish(
+        endpoint: &Path,
+        answering: &Token,
+        asking: &Token,
+        kind: HostKind,
+    ) -> io::Result<Self> {
         let folder = folder()?;
         private_dir(&folder)?;
         Host::all()?;
@@ -120,7 +137,8 @@ impl Listing {
             cwd: std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
             endpoint: endpoint.into(),
             answering_token: answering.expose().to_owned(),
-            asking_token: asking.map(|token| token.expose().to_owned()),
+            asking_token: (kind == HostKind::Open).then(|| asking.expose().to_owned()),
+            fallback_token: (kind == HostKind::Fallback).then(|| asking.expose().to_owned()),
         };
         // It gets its name once it is whole and locked. The lock is shared, or Windows would bar readers.
         let mut draft = NamedTempFile::new_in(&folder)?;

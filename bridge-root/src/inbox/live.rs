@@ -60,7 +60,7 @@ impl Inbox {
         }
         let waiting = self.waiting.get_mut(&id).ok_or(AnswerError::Ended)?;
         let is_taken = waiting.driver.as_ref().is_some_and(|driver| {
-            driver.subscriber != viewer.subscriber
+            (driver.subscriber, &driver.answerer) != (viewer.subscriber, &viewer.answerer)
                 && self.subscribers.contains_key(&driver.subscriber)
                 && viewer.at < driver.at + KEYS_KEPT_TIME
         });

@@ -86,7 +86,13 @@ impl Inbox {
     }
 
     pub(crate) fn next_effect(&mut self) -> Option<Effect> {
-        self.effects.pop_front()
+        let effect = self.effects.pop_front()?;
+        if let Effect::Ended { request, ending, .. } = &effect {
+            for (&id, subscriber) in &mut self.subscribers {
+                self.effects.extend(subscriber.note_decision(request, ending).then_some(Effect::Wake(id)));
+            }
+        }
+        Some(effect)
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
@@ -274,6 +280,10 @@ impl Inbox {
         self.last_subscriber += 1;
         self.subscribers.insert(SubscriberId(self.last_subscriber), Subscriber::new(interest));
         SubscriberId(self.last_subscriber)
+    }
+
+    pub(crate) fn report_decisions(&mut self, subscriber: SubscriberId) {
+        self.subscribers.entry(subscriber).and_modify(|it| it.decisions = Some(VecDeque::new()));
     }
 
     /// What the subscriber was shown goes on waiting.

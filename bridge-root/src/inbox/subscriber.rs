@@ -7,7 +7,9 @@ use pi_bridge_protocol::limits::UNREAD_EVENT_BYTES;
 use pi_bridge_protocol::wire::answering;
 
 use super::{Ending, Route, Waiting};
-use crate::{Request, RequestId, Takes, Update};
+use crate::{DialogRecord, Request, RequestId, Takes, Update};
+
+const UNREAD_DECISIONS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SubscriberId(pub(super) u64);
@@ -30,6 +32,8 @@ pub(super) struct Subscriber {
     withdrawn: VecDeque<(RequestId, Outcome)>,
     /// The screens whose newest frame it has yet to hear of.
     redrawn: BTreeSet<RequestId>,
+    /// The newest that it has yet to hear of, if it wants them.
+    pub(super) decisions: Option<VecDeque<DialogRecord>>,
     events: VecDeque<(Request, usize)>,
     event_bytes: usize,
     is_dropping: bool,
@@ -43,6 +47,7 @@ impl Subscriber {
             shown: HashSet::new(),
             withdrawn: VecDeque::new(),
             redrawn: BTreeSet::new(),
+            decisions: None,
             events: VecDeque::new(),
             event_bytes: 0,
             is_dropping: false,
@@ -79,6 +84,16 @@ impl Subscriber {
             .then(|| format!("events are being dropped: the limit of {limit} MiB unread is reached"))
     }
 
+    /// Notes how any request ended. True if it wants to know.
+    pub(super) fn note_decision(&mut self, request: &Request, ending: &Ending) -> bool {
+        let Some(decisions) = &mut self.decisions else { return false };
+        if decisions.len() == UNREAD_DECISIONS {
+            decisions.pop_front();
+        }
+        decisions.push_back(DialogRecord::new(request, ending));
+        true
+    }
+
     /// Notes a new frame. True if that is news.
     pub(super) fn redraw(&mut self, id: RequestId) -> bool {
         matches!(self.interest, Interest::Declared(_)) && self.shown.contains(&id) && self.redrawn.insert(id)
@@ -104,6 +119,9 @@ impl Subscriber {
         }
         if let Some(screen) = self.redrawn.pop_first().and_then(|id| waiting.get(&id)) {
             return Some(Update::Redrawn(screen.request.clone()));
+        }
+        if let Some(record) = self.decisions.as_mut().and_then(VecDeque::pop_front) {
+            return Some(Update::Decided(record.into()));
         }
         let (event, bytes) = self.events.pop_front()?;
         self.event_bytes -= bytes;

@@ -81,6 +81,10 @@ impl Answerer {
         self.server.with_inbox(|inbox, at| inbox.drive(id, input, Driver { subscriber, by, answerer, at }))
     }
 
+    pub(crate) fn hear_decisions(&self) {
+        self.server.with_inbox(|inbox, _| inbox.report_decisions(self.subscriber));
+    }
+
     /// Makes the root hold nothing more for a person, and refuse what it holds. It is for the
     /// answerer that the root counted on, when that can no longer reach anybody.
     pub fn give_up(&self) {

@@ -7,7 +7,8 @@ use std::time::Duration;
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::handshake::Connection;
 use pi_bridge_protocol::wire::answering::{
-    ANSWER, ARRIVED, Arrived, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn, WATCH, Watch,
+    ANSWER, ARRIVED, Arrived, DECIDED, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn,
+    WATCH, Watch,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Failure, Payload};
@@ -49,6 +50,9 @@ pub(super) async fn serve(
                 Ok(watch) => {
                     wants = watch.unwrap_or_default();
                     answerer = join(wants.types.take().map_or(Takes::Everything, Takes::Types));
+                    if wants.decisions {
+                        answerer.hear_decisions();
+                    }
                     while let Some(update) = answerer.try_next() {
                         announce(update, &wants).write_to(&mut writer).await?;
                     }
@@ -96,6 +100,7 @@ fn announce(update: Update, wants: &Watch) -> Frame {
             let lines = screen.drawing().unwrap_or_default().to_lines();
             Message::event(REDRAWN, Payload::of(&Redrawn { id: screen.id().0, lines }))
         }
+        Update::Decided(record) => Message::event(DECIDED, Payload::of(&record)),
         Update::Redrawn(_) | Update::Undriven(_) => return Frame::default(),
         Update::Event(event) => {
             let mut message = Message::event(event.content_type(), event.payload().clone());

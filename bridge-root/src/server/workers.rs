@@ -52,7 +52,7 @@ pub(crate) async fn run_all(mut answerer: Answerer, dispatch: Dispatch) {
                     running.insert(id, tasks.spawn(async { (request, work.await) }));
                 }
                 Some(Update::Left { id, .. }) => running.remove(&id).into_iter().for_each(|task| task.abort()),
-                Some(Update::Event(_) | Update::Redrawn(_) | Update::Undriven(_)) => {}
+                Some(Update::Event(_) | Update::Redrawn(_) | Update::Undriven(_) | Update::Decided(_)) => {}
                 None => return tasks.shutdown().await,
             },
         }

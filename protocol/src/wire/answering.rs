@@ -15,11 +15,13 @@ pub const ANSWER: &str = "bridge.answer";
 pub const ARRIVED: &str = "bridge.arrived";
 pub const LEFT: &str = "bridge.left";
 pub const REDRAWN: &str = "bridge.redrawn";
+pub const DECIDED: &str = "bridge.decided";
 pub const DRIVE: &str = "bridge.drive";
 
 /// The payload of `bridge.watch`, a request that is answered once all that waits has been sent.
 #[derive(Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent options")]
 pub struct Watch {
     /// Only requests of these types that wait for a person, and events of these types.
     /// Absent: every waiting request, and the events that no handler takes.
@@ -34,6 +36,9 @@ pub struct Watch {
     /// Whether it masks secrets. If not, it never hears of one.
     #[serde(default)]
     pub secrets: bool,
+    /// Whether to report how every request ends, as a run's summary lists it.
+    #[serde(default)]
+    pub decisions: bool,
 }
 
 /// The payload of the `bridge.redrawn` event. Its lines are safe, but may be of any width.
