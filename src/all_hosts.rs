@@ -19,19 +19,25 @@ const BACKLOG: usize = 256;
 
 /// What has happened on the host with this id.
 pub(crate) enum News {
-    Found,
+    Found(Host),
     Update(String, Update),
     /// Its requests have gone with it.
     Gone(String),
 }
 
+/// Keys or a size, for a screen.
+pub(crate) struct Drive {
+    pub(crate) id: RequestId,
+    pub(crate) input: ScreenInput,
+    pub(crate) viewer: String,
+}
+
 struct Followed {
     host: Host,
-    inputs: mpsc::Sender<(RequestId, ScreenInput)>,
+    inputs: mpsc::Sender<Drive>,
 }
 
 pub(crate) struct AllHosts {
-    answerer: String,
     hosts: HashMap<String, Followed>,
     /// A task follows each host, so that a stalled one freezes nothing.
     tasks: JoinSet<()>,
@@ -41,12 +47,11 @@ pub(crate) struct AllHosts {
 }
 
 impl AllHosts {
-    /// The hosts' logs credit `answerer` with what is answered through it.
-    pub(crate) fn new(answerer: &str) -> Self {
+    pub(crate) fn new() -> Self {
         let (sender, news) = mpsc::channel(BACKLOG);
         let mut rescan = tokio::time::interval(RESCAN_TIME);
         rescan.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Self { answerer: answerer.into(), hosts: HashMap::new(), tasks: JoinSet::new(), sender, news, rescan }
+        Self { hosts: HashMap::new(), tasks: JoinSet::new(), sender, news, rescan }
     }
 
     /// Cancel safe.
@@ -69,15 +74,15 @@ impl AllHosts {
     }
 
     /// False if the host has gone, or has stalled.
-    pub(crate) fn drive(&self, host: &str, id: RequestId, input: ScreenInput) -> bool {
-        self.hosts.get(host).is_some_and(|host| host.inputs.try_send((id, input)).is_ok())
+    pub(crate) fn drive(&self, host: &str, drive: Drive) -> bool {
+        self.hosts.get(host).is_some_and(|host| host.inputs.try_send(drive).is_ok())
     }
 
     fn follow_new_hosts(&mut self) -> anyhow::Result<()> {
         while self.tasks.try_join_next().is_some() {}
         for host in hosts::all()? {
             self.hosts.entry(host.id().to_owned()).or_insert_with(|| {
-                let (host, (inputs, queue)) = (host.answering_as(&self.answerer), mpsc::channel(BACKLOG));
+                let (inputs, queue) = mpsc::channel(BACKLOG);
                 self.tasks.spawn(follow(host.clone(), queue, self.sender.clone()));
                 Followed { host, inputs }
             });
@@ -86,16 +91,16 @@ impl AllHosts {
     }
 }
 
-async fn follow(host: Host, mut inputs: mpsc::Receiver<(RequestId, ScreenInput)>, news: mpsc::Sender<News>) {
-    if let Ok(mut watch) = host.watch().await {
-        _ = news.send(News::Found).await;
+async fn follow(host: Host, mut inputs: mpsc::Receiver<Drive>, news: mpsc::Sender<News>) {
+    if let Ok(mut watch) = host.watch_with_decisions().await {
+        _ = news.send(News::Found(host.clone())).await;
         loop {
             tokio::select! {
                 update = watch.next() => match update {
                     Some(update) => _ = news.send(News::Update(host.id().to_owned(), update)).await,
                     None => break,
                 },
-                Some((id, input)) = inputs.recv() => if watch.drive(id, input).await.is_err() {
+                Some(Drive { id, input, viewer }) = inputs.recv() => if watch.drive(id, input, &viewer).await.is_err() {
                     break;
                 },
             }

@@ -5,7 +5,7 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
-use crate::all_hosts::{AllHosts, News};
+use crate::all_hosts::{AllHosts, Drive, News};
 use crate::exit;
 use crate::hosts;
 use crate::platform::{self, Signals};
@@ -52,7 +52,7 @@ impl Attach {
 }
 
 async fn show(terminal: &Terminal) -> anyhow::Result<()> {
-    let (mut all, mut queue) = (AllHosts::new("attach"), Queue::new(true));
+    let (mut all, mut queue) = (AllHosts::new(), Queue::new(true));
     // A task carries each answer. The dialog closes when the host says that its request has ended.
     let mut answers = JoinSet::new();
     loop {
@@ -72,7 +72,7 @@ async fn show(terminal: &Terminal) -> anyhow::Result<()> {
                             if always { host.answer_always(id, &answer).await } else { host.answer(id, &answer).await }
                         });
                     }
-                    Some(Intent::Drive { key: (host, id), input }) => if !all.drive(&host, id, input) {
+                    Some(Intent::Drive { key: (host, id), input }) => if !all.drive(&host, Drive { id, input, viewer: "attach".into() }) {
                         refused(&mut queue, "its host takes no keys");
                     },
                     Some(Intent::Interrupt) => return Ok(()),
@@ -92,7 +92,7 @@ fn apply(news: News, queue: &mut Queue, screen: &Screen) {
         News::Update(host, Update::Left { id, .. }) => _ = queue.leave(&(host, id)),
         News::Update(_, Update::Event(event)) => queue.notice = notification_line(&event),
         News::Update(_, Update::Undriven(reason)) => refused(queue, reason),
-        News::Update(..) | News::Found => {}
+        News::Update(..) | News::Found(_) => {}
         News::Gone(host) => {
             for key in queue.keys().filter(|key| key.0 == host).cloned().collect::<Vec<_>>() {
                 queue.leave(&key);

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use super::Program;
 use crate::console::Console;
 
-const PROGRAMS_AT_ONCE: usize = 16;
+pub(crate) const PROGRAMS_AT_ONCE: usize = 16;
 const PROGRAM_TIME: Duration = Duration::from_mins(1);
 
 /// How long the last notify commands may delay the exit.
@@ -88,6 +88,15 @@ pub(super) async fn in_words(mut waits: Answerer, host_id: Option<String>, conso
     }
 }
 
+/// Runs a `--notify-command` once.
+pub(crate) async fn notify(program: &Program, input: &Payload, console: &Console) {
+    match tokio::time::timeout(PROGRAM_TIME, program.run(input, console)).await {
+        Ok(Ok(_)) => {}
+        Ok(Err(error)) => console.warn(format_args!("--notify-command failed: {error}")),
+        Err(_) => console.warn(format_args!("--notify-command was killed after {PROGRAM_TIME:?}")),
+    }
+}
+
 pub(super) async fn by_program(
     mut waits: Answerer,
     program: Program,
@@ -100,13 +109,7 @@ pub(super) async fn by_program(
         while running.try_join_next().is_some() {}
         let input = Payload::of(&Pending::new(host_id.as_deref(), &request));
         let (program, console) = (program.clone(), console.clone());
-        running.spawn(async move {
-            match tokio::time::timeout(PROGRAM_TIME, program.run(&input, &console)).await {
-                Ok(Ok(_)) => {}
-                Ok(Err(error)) => console.warn(format_args!("--notify-command failed: {error}")),
-                Err(_) => console.warn(format_args!("--notify-command was killed after {PROGRAM_TIME:?}")),
-            }
-        });
+        running.spawn(async move { notify(&program, &input, &console).await });
         if running.len() >= PROGRAMS_AT_ONCE {
             tokio::select! {
                 _ = running.join_next() => {}

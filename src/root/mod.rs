@@ -14,14 +14,15 @@ use pi_bridge_protocol::dialog::{Dialog, Notify};
 use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, Rules, SavedRules, Takes, screen};
 use tokio::task::{JoinHandle, JoinSet};
 
-pub(crate) use self::announce::{Pending, notification_line};
-use self::program::{HandlerSpec, Program};
+pub(crate) use self::announce::{PROGRAMS_AT_ONCE, Pending, notification_line, notify};
+use self::program::HandlerSpec;
+pub(crate) use self::program::Program;
 use crate::console::Console;
 use crate::platform::{self, Signals};
 use crate::terminal::Terminal;
 use crate::{askpass, exit, input};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Root options")]
 pub(crate) struct RootOptions {
     /// Where questions go when no rule or handler answers
@@ -75,6 +76,10 @@ enum Destination {
 }
 
 impl RootOptions {
+    pub(crate) fn inbox(rules: Option<PathBuf>, log: Option<PathBuf>) -> Self {
+        Self { ui: Ui::Inbox, rules, log, ..Self::default() }
+    }
+
     /// A root with these rules, handlers, log and socket, that holds nothing yet.
     pub(crate) fn builder(&self, console: &Console) -> exit::Result<Builder> {
         platform::keep_large_buffers();
