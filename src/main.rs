@@ -13,6 +13,7 @@ mod platform;
 mod root;
 mod settings;
 mod terminal;
+mod web;
 
 use std::process::ExitCode;
 

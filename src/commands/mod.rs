@@ -17,6 +17,7 @@ mod rules;
 mod run;
 mod setup;
 mod sidecar;
+mod web;
 
 use clap::{Parser, Subcommand};
 
@@ -47,6 +48,7 @@ enum Command {
     Pending(pending::Pending),
     Answer(answer::Answer),
     Attach(attach::Attach),
+    Web(web::Web),
     Rules(rules::Rules),
     Setup(setup::Setup),
     Extension(extension::Extension),
@@ -77,6 +79,7 @@ impl Cli {
             Command::Env(command) => command.run(),
             Command::Pending(command) => command.run().await,
             Command::Answer(command) => command.run().await,
+            Command::Web(command) => command.run().await,
             Command::Attach(command) => command.run().await,
         }
     }

@@ -33,4 +33,5 @@ mod setup;
 mod soak;
 #[cfg(unix)]
 mod stalls;
+mod web;
 mod wire;

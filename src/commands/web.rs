@@ -1,0 +1,122 @@
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow};
+use clap::Subcommand;
+use pi_bridge_protocol::text::visible;
+use pi_bridge_root::HostKind;
+use tokio::net::TcpListener;
+
+use crate::platform::{self, Signals};
+use crate::root::{Program, RootOptions, RunningRoot};
+use crate::web::{self, Origins, PublicUrl, devices};
+use crate::{console, exit, hosts};
+
+/// Answer the requests of all your hosts in a browser, or on your phone
+///
+/// It prints a link that pairs one device. When no other host runs, `hook`, `mcp` and `env` reach this one.
+#[derive(clap::Args)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    after_help = "\
+Examples:
+  pi-bridge web
+  pi-bridge web --public-url https://desk.example.ts.net --rules rules.toml"
+)]
+pub(super) struct Web {
+    #[command(subcommand)]
+    command: Option<Devices>,
+
+    /// The port; 0 is any free one
+    #[arg(long, value_name = "N", default_value = "7483")]
+    port: u16,
+
+    /// Serve plain HTTP on this IP address, for a network that you trust
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+
+    /// The address that a proxy, such as `tailscale serve`, gives the page
+    #[arg(long, value_name = "URL")]
+    public_url: Option<PublicUrl>,
+
+    /// Run this program, with the request's JSON on stdin, when a request starts to wait on any host
+    #[arg(long, value_name = "COMMAND")]
+    notify_command: Option<Program>,
+
+    /// Answer the requests that this host holds by the rules in this TOML file
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+
+    /// Append a JSON line for each of those requests as it ends
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Devices {
+    /// List the devices that stay paired, which are those paired over HTTPS
+    #[command(after_help = "Example:\n  pi-bridge web devices")]
+    Devices,
+    /// Unpair one of them, at once
+    #[command(after_help = "Example:\n  pi-bridge web revoke 3f9a1c")]
+    Revoke {
+        /// As `pi-bridge web devices` lists it
+        id: String,
+    },
+}
+
+impl Web {
+    pub(super) async fn run(self) -> exit::Result {
+        hosts::to_answer()?;
+        match &self.command {
+            None => return self.serve().await,
+            Some(Devices::Devices) => {
+                for device in devices::lasting()? {
+                    let line = format!(
+                        "{}  {}  paired {}  at {}",
+                        device.id, device.name, device.paired, device.origin
+                    );
+                    console::print(visible(&line))?;
+                }
+            }
+            Some(Devices::Revoke { id }) if devices::revoke_lasting(id)? => {}
+            Some(Devices::Revoke { id }) => {
+                Err(anyhow!("there is no device {id}; `pi-bridge web devices` lists them"))?
+            }
+        }
+        Ok(0)
+    }
+
+    async fn serve(self) -> exit::Result {
+        let address = self.address().map_err(exit::usage)?;
+        let listener = TcpListener::bind(address).await;
+        let listener = listener
+            .with_context(|| format!("can't listen at {address}; try another --port"))
+            .map_err(exit::usage)?;
+        let origins = Origins::new(listener.local_addr()?, self.public_url).map_err(exit::usage)?;
+        let mut signals = Signals::ending()?;
+        let root =
+            RunningRoot::open(&RootOptions::inbox(self.rules, self.log), HostKind::Fallback, &mut signals)
+                .await?;
+        platform::raise_open_file_limit();
+        root.console.warn(format_args!("listening at {}", listener.local_addr()?));
+        if !address.ip().is_loopback() {
+            root.console.warn("this is plain HTTP: whoever can watch this network can take over the page, and run code as you");
+        }
+        let served =
+            signals.unless_ended(web::serve(listener, origins, self.notify_command, &root.console)).await;
+        root.close(signals).await;
+        served.unwrap_or(Ok(()))?;
+        Ok(0)
+    }
+
+    fn address(&self) -> anyhow::Result<SocketAddr> {
+        let Some(text) = self.listen.as_deref().map(str::trim) else {
+            return Ok((Ipv4Addr::LOCALHOST, self.port).into());
+        };
+        let on_port = |ip: IpAddr| (ip, self.port).into();
+        text.parse()
+            .or_else(|_| text.parse().map(on_port))
+            .context("--listen takes an IP address, such as 192.168.1.20")
+    }
+}

@@ -1,0 +1,212 @@
+//! `pi-bridge web` at the level of HTTP. The page itself is tested in `ci::browser`.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+
+use crate::support::process::{Launch, Process};
+use crate::support::{World, until};
+
+const PUBLIC: &str = "https://desk.example";
+
+struct Web {
+    process: Process,
+    address: String,
+    origin: String,
+    codes_taken: usize,
+}
+
+impl Web {
+    fn start(world: &World, options: &[&str]) -> Self {
+        let process = world.cli(&["web", "--port=0"]).args(options).start();
+        let said = process.await_stderr("listening at ");
+        let address = said.split_once("listening at ").unwrap().1.lines().next().unwrap().to_owned();
+        let origin = process.await_stdout("/#").split_once("/#").unwrap().0.to_owned();
+        Self { process, address, origin, codes_taken: 0 }
+    }
+
+    fn next_code(&mut self) -> String {
+        self.codes_taken += 1;
+        until("a fresh link", || {
+            Some(self.process.await_stdout("#").lines().nth(self.codes_taken - 1)?.split_once('#')?.1.into())
+        })
+    }
+
+    fn pair(&mut self, name: &str) -> String {
+        let body = json!({ "code": self.next_code(), "name": name });
+        self.call("POST /api/pair", "", &body).1["token"].as_str().unwrap().into()
+    }
+
+    fn exchange(&self, route: &str, headers: &str, body: &str) -> (u16, String) {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let rest = format!("Content-Type: application/json\r\nContent-Length: {}", body.len());
+        _ = write!(stream, "{route} HTTP/1.1\r\n{headers}\r\n{rest}\r\nConnection: close\r\n\r\n{body}");
+        let mut response = Vec::new();
+        _ = stream.read_to_end(&mut response);
+        let response = String::from_utf8_lossy(&response);
+        (response[9..12].parse().unwrap(), response.into())
+    }
+
+    /// As the page makes it.
+    fn call(&self, route: &str, token: &str, body: &Value) -> (u16, Value) {
+        let host = self.origin.split_once("://").unwrap().1;
+        let headers = format!("Host: {host}\r\nOrigin: {}\r\nAuthorization: Bearer {token}", self.origin);
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let (status, response) = self.exchange(route, &headers, &body);
+        (status, response.split_once("\r\n\r\n").unwrap().1.parse().unwrap_or_default())
+    }
+
+    fn status(&self, token: &str) -> u16 {
+        self.call("GET /api/state/0", token, &Value::Null).0
+    }
+
+    /// The route that answers the only waiting request.
+    fn await_request(&self, token: &str) -> String {
+        until("a request", || {
+            let state = self.call("GET /api/state/0", token, &Value::Null).1;
+            Some(format!("POST /api/requests/{}/answer", state["waiting"][0]["id"].as_str()?))
+        })
+    }
+}
+
+fn yes() -> Value {
+    json!({ "filled": [{ "choices": [0] }] })
+}
+
+#[test]
+fn only_a_paired_device_at_the_right_origin_reads_or_answers() {
+    let world = World::new();
+    let host = world.host(&["--ui=inbox", "--log=log"]);
+    let (mut asked, answering) = (host.cli(&["ask", "confirm", "Go?"]).start(), host.answering_token());
+    let mut web = Web::start(&world, &[]);
+    let token = web.pair("Phone");
+    let answer = web.await_request(&token);
+
+    let (card, keys) =
+        (answer.replace("POST", "GET").replace("/answer", ""), answer.replace("answer", "keys"));
+    for route in ["GET /api/state/0", &card, &answer, &keys, "DELETE /api/devices/x"] {
+        for stranger in ["", &host.token, &answering] {
+            assert_eq!(web.call(route, stranger, &yes()).0, 401, "{route}");
+        }
+    }
+    let own = format!("Host: {}", web.address);
+    for foreign in [
+        format!("Host: evil.example\r\nX-Forwarded-Host: {}\r\nOrigin: {}", web.address, web.origin),
+        format!("{own}\r\nOrigin: http://127.0.0.1:1"),
+        format!("{own}\r\nOrigin: {}.evil.example", web.origin),
+        format!("{own}\r\nOrigin: null"),
+        own.clone(),
+    ] {
+        let headers = format!("{foreign}\r\nAuthorization: Bearer {token}");
+        assert_eq!(web.exchange(&answer, &headers, &yes().to_string()).0, 403, "{foreign}");
+    }
+    assert_eq!(web.exchange("GET /", "Host: evil.example", "").0, 403);
+    assert_eq!(web.call(&answer.replace("POST", "GET"), &token, &yes()).0, 405);
+    assert_eq!(web.call(&answer, &token, &json!({ "filled": [{ "choices": [7] }] })).0, 422);
+    assert_eq!(web.call(&answer, &token, &"x".repeat(2 << 20).into()).0, 413);
+    let page = web.exchange("GET /", &own, "").1;
+    for header in ["default-src 'none'", "frame-ancestors 'none'", "nosniff", "no-referrer", "no-store"] {
+        assert!(page.contains(header), "{header}");
+    }
+    assert!(!page.contains("access-control") && !page.contains("set-cookie"));
+
+    assert_eq!(world.pending().len(), 1);
+    assert_eq!([(); 2].map(|()| web.call(&answer, &token, &yes()).0), [200, 410]);
+    asked.finish().exits(0);
+    assert!(world.json_lines("log")[0]["answerer"].as_str().unwrap().starts_with("web: Phone ("));
+    host.cli(&["web", "--port=0"]).run().exits(1).says("inside");
+}
+
+#[test]
+fn a_code_works_once_and_guessing_is_stopped() {
+    let world = World::new();
+    let mut web = Web::start(&world, &[]);
+    let pair = |web: &Web, code: &str| web.call("POST /api/pair", "", &json!({ "code": code })).0;
+    let code = web.next_code();
+    assert_eq!(pair(&web, &"x".repeat(1024)), 413);
+    assert_eq!([pair(&web, &code), pair(&web, &code)], [200, 403]);
+    assert_eq!([(); 9].map(|()| pair(&web, "")), [403; 9]);
+    let fresh = web.next_code();
+    assert_eq!(pair(&web, &fresh), 429);
+}
+
+#[test]
+fn only_a_device_paired_over_https_outlasts_the_process_until_it_is_revoked() {
+    let world = World::new();
+    let options = ["--public-url", PUBLIC];
+    let mut web = Web::start(&world, &options);
+    let lasting = web.pair("Phone");
+    web.origin = format!("http://{}", web.address);
+    let passing = web.pair("Desk");
+    drop(web);
+
+    let web = Web::start(&world, &options);
+    assert_eq!([web.status(&lasting), web.status(&passing)], [200, 401]);
+    let listed = world.cli(&["web", "devices"]).run().stdout;
+    let id = listed.split_once("  Phone  ").unwrap().0;
+    assert!(
+        !std::fs::read_to_string(world.path(&format!(".pi-bridge/devices/{id}.json")))
+            .unwrap()
+            .contains(&lasting)
+    );
+    world.cli(&["web", "revoke", id]).run().exits(0);
+    assert_eq!(web.status(&lasting), 401);
+    world.cli(&["web", "revoke", id]).run().says("there is no device");
+}
+
+#[test]
+fn a_secret_is_refused_over_plain_http() {
+    let world = World::new();
+    let host = world.host(&["--ui=inbox"]);
+    let _asked = host.cli(&["ask", "secret", "Token?"]).start();
+    let mut web = Web::start(&world, &["--public-url=http://desk.example"]);
+    let token = web.pair("Phone");
+    assert_eq!(
+        web.call(&web.await_request(&token), &token, &json!({ "filled": [{ "choices": [], "text": "x" }] }))
+            .0,
+        403
+    );
+}
+
+#[test]
+fn with_no_other_host_it_holds_a_hooks_requests_under_its_own_rules() {
+    let world = World::new();
+    world.write("rules", "[[allow]]\ncommand = 'ls'");
+    let _web = Web::start(&world, &["--rules=rules", "--log=log"]);
+    let ls = json!({ "hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": { "command": "ls" } });
+    let behavior = || {
+        let done = world.cli(&["hook"]).run_with(ls.to_string());
+        done.json()["hookSpecificOutput"]["decision"]["behavior"].clone()
+    };
+    assert_eq!(behavior(), "allow");
+    assert_eq!(world.json_lines("log").len(), 1);
+    assert!(world.cli(&["env", "--agent=a"]).run().exits(0).stdout.contains(pi_bridge_core::var::SOCKET));
+
+    world.write("strict", "[[deny]]\ncommand = 'ls'");
+    let _host = world.host(&["--ui=inbox", "--rules=strict"]);
+    assert_eq!(behavior(), "deny");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_notify_command_reads_each_request_once_with_the_pages_address() {
+    let world = World::new();
+    let mut web = Web::start(
+        &world,
+        &["--notify-command", "sh -c '{ cat; env; } | tr -d \"\\n\" >>told; echo >>told'"],
+    );
+    let (code, host) = (web.next_code(), world.host(&["--ui=inbox"]));
+    let mut asked = Vec::new();
+    for (count, title) in [(1, "First?"), (2, "Second?")] {
+        asked.push(host.cli(&["ask", "confirm", title]).start());
+        let told = world.await_lines("told", count).remove(count - 1);
+        let notice: Value = serde_json::Deserializer::from_str(&told).into_iter().next().unwrap().unwrap();
+        assert_eq!(notice["id"], world.pending()[count - 1]["id"]);
+        assert_eq!(
+            json!([notice["payload"]["title"], notice["url"]]),
+            json!([title, format!("{}/", web.origin)])
+        );
+        assert!(!told.contains(&code) && !told.contains(&host.token));
+    }
+}
