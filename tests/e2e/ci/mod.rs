@@ -2,4 +2,5 @@
 
 #[cfg(target_os = "linux")]
 mod agents;
+mod browser;
 mod release;
