@@ -67,7 +67,7 @@ impl Host {
     }
 }
 
-fn status_field(process: &Path, name: &str) -> f64 {
+pub(super) fn status_field(process: &Path, name: &str) -> f64 {
     let status = fs::read_to_string(process.join("status")).unwrap();
     status.split_once(name).unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
 }

@@ -7,6 +7,7 @@ mod pi;
 mod policy;
 mod round_trip;
 mod screen;
+mod web;
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -18,7 +19,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 /// A measurement, given a scratch home.
 type Bench = fn(&Path);
 
-const BENCHES: [(&str, Bench); 12] = [
+const BENCHES: [(&str, Bench); 13] = [
     ("round-trip", round_trip::measure),
     ("ask", host::ask),
     ("hook", hook::answered),
@@ -31,6 +32,7 @@ const BENCHES: [(&str, Bench); 12] = [
     ("gate", policy::gate),
     ("screen", screen::key),
     ("start", pi::start),
+    ("web", web::measure),
 ];
 
 pub(crate) fn main() {
