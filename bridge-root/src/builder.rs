@@ -1,6 +1,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fmt, io};
 
 use pi_bridge_child::Client;
@@ -44,6 +45,7 @@ pub struct Builder {
     rules_file: Option<PathBuf>,
     saved_rules: Option<SavedRules>,
     hold: Hold,
+    answer_timeout: Option<Duration>,
     parent: Option<Bridge>,
     socket: Option<PathBuf>,
     log: Option<PathBuf>,
@@ -77,6 +79,11 @@ impl Builder {
     /// Keeps requests waiting for an [`Answerer`], rather than refusing them.
     pub fn hold(self, hold: Hold) -> Self {
         Self { hold, ..self }
+    }
+
+    /// Times out any request that has waited this long, whatever its asker allows.
+    pub fn answer_timeout(self, longest: Duration) -> Self {
+        Self { answer_timeout: Some(longest), ..self }
     }
 
     /// Sends whatever the rules and handlers leave to the root above, behind `parent`'s agent path.
@@ -121,10 +128,11 @@ impl Builder {
             Some(parent) => Some(Client::new(parent.clone()).features().await.unwrap_or_default()),
             None => None,
         };
-        let inbox = Inbox::new(
+        let mut inbox = Inbox::new(
             Policy::new(self.hold, self.rules, routes, parent_features)
                 .following(self.rules_file, self.saved_rules),
         );
+        inbox.longest_wait = self.answer_timeout;
         let server = Server::new(inbox, log, warn);
 
         let mut workers = JoinSet::new();

@@ -6,6 +6,7 @@ mod program;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use clap::ValueEnum;
@@ -44,6 +45,10 @@ pub(crate) struct RootOptions {
     /// Run this program, with the request's JSON on stdin, when a request starts to wait for you
     #[arg(long, value_name = "COMMAND")]
     notify_command: Option<Program>,
+
+    /// Time out any request that has waited this long, so that the work goes on; 0s is no limit
+    #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+    answer_timeout: Option<Duration>,
 
     /// Bring the prompts of git, ssh and `sudo -A` to you; the agent that asks can read what you type
     #[arg(long)]
@@ -100,6 +105,9 @@ impl RootOptions {
         }
         if let Some(path) = &self.log {
             builder = builder.log(path);
+        }
+        if let Some(longest) = self.answer_timeout.filter(|longest| !longest.is_zero()) {
+            builder = builder.answer_timeout(longest);
         }
         if let Some(path) = &self.socket {
             builder = builder.socket(path);

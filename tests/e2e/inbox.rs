@@ -241,3 +241,10 @@ fn a_later_roots_unknown_outcome_or_field_still_closes_the_dialog() {
     let listed = pending.finish().exits(0).json();
     assert_eq!((listed.as_array().unwrap().len(), &listed[0]["id"]), (1, &json!("kxtb-2")));
 }
+
+#[test]
+fn an_answer_timeout_ends_a_request_that_would_wait_for_ever() {
+    let world = World::new();
+    let host = world.host(&["--ui=inbox", "--answer-timeout=50ms"]);
+    assert_eq!(host.cli(&["ask", "confirm", "Go?", "--json"]).run().json()["outcome"], "timed_out");
+}

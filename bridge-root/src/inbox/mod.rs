@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use pi_bridge_protocol::limits::{WAITING_BYTES, WAITING_PER_CONNECTION};
 use pi_bridge_protocol::screen::ScreenInput;
 use pi_bridge_protocol::text::excerpt;
-use pi_bridge_protocol::wire::Message;
+use pi_bridge_protocol::wire::{Message, Timeout};
 use pi_bridge_protocol::{ErrorCode, Failure, Features};
 
 pub(crate) use self::live::Driver;
@@ -65,6 +65,7 @@ struct Waiting {
 #[derive(Default)]
 pub(crate) struct Inbox {
     policy: Policy,
+    pub(crate) longest_wait: Option<Duration>,
     waiting: BTreeMap<RequestId, Waiting>,
     by_asker: HashMap<AskerId, HashMap<String, RequestId>>,
     deadlines: BTreeSet<(Instant, RequestId)>,
@@ -105,7 +106,11 @@ impl Inbox {
     }
 
     /// Takes a request that holds `bytes` of memory.
-    pub(crate) fn arrive(&mut self, asker: AskerId, message: Message, bytes: usize, now: Instant) {
+    pub(crate) fn arrive(&mut self, asker: AskerId, mut message: Message, bytes: usize, now: Instant) {
+        if let Some(longest) = self.longest_wait {
+            message.timeout =
+                Timeout::After(message.timeout.duration().map_or(longest, |own| own.min(longest)));
+        }
         let request = self.number(message, now);
         let route = match self.triage(asker, &request, bytes) {
             Verdict::Wait(route) => route,
