@@ -3,7 +3,7 @@
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Bridge, isGateWanted, OTHER_BRIDGE_FLAG } from "./bridge.ts";
-import { watchLauncher } from "./child/launcher-watch.ts";
+import { reportToLauncher, watchLauncher } from "./child/launcher.ts";
 
 const STATE = Symbol.for("pi-bridge.state");
 const HAS_STOOD_ASIDE = Symbol.for("pi-bridge.stood-aside");
@@ -17,7 +17,7 @@ const globals = globalThis as {
 };
 
 export default async function (pi: ExtensionAPI): Promise<void> {
-  watchLauncher();
+  const isLaunched = watchLauncher();
   if (globals[OTHER_BRIDGE_FLAG] && !globals[STATE]?.owner) {
     return standAside(pi, "the TypeScript bridge loaded first. Run `pi-bridge setup pi`, and start Pi again");
   }
@@ -28,6 +28,7 @@ export default async function (pi: ExtensionAPI): Promise<void> {
       "this Pi is too old. Get a newer one: npm install -g @earendil-works/pi-coding-agent",
     );
   }
+  if (isLaunched) reportToLauncher(piPackage);
   globals[STATE] ??= new Bridge(piPackage);
   if (globals[STATE].load) globals[STATE].load(pi, import.meta.url);
   else

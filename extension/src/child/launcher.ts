@@ -1,0 +1,51 @@
+// What a Pi owes the `pi-bridge run` that started it.
+
+import type { PiPackage } from "../pi-internals/sessions.ts";
+import { watchWork } from "../pi-internals/work.ts";
+
+const LAUNCHER_PID = "PI_BRIDGE_LAUNCHER_PID";
+const POLL_MS = 250;
+const STOP_MS = 2000;
+
+/** Adds records to Pi's event stream, so that the launcher ends no work and misses no failure. */
+export function reportToLauncher(pi: PiPackage): void {
+  // Pi sends what extensions write to stdout on to stderr.
+  const { write } = Object.getPrototypeOf(process.stdout) as NodeJS.WriteStream;
+  const report = (type: string, message?: string): void =>
+    void write.call(process.stdout, `${JSON.stringify({ type, message })}\n`);
+  watchWork(pi, {
+    busy: () => report("pi_bridge_busy"),
+    idle: () => report("pi_bridge_idle"),
+    commandFailed: (message) => report("pi_bridge_command_failed", message),
+  });
+}
+
+/** Ends this Pi if its launcher dies. True on the first call in a Pi that has one. */
+export function watchLauncher(): boolean {
+  const launcher = Number(process.env[LAUNCHER_PID]);
+  // Descendants have launchers of their own.
+  delete process.env[LAUNCHER_PID];
+  // On Windows the launcher's job object ends us.
+  if (!(launcher > 0) || process.platform === "win32") return launcher > 0;
+
+  // Behind a wrapper script the launcher isn't our parent, and in a container its id means nothing.
+  const parent = process.ppid;
+  const isGone = (): boolean => process.ppid !== parent || (wasVisible && !exists(launcher));
+  const wasVisible = exists(launcher) || parent === 1;
+  const watch = setInterval(() => {
+    if (!isGone()) return;
+    clearInterval(watch);
+    // SIGTERM lets Pi end its tools first.
+    process.kill(process.pid, "SIGTERM");
+    setTimeout(() => process.kill(process.pid, "SIGKILL"), STOP_MS).unref();
+  }, POLL_MS).unref();
+  return true;
+}
+
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
