@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -8,10 +8,10 @@ use pi_bridge_core::{BridgeEnv, build_ui_bridge_env};
 use pi_bridge_root::{Grant, Root};
 use tokio::process::Command;
 
-use crate::Run;
 use crate::events::EventSink;
-use crate::process::{Tree, resolve};
-use crate::summary::Strictness;
+use crate::process::{Mark, Tree, resolve};
+use crate::run::Strictness;
+use crate::{Run, session};
 
 /// Tells the extension whose death should end its Pi.
 const LAUNCHER_PID: &str = "PI_BRIDGE_LAUNCHER_PID";
@@ -22,12 +22,18 @@ const NO_FORWARD: &str = "PI_BRIDGE_NO_FORWARD";
 /// Tells the extension to ask before tool calls. Descendants inherit it.
 const GATE: &str = "PI_BRIDGE_GATE";
 
+/// Nobody could close an editor. With these, git goes on with the text that it has, or says that there is none.
+const NO_EDITORS: [(&str, &str); 2] = [("GIT_EDITOR", ":"), ("GIT_SEQUENCE_EDITOR", ":")];
+
+/// How an extension that is no path starts.
+const SOURCES: [&str; 9] = ["npm:", "git:", "github:", "http:", "https:", "ssh:", "builtin:", "file:", "~"];
+
 /// Why Pi could not be started. None of these is a failure of Pi's.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum LaunchError {
     /// The program is missing, or won't start.
-    #[error("can't start Pi ({}: {cause}); install it with `npm install -g @earendil-works/pi-coding-agent`", program.display())]
+    #[error("can't start Pi ({}: {cause}){}", program.display(), advice(cause))]
     #[non_exhaustive]
     Program {
         /// The name or path that was tried.
@@ -44,6 +50,33 @@ pub enum LaunchError {
     /// The prompt has no text, which Pi would take as nothing to do.
     #[error("the prompt is empty")]
     EmptyPrompt,
+    /// Pi would ignore the working directory, or one of its arguments about sessions.
+    #[error("{0}")]
+    Session(String),
+}
+
+impl LaunchError {
+    /// Whether it may pass once other runs have ended.
+    pub(crate) fn is_shortage(&self) -> bool {
+        matches!(self, Self::Program { cause, .. } | Self::Extension(cause) if is_shortage(cause))
+    }
+}
+
+fn is_shortage(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    if let Some(rustix::io::Errno::MFILE | rustix::io::Errno::NFILE) = rustix::io::Errno::from_io_error(error)
+    {
+        return true;
+    }
+    matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::OutOfMemory)
+}
+
+fn advice(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::NotFound => "; install it with `npm install -g @earendil-works/pi-coding-agent`",
+        _ if is_shortage(cause) => "; this machine has run short, so see `ulimit -a`",
+        _ => "",
+    }
 }
 
 /// They may hold API keys, so `Debug` shows their names only.
@@ -65,12 +98,13 @@ pub struct Launch {
     program: Option<PathBuf>,
     pub(crate) agent: Option<String>,
     model: Option<String>,
-    tools: Option<String>,
+    pub(crate) tools: Option<String>,
     thinking: Option<String>,
     extensions: Vec<PathBuf>,
-    cwd: Option<PathBuf>,
-    session: Option<PathBuf>,
-    args: Vec<OsString>,
+    pub(crate) cwd: Option<PathBuf>,
+    pub(crate) session: Option<PathBuf>,
+    attachments: Vec<PathBuf>,
+    pub(crate) args: Vec<OsString>,
     env: Variables,
     is_headless: bool,
     is_gated: bool,
@@ -125,6 +159,12 @@ impl Launch {
     /// Keeps the conversation in this file, and goes on from what it holds.
     pub fn session(self, file: impl Into<PathBuf>) -> Self {
         Self { session: Some(file.into()), ..self }
+    }
+
+    /// Gives the model this file, text or image, with the prompt.
+    pub fn attach(mut self, file: impl Into<PathBuf>) -> Self {
+        self.attachments.push(file.into());
+        self
     }
 
     /// Further arguments for Pi, such as `--approve`.
@@ -184,6 +224,11 @@ impl Launch {
         resolve(&program).map_err(|cause| LaunchError::Program { program, cause })
     }
 
+    /// Finds what would stop every run, before any work starts.
+    pub fn check(&self) -> Result<(), LaunchError> {
+        self.command().map(drop)
+    }
+
     /// Starts Pi on the bridge that this process inherited, if any. It needs a Tokio runtime.
     pub fn spawn(&self, prompt: impl Into<String>) -> Result<Run, LaunchError> {
         self.start(prompt.into(), build_ui_bridge_env(self.agent_name()), None)
@@ -203,32 +248,35 @@ impl Launch {
         if prompt.trim().is_empty() {
             return Err(LaunchError::EmptyPrompt);
         }
-        let program = self.find_program()?;
-        let mut command = Command::new(&program);
+        let (mut command, mark) = (self.command()?, Mark::new());
+        let program = command.as_std().get_program().into();
+        command.envs(NO_EDITORS).envs([mark.variable()]).envs(self.env.0.iter().cloned()).envs(bridge);
+        command.env(LAUNCHER_PID, std::process::id().to_string());
+        command.env(NO_FORWARD, if self.is_headless { "1" } else { "" });
+        command.envs(self.is_gated.then_some((GATE, "1")));
+        // The prompt goes on stdin. As an argument it could be too long, or read as a flag or a file.
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let run = Tree::spawn(command).and_then(|tree| Run::new(tree, mark, prompt, grant, self));
+        run.map_err(|cause| LaunchError::Program { program, cause })
+    }
+
+    fn command(&self) -> Result<Command, LaunchError> {
+        let mut command = Command::new(self.find_program()?);
         if let Some(cwd) = &self.cwd {
             if !cwd.is_dir() {
                 return Err(LaunchError::Cwd(cwd.clone()));
             }
             command.current_dir(cwd);
         }
-        command.args(self.arguments()?).envs(self.env.0.iter().cloned()).envs(bridge);
-        command.env(LAUNCHER_PID, std::process::id().to_string());
-        command.env(NO_FORWARD, if self.is_headless { "1" } else { "" });
-        command.envs(self.is_gated.then_some((GATE, "1")));
-        // The prompt goes on stdin. As an argument it could be too long, or read as a flag or a file.
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let run = Tree::spawn(command).and_then(|tree| Run::new(tree, prompt, grant, self));
-        run.map_err(|cause| LaunchError::Program { program, cause })
+        command.args(self.arguments()?);
+        Ok(command)
     }
 
     fn arguments(&self) -> Result<Vec<OsString>, LaunchError> {
-        let absolute =
-            |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone()).into_os_string();
+        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.into());
         let mut args: Vec<OsString> = ["--mode", "json", "-p"].map(Into::into).into();
-        match &self.session {
-            Some(file) => args.extend(["--session".into(), absolute(file)]),
-            None => args.push("--no-session".into()),
-        }
+        let session = self.session.as_deref().map(absolute);
+        args.extend(session::arguments(session.as_deref(), self.cwd.as_deref(), &self.args)?);
         for (flag, value) in
             [("--model", &self.model), ("--tools", &self.tools), ("--thinking", &self.thinking)]
         {
@@ -240,11 +288,13 @@ impl Launch {
         }
         args.extend(["-e".into(), pi_bridge_extension::unpack().map_err(LaunchError::Extension)?.into()]);
         for extension in &self.extensions {
-            // What isn't a file here, such as `npm:name`, is for Pi to resolve.
-            args.extend([
-                "-e".into(),
-                if extension.exists() { absolute(extension) } else { extension.into() },
-            ]);
+            // A relative path that is missing here would load the project's file of that name.
+            let is_source = !extension.exists()
+                && SOURCES.iter().any(|start| extension.to_string_lossy().starts_with(start));
+            args.extend(["-e".into(), if is_source { extension.into() } else { absolute(extension).into() }]);
+        }
+        for file in &self.attachments {
+            args.push(["@".as_ref(), absolute(file).as_os_str()].into_iter().collect());
         }
         args.extend(self.args.iter().cloned());
         // Pi refuses a flag that no extension has registered, so it can't run without the gate.

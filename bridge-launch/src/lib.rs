@@ -25,6 +25,7 @@ mod batch;
 mod events;
 mod launch;
 mod run;
+mod session;
 mod summary;
 mod template;
 

@@ -50,7 +50,11 @@ impl Chain {
                     }
                 }
                 Progress::Event(_, event) => live.show(&event),
-                Progress::Finished(_, result) => results.push(result),
+                Progress::Finished(_, result) => {
+                    launch::warnings(&result.summary)
+                        .inspect(|said| root.console.warn(format_args!("Pi said: {said}")));
+                    results.push(result);
+                }
                 _ => {}
             }
         }

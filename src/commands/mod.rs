@@ -33,7 +33,7 @@ pub(crate) struct Cli {
 
 const EXAMPLES: &str = "\
 Examples:
-  pi-bridge run \"clean the build\" -e permission-gate.ts
+  pi-bridge run \"clean the build\" --gate
   pi-bridge host -- pi-bridge ask confirm \"Can you see this?\"
   pi-bridge attach";
 

@@ -15,7 +15,7 @@ Exit codes:
   5 a dialog went unanswered   127 Pi could not be started   130 Ctrl-C
 
 Examples:
-  pi-bridge run \"clean the build\" -e permission-gate.ts
+  pi-bridge run \"clean the build\" --gate
   git diff | pi-bridge run review - --tools read,grep --timeout 10m --json")]
 pub(super) struct Run {
     /// The prompt, as one word or several; a - among them stands for stdin
@@ -76,10 +76,16 @@ impl Run {
         } else if !live.covers_stdout() {
             launch::print_text(&summary.final_text)?;
         }
-        if let Some(error) = &summary.error_message {
+        if let Some(warnings) = launch::warnings(summary) {
+            console::complain(format_args!("Pi said: {warnings}"));
+        }
+        let has_verdict = !self.json && !self.options.quiet;
+        if let Some(error) =
+            summary.error_message.as_ref().filter(|it| !has_verdict || *it != launch::verdict(summary))
+        {
             console::complain(error);
         }
-        if !self.json && !self.options.quiet {
+        if has_verdict {
             console::complain(format_args!("{}: {}", launch::verdict(summary), launch::figures(summary)));
         }
         Ok(())

@@ -47,6 +47,10 @@ pub(crate) struct LaunchOptions {
     #[arg(long = "extension", short, value_name = "PATH")]
     extensions: Vec<PathBuf>,
 
+    /// Give the model this file with the prompt; repeatable
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+
     /// Pi's working directory
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
@@ -119,9 +123,9 @@ impl LaunchOptions {
     pub(crate) async fn open(&self, is_resuming: bool) -> exit::Result<Launcher> {
         let variables = self.root.variables()?.into_iter();
         let mut launch = variables.fold(self.launch(), |launch, (name, value)| launch.env(name, value));
-        launch.find_program().map_err(not_started)?;
-        if let Some(cwd) = self.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
-            return Err(not_started(LaunchError::Cwd(cwd.clone())));
+        launch.check().map_err(not_started)?;
+        if let Some(missing) = self.attach.iter().find(|file| !file.is_file()) {
+            return Err(exit::usage(anyhow!("there is no file {} to attach", missing.display())));
         }
         let mut signals = Signals::ending()?;
         // Exit 1 is for Pi's failures. A root that can't start is the fault of its options.
@@ -163,6 +167,7 @@ impl LaunchOptions {
         launch = self.tools.iter().fold(launch, Launch::tools);
         launch = self.thinking.iter().fold(launch, Launch::thinking);
         launch = self.extensions.iter().fold(launch, Launch::extension);
+        launch = self.attach.iter().fold(launch, Launch::attach);
         launch = self.cwd.iter().fold(launch, Launch::cwd);
         launch = self.session.iter().fold(launch, Launch::session);
         // Zero is the usual way to say "no limit".
@@ -172,7 +177,7 @@ impl LaunchOptions {
 }
 
 pub(crate) fn not_started(error: LaunchError) -> Exit {
-    let is_misuse = matches!(error, LaunchError::Cwd(_) | LaunchError::EmptyPrompt);
+    let is_misuse = matches!(error, LaunchError::Cwd(_) | LaunchError::EmptyPrompt | LaunchError::Session(_));
     exit::failure(if is_misuse { exit::USAGE } else { Status::NotStarted.code() }, error)
 }
 
@@ -219,6 +224,12 @@ pub(crate) fn print_text(text: &str) -> io::Result<()> {
         text if io::stdout().is_terminal() => console::print(visible_lines(text)),
         text => console::print(text),
     }
+}
+
+/// What Pi said on stderr, unless the run's error has it.
+pub(crate) fn warnings(summary: &Summary) -> Option<&str> {
+    let said = summary.stderr_tail.trim();
+    (!summary.error_message.as_deref().unwrap_or_default().contains(said)).then_some(said)
 }
 
 /// The verdict in a word or two.

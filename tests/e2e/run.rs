@@ -28,7 +28,7 @@ fn the_summary_has_every_field() {
         "exitCode": 0, "stderrTail": "careful\n", "durationMs": summary["durationMs"].as_u64(),
         "usage": { "input": 3, "output": 4, "cacheRead": 0, "cacheWrite": 0, "totalTokens": 7, "cost": 0.25 },
         "dialogs": [{ "agent": "pi", "type": "ui.confirm", "title": "Go?", "outcome": "unanswered" }], "unanswered": 1,
-        "denied": 0,
+        "denied": 0, "model": null,
     });
     assert_eq!(summary, expected);
     assert_eq!(world.lines("events").len(), 11);
@@ -119,7 +119,7 @@ fn settled_work_succeeds_though_pi_or_its_child_lingers() {
 #[test]
 fn the_work_timeout_ends_work_but_not_a_wait() {
     let world = World::new();
-    fails(&run(&world, "hang", &["--work-timeout", "300ms"]), 2, "work timeout");
+    fails(&run(&world, "hang", &["--work-timeout", "300ms"]), 2, "work timeout was hit (300ms)");
     let args = ["run", "do: child leaf; confirm Go?; say x", "--ui", "inbox", "--work-timeout", "5s"];
     let mut run = world.with_fake_pi(&args).start();
     let has_outwaited = |pending: &Value| pending["waitingMs"].as_u64() > Some(5000);

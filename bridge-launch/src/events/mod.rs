@@ -82,6 +82,8 @@ pub struct Message {
     pub error_message: Option<String>,
     /// What it cost.
     pub usage: Usage,
+    /// The model that wrote it, as `provider/id`.
+    pub model: Option<String>,
 }
 
 /// Tokens and cost, as the provider reports them.

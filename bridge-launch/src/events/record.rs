@@ -43,6 +43,22 @@ struct AssistantMessage {
     error_message: Option<String>,
     #[serde(default, deserialize_with = "lenient")]
     usage: Usage,
+    #[serde(default, deserialize_with = "lenient")]
+    provider: Option<String>,
+    #[serde(default, deserialize_with = "lenient")]
+    model: Option<String>,
+}
+
+/// A record whose tool result, compaction or entry may have cost something.
+#[derive(Deserialize)]
+struct Spending {
+    #[serde(alias = "result", alias = "entry")]
+    message: Spent,
+}
+
+#[derive(Deserialize)]
+struct Spent {
+    usage: Usage,
 }
 
 #[derive(Deserialize)]
@@ -86,6 +102,20 @@ impl Event {
                 raw: Payload::within(json.to_string(), 0..json.len()),
             }),
             _ => Self::Line(text.to_string()),
+        }
+    }
+
+    /// What was spent here: on a message, inside a tool, or on a compaction.
+    pub(crate) fn usage(&self) -> Option<Usage> {
+        match self {
+            Self::Message(message) => Some(message.usage),
+            Self::Other { kind, raw }
+                if matches!(&**kind, "message_end" | "compaction_end" | "entry_appended")
+                    && raw.as_str().contains("\"usage\"") =>
+            {
+                Some(raw.read::<Spending>().ok()?.message.usage)
+            }
+            _ => None,
         }
     }
 
@@ -148,8 +178,16 @@ impl Record<'_> {
         Some(match &*self.kind {
             "message_update" => text_delta(self.assistant_message_event?.get())?,
             "message_end" if is_assistants(self.message?) => {
-                let AssistantMessage { content, stop_reason, error_message, usage } = read(self.message)?;
-                Event::Message(Message { text: content.into_text(), stop_reason, error_message, usage })
+                let AssistantMessage { content, stop_reason, error_message, usage, provider, model } =
+                    read(self.message)?;
+                let model = model.map(|id| provider.map_or_else(|| id.clone(), |it| format!("{it}/{id}")));
+                Event::Message(Message {
+                    text: content.into_text(),
+                    stop_reason,
+                    error_message,
+                    usage,
+                    model,
+                })
             }
             "session" => Event::Session { id: read(self.id), cwd: read(self.cwd) },
             "tool_execution_start" => {

@@ -1,5 +1,8 @@
 //! A child process together with its descendants.
 
+mod capture;
+mod mark;
+
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,6 +11,9 @@ use std::time::{Duration, Instant};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+
+pub(crate) use self::capture::capture;
+pub(crate) use self::mark::Mark;
 
 /// Finds a program as a shell would: through `PATH`, and on Windows `PATHEXT`.
 pub fn resolve(program: impl AsRef<OsStr>) -> io::Result<PathBuf> {

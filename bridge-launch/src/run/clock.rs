@@ -4,26 +4,26 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::summary::Stop;
+use super::tally::Stop;
 
-/// How long Pi may stay once its work has settled. With some providers it would stay for 15 s.
+/// How long Pi may stay once it is idle. With some providers it would stay for 15 s.
 const LINGER_TIME: Duration = Duration::from_secs(2);
 
 pub(super) struct Clock {
-    deadline: Option<Instant>,
-    work_deadline: Option<Instant>,
+    deadline: Option<(Instant, Stop)>,
+    work_deadline: Option<(Instant, Stop)>,
     waiting_since: Option<Instant>,
-    settled_at: Option<Instant>,
+    idle_at: Option<Instant>,
 }
 
 impl Clock {
     pub(super) fn new(timeout: Option<Duration>, work_timeout: Option<Duration>, now: Instant) -> Self {
-        let after = |timeout: Option<Duration>| now.checked_add(timeout?);
         Self {
-            deadline: after(timeout),
-            work_deadline: after(work_timeout),
+            deadline: timeout.and_then(|limit| Some((now.checked_add(limit)?, Stop::Timeout(limit)))),
+            work_deadline: work_timeout
+                .and_then(|limit| Some((now.checked_add(limit)?, Stop::WorkTimeout(limit)))),
             waiting_since: None,
-            settled_at: None,
+            idle_at: None,
         }
     }
 
@@ -33,25 +33,22 @@ impl Clock {
 
     pub(super) fn set_waiting(&mut self, is_waiting: bool, now: Instant) {
         if let Some(since) = std::mem::replace(&mut self.waiting_since, is_waiting.then_some(now)) {
-            self.work_deadline = self.work_deadline.and_then(|deadline| deadline.checked_add(now - since));
-            self.settled_at = self.settled_at.map(|_| now);
+            self.work_deadline =
+                self.work_deadline.and_then(|(at, stop)| Some((at.checked_add(now - since)?, stop)));
+            self.idle_at = self.idle_at.map(|_| now);
         }
     }
 
-    pub(super) fn set_settled(&mut self, is_settled: bool, now: Instant) {
-        self.settled_at = is_settled.then(|| self.settled_at.unwrap_or(now));
+    pub(super) fn set_idle(&mut self, is_idle: bool, now: Instant) {
+        self.idle_at = is_idle.then(|| self.idle_at.unwrap_or(now));
     }
 
-    /// The next moment to end Pi, and why. Work that has settled can no longer time out.
+    /// The next moment to end Pi, and why. An idle Pi can no longer time out.
     pub(super) fn next(&self) -> Option<(Instant, Stop)> {
-        let total = self.deadline.map(|at| (at, Stop::Timeout));
-        match (self.waiting_since, self.settled_at) {
-            (Some(_), _) => total,
+        match (self.waiting_since, self.idle_at) {
+            (Some(_), _) => self.deadline,
             (None, Some(at)) => Some((at + LINGER_TIME, Stop::Lingering)),
-            (None, None) => total
-                .into_iter()
-                .chain(self.work_deadline.map(|at| (at, Stop::WorkTimeout)))
-                .min_by_key(|&(at, _)| at),
+            (None, None) => self.deadline.into_iter().chain(self.work_deadline).min_by_key(|&(at, _)| at),
         }
     }
 }
@@ -67,18 +64,18 @@ mod tests {
         let start = Instant::now();
         let mut clock = Clock::new(Some(100 * SECOND), Some(10 * SECOND), start);
         clock.set_waiting(true, start + 4 * SECOND);
-        assert_eq!(clock.next(), Some((start + 100 * SECOND, Stop::Timeout)));
+        assert_eq!(clock.next(), Some((start + 100 * SECOND, Stop::Timeout(100 * SECOND))));
         clock.set_waiting(false, start + 54 * SECOND);
-        assert_eq!(clock.next(), Some((start + 60 * SECOND, Stop::WorkTimeout)));
+        assert_eq!(clock.next(), Some((start + 60 * SECOND, Stop::WorkTimeout(10 * SECOND))));
     }
 
     #[test]
-    fn settled_work_outlives_its_timeout_unless_it_starts_again() {
+    fn an_idle_pi_outlives_its_timeout_unless_it_starts_again() {
         let start = Instant::now();
         let mut clock = Clock::new(Some(10 * SECOND), None, start);
-        clock.set_settled(true, start + 9 * SECOND);
+        clock.set_idle(true, start + 9 * SECOND);
         assert_eq!(clock.next(), Some((start + 9 * SECOND + LINGER_TIME, Stop::Lingering)));
-        clock.set_settled(false, start + 9 * SECOND);
-        assert_eq!(clock.next(), Some((start + 10 * SECOND, Stop::Timeout)));
+        clock.set_idle(false, start + 9 * SECOND);
+        assert_eq!(clock.next(), Some((start + 10 * SECOND, Stop::Timeout(10 * SECOND))));
     }
 }

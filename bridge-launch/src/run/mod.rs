@@ -2,6 +2,7 @@
 
 mod clock;
 mod output;
+mod tally;
 
 use std::future::pending;
 use std::io;
@@ -10,13 +11,15 @@ use std::time::Duration;
 
 use pi_bridge_root::Grant;
 use tokio::io::AsyncWriteExt;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::clock::Clock;
 use self::output::Output;
-use crate::process::Tree;
-use crate::summary::{Stage, Stop, Strictness, Tally};
+pub(crate) use self::tally::Strictness;
+use self::tally::{Stop, Tally};
+use crate::process::{Mark, Tree};
 use crate::template::is_command;
 use crate::{Event, Launch, Summary};
 
@@ -43,6 +46,9 @@ enum Phase {
 pub struct Run {
     /// Taken only by `drop`.
     tree: Option<Tree>,
+    mark: Mark,
+    /// The killing of what a run that was cut short has left behind.
+    sweep: Option<JoinHandle<()>>,
     output: Output,
     grant: Option<Grant>,
     clock: Clock,
@@ -61,6 +67,7 @@ pub struct Run {
 impl Run {
     pub(crate) fn new(
         mut tree: Tree,
+        mark: Mark,
         prompt: String,
         grant: Option<Grant>,
         launch: &Launch,
@@ -71,6 +78,8 @@ impl Run {
         let started = Instant::now();
         Ok(Self {
             tree: Some(tree),
+            mark,
+            sweep: None,
             output: Output::new(stdout, stderr, launch.events.clone()),
             grant,
             clock: Clock::new(launch.timeout, launch.work_timeout, started),
@@ -96,6 +105,10 @@ impl Run {
                 self.tally.add(&event);
                 return Some(event);
             }
+            if let Some(sweep) = &mut self.sweep {
+                _ = sweep.await;
+                self.sweep = None;
+            }
             if let Phase::Exited { drain_until, drained, .. } = &mut self.phase {
                 if !self.output.is_open() {
                     tokio::select! {
@@ -116,7 +129,7 @@ impl Run {
 
     /// Waits for one thing to happen to a live Pi.
     async fn supervise(&mut self) -> Option<Event> {
-        self.clock.set_settled(self.tally.stage == Stage::Settled, Instant::now());
+        self.clock.set_idle(self.tally.is_idle(), Instant::now());
         let (alarm, reason) = match self.phase {
             Phase::Stopping { kill_at } => (kill_at, None),
             _ => self.clock.next().unzip(),
@@ -126,6 +139,8 @@ impl Run {
             biased;
             exit = tree.wait() => {
                 self.phase = Phase::Exited { exit: exit.ok(), drain_until: Instant::now() + DRAIN_TIME, drained: 0 };
+                let mark = self.is_cut_short().then(|| self.mark.clone());
+                self.sweep = mark.map(|mark| tokio::task::spawn_blocking(move || mark.kill_bearers()));
             }
             () = or_never(self.grant.as_ref().map(|grant| grant.until_waiting(will_wait))) => {
                 self.clock.set_waiting(will_wait, Instant::now());
@@ -143,14 +158,23 @@ impl Run {
     }
 
     /// Asks Pi to end, and kills its process group if it hasn't within 2 s. The summary then says
-    /// that it was interrupted, unless its work had settled.
+    /// that it was interrupted, unless Pi was idle.
     pub fn stop(&mut self) {
-        self.end(if self.tally.stage == Stage::Settled { Stop::Lingering } else { Stop::Asked });
+        self.end(if self.tally.is_idle() { Stop::Lingering } else { Stop::Asked });
     }
 
     /// While held, Pi's output is left unread, so that Pi waits. The timeouts still hold.
     pub fn hold_output(&mut self, is_held: bool) {
         self.is_held = is_held;
+    }
+
+    /// What it has cost so far.
+    pub(crate) fn cost(&self) -> f64 {
+        self.tally.summary.usage.cost
+    }
+
+    fn is_cut_short(&self) -> bool {
+        self.stop.is_some_and(|stop| stop != Stop::Lingering)
     }
 
     fn end(&mut self, reason: Stop) {
@@ -194,7 +218,11 @@ impl Drop for Run {
         self.stop();
         // A thread, since the runtime may be ending too. Dropping the tree kills what is left.
         if let Some(tree) = self.tree.take_if(|_| !matches!(self.phase, Phase::Exited { .. })) {
-            _ = std::thread::Builder::new().spawn(move || tree.drop_after(STOP_TIME));
+            let mark = self.is_cut_short().then(|| self.mark.clone());
+            _ = std::thread::Builder::new().spawn(move || {
+                tree.drop_after(STOP_TIME);
+                mark.inspect(Mark::kill_bearers);
+            });
         }
     }
 }

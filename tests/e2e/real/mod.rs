@@ -10,6 +10,7 @@ mod remote;
 mod root;
 mod screens;
 mod sessions;
+mod verdicts;
 
 use std::path::Path;
 use std::process::Command;

@@ -14,6 +14,8 @@ pub(crate) enum Turn {
     Call(String, &'static str, Value),
     /// Several calls at once.
     Calls(Vec<(&'static str, Value)>),
+    /// Text that ends at the output limit.
+    CutOff,
     /// An HTTP error, after which the script goes on.
     Fail(u16),
 }
@@ -31,11 +33,12 @@ pub(crate) fn bash(text: &str, command: &str) -> Turn {
 }
 
 /// Makes `mock/m` the default model of the Pi whose folder is `agent_dir`. It follows the first
-/// script whose key is in the prompt, and repeats any other prompt.
+/// script whose key is in the prompt, and repeats any other prompt. Each response costs a cent.
 pub(crate) fn serve(agent_dir: &Path, scripts: Vec<(&'static str, Vec<Turn>)>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/v1", listener.local_addr().unwrap());
-    let provider = json!({ "baseUrl": url, "api": "openai-completions", "apiKey": "x", "models": [{ "id": "m", "contextWindow": 10_000_000 }] });
+    let price = json!({ "input": 1000, "output": 0, "cacheRead": 0, "cacheWrite": 0 });
+    let provider = json!({ "baseUrl": url, "api": "openai-completions", "apiKey": "x", "models": [{ "id": "m", "contextWindow": 10_000_000, "cost": price }] });
     let settings = json!({ "defaultProvider": "mock", "defaultModel": "m", "quietStartup": true, "retry": { "baseDelayMs": 1 } });
     fs::create_dir_all(agent_dir).unwrap();
     fs::write(agent_dir.join("models.json"), json!({ "providers": { "mock": provider } }).to_string())
@@ -101,6 +104,7 @@ fn respond(stream: &TcpStream, scripts: &mut [(&str, Vec<Turn>)]) -> Option<()> 
         Turn::Call(text, name, arguments) => {
             (200, words(text, None) + &calls(vec![(name, arguments)]) + &usage)
         }
+        Turn::CutOff => (200, words("Half a".into(), Some("length")) + &usage),
         Turn::Calls(all) => (200, calls(all) + &usage),
         Turn::Fail(status) => (status, json!({ "error": { "message": "scripted failure" } }).to_string()),
     };

@@ -132,6 +132,28 @@ impl World {
         command
     }
 
+    /// What git prints in `folder`.
+    #[cfg(unix)]
+    #[track_caller]
+    pub(crate) fn git(&self, folder: &str, args: &str) -> String {
+        self.program("git").args(["-C", folder]).args(args.split(' ')).run().exits(0).stdout.trim_end().into()
+    }
+
+    /// Makes `folder` a repository, with one commit of what it holds and a file `notes`.
+    #[cfg(unix)]
+    pub(crate) fn repository(&self, folder: &str) {
+        self.write(&format!("{folder}/notes"), "start\n");
+        for args in [
+            "init -b main",
+            "config user.name Test",
+            "config user.email t@example.com",
+            "add .",
+            "commit -m start",
+        ] {
+            self.git(folder, args);
+        }
+    }
+
     pub(crate) fn cli(&self, args: &[&str]) -> Command {
         let mut command = self.program(BINARY);
         command.args(args);
