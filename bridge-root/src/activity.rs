@@ -1,11 +1,12 @@
 //! What a launcher learns of the requests that its agent made.
 
-use pi_bridge_protocol::Outcome;
 use pi_bridge_protocol::text::excerpt;
+use pi_bridge_protocol::wire::Message;
+use pi_bridge_protocol::{AgentPath, Failure, Outcome, Payload};
 use serde::{Deserialize, Serialize};
 
-use crate::Request;
 use crate::ending::Ending;
+use crate::{Request, RequestId};
 
 /// What the holders of one [`Grant`] have asked.
 #[derive(Clone, Debug, Default)]
@@ -71,7 +72,47 @@ pub struct DialogRecord {
     pub answerer: Option<String>,
 }
 
+/// What a line of the log has of a record.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Logged {
+    version: u32,
+    agent_path: AgentPath,
+    label: Option<String>,
+    content_type: String,
+    payload: Payload,
+    outcome: Outcome,
+    reply: Option<Payload>,
+    decided_by: Option<String>,
+    rule: Option<String>,
+    answerer: Option<String>,
+}
+
 impl DialogRecord {
+    /// Reads a line of a root's log, if it is one that this version knows.
+    pub fn from_log_line(line: &str) -> Option<Self> {
+        let logged =
+            serde_json::from_str(line).ok().filter(|it: &Logged| it.version == crate::log::VERSION)?;
+        let Logged {
+            agent_path,
+            label,
+            content_type,
+            payload,
+            outcome,
+            reply,
+            decided_by,
+            rule,
+            answerer,
+            ..
+        } = logged;
+        let request =
+            Request::new(RequestId::default(), Message::request(&content_type, payload), crate::now());
+        let ending =
+            Ending { result: reply.ok_or_else(Failure::cancelled), ..Ending::failed(Failure::cancelled()) };
+        let agent = excerpt(&agent_path.to_string(), 200).into();
+        Some(Self { agent, label, outcome, decided_by, rule, answerer, ..Self::new(&request, &ending) })
+    }
+
     pub(crate) fn new(request: &Request, ending: &Ending) -> Self {
         let start = |text: String| text.chars().take(1000).collect();
         let words = |reply| request.as_dialog()?.describe(reply).ok()?;

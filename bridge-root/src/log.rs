@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use crate::ending::Ending;
 use crate::{Request, millis};
 
-const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
 /// While this much waits to be written, the root takes no new request.
 pub(crate) const BACKLOG_BYTES: usize = 256 << 20;
