@@ -229,6 +229,11 @@ impl Launch {
         self.command().map(drop)
     }
 
+    /// The argument for Pi, such as `--continue`, that would give every run the same conversation.
+    pub fn shared_conversation(&self) -> Option<&'static str> {
+        self.session.as_ref().map(|_| "--session").or_else(|| session::picked_by(&self.args))
+    }
+
     /// Starts Pi on the bridge that this process inherited, if any. It needs a Tokio runtime.
     pub fn spawn(&self, prompt: impl Into<String>) -> Result<Run, LaunchError> {
         self.start(prompt.into(), build_ui_bridge_env(self.agent_name()), None)

@@ -29,7 +29,10 @@ mod session;
 mod summary;
 mod template;
 
-pub use batch::{Batch, Progress, Results, ResultsError, Task, TaskError, TaskResult};
+pub use batch::{
+    Batch, Diffstat, Limit, Progress, Results, ResultsError, Task, TaskError, TaskResult, WorktreeError,
+    Worktrees,
+};
 /// For the fuzzer.
 #[doc(hidden)]
 pub use events::decoder;

@@ -116,3 +116,14 @@ pub struct Summary {
     #[serde(default)]
     pub model: Option<String>,
 }
+impl Summary {
+    /// This run's verdict, with what an `earlier` attempt did and spent added in.
+    pub(crate) fn after(mut self, earlier: Self) -> Self {
+        self.turns += earlier.turns;
+        self.tool_calls += earlier.tool_calls;
+        self.denied += earlier.denied;
+        self.usage += earlier.usage;
+        self.dialogs.splice(..0, earlier.dialogs);
+        self
+    }
+}

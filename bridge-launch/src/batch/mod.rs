@@ -1,9 +1,16 @@
 //! Many runs, a few at a time.
 
+mod check;
+mod git;
+mod job;
+mod names;
 mod results;
 mod task;
+mod worktree;
+mod worktrees;
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -11,15 +18,22 @@ use futures_util::future::select_all;
 use pi_bridge_root::Root;
 use tokio::time::{Instant, timeout_at};
 
+use self::job::{Job, Terms};
 pub use self::results::{Results, ResultsError, TaskResult};
 pub use self::task::{Task, TaskError};
-use crate::{Event, Launch, LaunchError, Run, Status, Summary, template};
+pub use self::worktree::Diffstat;
+pub use self::worktrees::{WorktreeError, Worktrees};
+use crate::{Event, Launch, Status, template};
 
 /// A task that has waited this long for an answer gives its place to the next.
 const PARK_TIME: Duration = Duration::from_secs(1);
 
 /// How many waiting tasks may give up their places. Each is still a Pi in memory.
 const MAX_PARKED: usize = 32;
+
+/// The open files that a task may take, with its connections, and those that the rest of the process keeps.
+const FILES_FOR_A_TASK: u64 = 8;
+const FILES_KEPT: u64 = 24;
 
 /// News of a task, named by its place in the list, from 0.
 #[derive(Clone, Debug)]
@@ -40,12 +54,14 @@ enum Starts {
     Stopped,
 }
 
-#[derive(Debug)]
-struct Running {
-    index: usize,
-    task: Task,
-    run: Run,
-    waiting_since: Option<Instant>,
+/// Why a batch left tasks unstarted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// See [`Batch::max_cost`].
+    Cost,
+    /// See [`Batch::max_failures`].
+    Failures,
 }
 
 /// Runs tasks under one root, each as an agent with a name and a token of its own.
@@ -69,10 +85,17 @@ pub struct Batch<'a> {
     root: &'a Root,
     launch: Launch,
     queue: std::iter::Enumerate<std::vec::IntoIter<Task>>,
-    running: Vec<Running>,
-    /// A task that could not start, between its two pieces of news.
-    unstarted: Option<(usize, Task, Summary)>,
+    running: Vec<Job>,
     jobs: usize,
+    /// How many Pis the limit on open files has room for.
+    capacity: usize,
+    worktrees: Worktrees,
+    sessions: Option<PathBuf>,
+    check: Option<String>,
+    retries: u32,
+    /// What may yet be spent, and how many more tasks may fail, leaving out those that run.
+    budget: f64,
+    failures_left: usize,
     fail_fast: bool,
     /// In a chain, the final text of the step before.
     previous: Option<String>,
@@ -88,8 +111,14 @@ impl<'a> Batch<'a> {
             launch,
             queue: tasks.into_iter().enumerate(),
             running: Vec::new(),
-            unstarted: None,
             jobs: 4,
+            capacity: capacity(),
+            worktrees: Worktrees::default(),
+            sessions: None,
+            check: None,
+            retries: 0,
+            budget: f64::INFINITY,
+            failures_left: usize::MAX,
             fail_fast: false,
             previous: None,
             starts: Starts::Allowed,
@@ -112,10 +141,60 @@ impl<'a> Batch<'a> {
         Self { fail_fast, ..self }
     }
 
+    /// Runs each task that was planned in its worktree, and commits there what it leaves, however it ends.
+    pub fn worktrees(self, worktrees: Worktrees) -> Self {
+        Self { worktrees, ..self }
+    }
+
+    /// Keeps the transcript of each task that names no session as a new file in this folder.
+    pub fn sessions(self, folder: impl Into<PathBuf>) -> Self {
+        Self { sessions: Some(folder.into()), ..self }
+    }
+
+    /// A task succeeds only if this shell command then does, in the task's folder and within its timeout.
+    pub fn verify(self, command: impl Into<String>) -> Self {
+        Self { check: Some(command.into()), ..self }
+    }
+
+    /// Runs a failed task up to this many times more, and tells it what went wrong.
+    pub fn retries(self, retries: u32) -> Self {
+        Self { retries, ..self }
+    }
+
+    /// Starts no task and no retry once this many dollars have been spent. Those that run go on.
+    pub fn max_cost(self, dollars: f64) -> Self {
+        Self { budget: dollars, ..self }
+    }
+
+    /// Starts no task once this many have failed. Those that run go on.
+    pub fn max_failures(self, count: NonZeroUsize) -> Self {
+        Self { failures_left: count.get(), ..self }
+    }
+
+    /// How many tasks can run at once within this process's limit on open files.
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// What the cost or the failures have reached, if either keeps tasks from starting.
+    pub fn limit_reached(&self) -> Option<Limit> {
+        let limit = if self.failures_left == 0 {
+            Some(Limit::Failures)
+        } else {
+            self.is_spent().then_some(Limit::Cost)
+        };
+        limit.filter(|_| self.queue.len() > 0)
+    }
+
+    fn is_spent(&self) -> bool {
+        // Ten times 0.1 is a little less than 1.
+        self.running.iter().map(Job::cost).sum::<f64>() + 1e-9 >= self.budget
+    }
+
     /// Starts no more tasks, and ends those that run. Their results still come from [`Self::next`].
     pub fn stop(&mut self) {
         self.starts = Starts::Stopped;
-        self.running.iter_mut().for_each(|running| running.run.stop());
+        self.running.iter_mut().for_each(Job::stop);
     }
 
     /// While held, no task starts, as when a result has yet to reach the disk. Those that run go on.
@@ -125,21 +204,18 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// [Holds the output](Run::hold_output) of the tasks that run now.
+    /// [Holds the output](crate::Run::hold_output) of the tasks that run now.
     pub fn hold_output(&mut self, is_held: bool) {
-        self.running.iter_mut().for_each(|running| running.run.hold_output(is_held));
+        self.running.iter_mut().filter_map(Job::run).for_each(|run| run.hold_output(is_held));
     }
 
-    /// The worst status so far, leaving out the tasks that stopping cut short.
+    /// The worst status so far, leaving out the tasks that stopping cut short. A limit is a failure.
     pub fn status(&self) -> Status {
-        self.status
+        self.status.max(self.limit_reached().map_or(Status::Success, |_| Status::Failed))
     }
 
     /// Drives the batch to its next piece of news, or `None` at its end. Cancel safe.
     pub async fn next(&mut self) -> Option<Progress> {
-        if let Some((index, task, summary)) = self.unstarted.take() {
-            return Some(self.finished(index, &task, summary));
-        }
         loop {
             let now = Instant::now();
             if self.has_room(now)
@@ -148,7 +224,7 @@ impl<'a> Batch<'a> {
                 return Some(self.start(index, task));
             }
             if self.running.is_empty() {
-                if self.starts == Starts::Held && self.queue.len() > 0 {
+                if self.starts == Starts::Held && self.queue.len() > 0 && self.limit_reached().is_none() {
                     std::future::pending::<()>().await;
                 }
                 return None;
@@ -156,7 +232,13 @@ impl<'a> Batch<'a> {
             let park_times =
                 self.running.iter().filter_map(|running| Some(running.waiting_since? + PARK_TIME));
             let next_park = park_times.filter(|&at| at > now).min();
-            let events = select_all(self.running.iter_mut().map(|running| Box::pin(running.run.next())));
+            let terms = Terms {
+                root: self.root,
+                retries: if self.is_spent() { 0 } else { self.retries },
+                may_wait: self.running.iter_mut().any(|job| job.run().is_some()),
+                check: self.check.as_deref(),
+            };
+            let events = select_all(self.running.iter_mut().map(|job| Box::pin(job.next(terms))));
             let events = events.map(|(event, at, _)| (event, at));
             let (event, at) = match next_park {
                 Some(deadline) => match timeout_at(deadline, events).await {
@@ -169,7 +251,7 @@ impl<'a> Batch<'a> {
             let mut running = self.running.remove(at);
             let index = running.index;
             let Some(event) = event else {
-                return Some(self.finished(index, &running.task, running.run.summarize()));
+                return Some(self.finished(index, running.into_result()));
             };
             if let Event::Waiting(is_waiting) = event {
                 running.waiting_since = is_waiting.then(Instant::now);
@@ -180,41 +262,41 @@ impl<'a> Batch<'a> {
     }
 
     fn has_room(&self, now: Instant) -> bool {
-        let is_parked =
-            |running: &&Running| running.waiting_since.is_some_and(|since| since + PARK_TIME <= now);
+        let is_parked = |running: &&Job| running.waiting_since.is_some_and(|since| since + PARK_TIME <= now);
         let places = match self.previous {
             Some(_) => 1,
             None => self.jobs.saturating_add(self.running.iter().filter(is_parked).count().min(MAX_PARKED)),
         };
-        self.starts == Starts::Allowed && self.running.len() < places
+        self.starts == Starts::Allowed
+            && self.running.len() < places.min(self.capacity)
+            && self.limit_reached().is_none()
     }
 
     fn start(&mut self, index: usize, mut task: Task) -> Progress {
         if let Some(previous) = &self.previous {
-            let prompt = template::fill(task.prompt(), "{previous}", previous);
+            let prompt = template::fill(task.prompt(), &[("previous", previous)]);
             task = task.with_prompt(prompt);
         }
         let stem = if self.previous.is_some() { "step" } else { "task" };
         let agent = task.agent(self.launch.agent.as_deref().unwrap_or(stem));
-        match task.apply_to(self.launch.clone()).agent(&agent).spawn_under(self.root, task.prompt()) {
-            Ok(run) => self.running.push(Running { index, task, run, waiting_since: None }),
-            Err(error) => {
-                let status = if matches!(error, LaunchError::EmptyPrompt) {
-                    Status::Failed
-                } else {
-                    Status::NotStarted
-                };
-                let summary =
-                    Summary { status, error_message: Some(error.to_string()), ..Summary::default() };
-                self.unstarted = Some((index, task, summary));
-            }
-        }
+        let mut launch = task.apply_to(self.launch.clone()).agent(&agent);
+        launch.session =
+            launch.session.or_else(|| Some(job::fresh_session(self.sessions.as_ref()?, task.id())));
+        self.running.push(Job::new(
+            index,
+            launch,
+            self.worktrees.take(&task),
+            TaskResult::begin(&task, &agent),
+        ));
         Progress::Started(index, agent)
     }
 
-    fn finished(&mut self, index: usize, task: &Task, summary: Summary) -> Progress {
-        if summary.status != Status::Interrupted {
+    fn finished(&mut self, index: usize, result: TaskResult) -> Progress {
+        let summary = &result.summary;
+        self.budget -= summary.usage.cost;
+        if !matches!(summary.status, Status::Success | Status::Interrupted) {
             self.status = self.status.max(summary.status);
+            self.failures_left = self.failures_left.saturating_sub(1);
         }
         if self.fail_fast && summary.status != Status::Success {
             self.stop();
@@ -222,6 +304,16 @@ impl<'a> Batch<'a> {
         if let Some(previous) = &mut self.previous {
             previous.clone_from(&summary.final_text);
         }
-        Progress::Finished(index, TaskResult::new(task, summary).into())
+        Progress::Finished(index, result.into())
     }
+}
+
+/// A Pi that started with the last free descriptor could not reach the root.
+fn capacity() -> usize {
+    #[cfg(unix)]
+    let files = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    #[cfg(not(unix))]
+    let files = None;
+    let tasks = files.map_or(u64::MAX, |files: u64| files.saturating_sub(FILES_KEPT) / FILES_FOR_A_TASK);
+    usize::try_from(tasks).unwrap_or(usize::MAX).max(1)
 }

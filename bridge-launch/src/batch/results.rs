@@ -5,19 +5,25 @@ use std::fmt;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::text::visible_json;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Status, Summary, Task};
+use crate::{Diffstat, Status, Summary, Task};
 
 const VERSION: u32 = 1;
+
+/// A child that a killed batch had just forked holds the lock for a moment more.
+const LOCK_TRIES: u32 = 100;
+const LOCK_PAUSE: Duration = Duration::from_millis(20);
 
 /// How a task ended. It displays as its line of JSON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TaskResult {
     /// The version of this format.
@@ -26,14 +32,59 @@ pub struct TaskResult {
     pub id: String,
     /// What Pi was asked, after substitution.
     pub prompt: String,
+    /// The name that starts its agent paths in the log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// When it started, in RFC 3339.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<String>,
+    /// How many times Pi ran. Turns, tool calls, dialogs, denials and usage count all of them.
+    #[serde(default = "one")]
+    pub attempts: u32,
+    /// Whether the check passed, if it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
+    /// The branch that has its work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// The commit that the batch started at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// How the branch differs from that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diffstat: Option<Diffstat>,
+    /// Its worktree, if that was kept for what the branch lacks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
+    /// The file that has its transcript.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
     /// What came of it.
     #[serde(flatten)]
     pub summary: Summary,
 }
 
+fn one() -> u32 {
+    1
+}
+
 impl TaskResult {
-    pub(crate) fn new(task: &Task, summary: Summary) -> Self {
-        Self { version: VERSION, id: task.id().into(), prompt: task.prompt().into(), summary }
+    pub(super) fn begin(task: &Task, agent: &str) -> Self {
+        Self {
+            version: VERSION,
+            id: task.id().into(),
+            prompt: task.prompt().into(),
+            agent: Some(agent.into()),
+            started_at: Some(humantime::format_rfc3339_millis(SystemTime::now()).to_string()),
+            attempts: 0,
+            verified: None,
+            branch: None,
+            base: None,
+            diffstat: None,
+            worktree: None,
+            session: None,
+            summary: Summary::default(),
+        }
     }
 }
 
@@ -87,26 +138,17 @@ impl Results {
     /// Opens a file to add to it, or starts one. A last line that a crash tore is removed.
     pub fn resume(path: &Path) -> Result<Self, ResultsError> {
         let mut results = Self::open(path, File::options().read(true).create(true))?;
-        let (mut reader, mut line, mut whole_bytes) = (BufReader::new(&results.file), Vec::new(), 0);
-        let mut ends_line = true;
-        for number in 1.. {
-            line.clear();
-            if reader.read_until(b'\n', &mut line)? == 0 {
-                break;
-            }
-            let text = String::from_utf8_lossy(&line);
-            let text = text.trim_start_matches('\u{feff}').trim();
-            match serde_json::from_str::<Recorded>(text) {
-                Ok(recorded) if recorded.version == VERSION => {
-                    let key = key(&recorded.id, &recorded.prompt);
-                    results.succeeded.extend((recorded.exit_code == Status::Success).then_some(key));
-                }
-                _ if text.is_empty() => {}
-                Err(_) if !line.ends_with(b"\n") && starts_as_result(text) => break,
-                _ => return Err(ResultsError::Foreign(number)),
-            }
-            whole_bytes += line.len() as u64;
-            ends_line = line.ends_with(b"\n");
+        let (whole_bytes, ends_line) = scan(&results.file, |text| {
+            let recorded: Recorded =
+                serde_json::from_str(text).ok().filter(|it: &Recorded| it.version == VERSION)?;
+            let key = key(&recorded.id, &recorded.prompt);
+            results.succeeded.extend((recorded.exit_code == Status::Success).then_some(key));
+            Some(())
+        })?;
+        // An earlier release left it open to all. If it is another user's, the mode is theirs to choose.
+        #[cfg(unix)]
+        {
+            _ = results.file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
         }
         results.file.set_len(whole_bytes)?;
         results.file.seek(io::SeekFrom::End(0))?;
@@ -116,18 +158,30 @@ impl Results {
         Ok(results)
     }
 
+    /// Every whole result in a file, which a batch may still be writing. It changes nothing.
+    pub fn read(file: impl io::Read) -> Result<Vec<TaskResult>, ResultsError> {
+        let mut results = Vec::new();
+        scan(file, |text| {
+            results.push(serde_json::from_str(text).ok().filter(|it: &TaskResult| it.version == VERSION)?);
+            Some(())
+        })?;
+        Ok(results)
+    }
+
     /// Opens the file as its only writer. Others may read it meanwhile.
     fn open(path: &Path, options: &mut OpenOptions) -> Result<Self, ResultsError> {
         // A lock on Windows would bar readers too, so there the file is opened as shared for reading.
         const WINDOWS_SHARING_VIOLATION: i32 = 32;
         #[cfg(windows)]
         std::os::windows::fs::OpenOptionsExt::share_mode(options, 1);
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
         let file = options.write(true).open(path).map_err(|error| match error.raw_os_error() {
             Some(WINDOWS_SHARING_VIOLATION) if cfg!(windows) => ResultsError::InUse,
             _ if error.kind() == io::ErrorKind::AlreadyExists => ResultsError::Exists,
             _ => error.into(),
         })?;
-        if cfg!(unix) && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        if cfg!(unix) && stays_locked(&file) {
             return Err(ResultsError::InUse);
         }
         Ok(Self { file, succeeded: HashSet::new() })
@@ -143,6 +197,35 @@ impl Results {
         self.file.write_all(format!("{result}\n").as_bytes())?;
         self.file.sync_data()
     }
+}
+
+/// Gives `take` each line but a torn last one. Returns their length, and whether they end in a newline.
+fn scan(file: impl io::Read, mut take: impl FnMut(&str) -> Option<()>) -> Result<(u64, bool), ResultsError> {
+    let (mut reader, mut line, mut whole_bytes, mut ends_line) = (BufReader::new(file), Vec::new(), 0, true);
+    for number in 1.. {
+        line.clear();
+        if reader.read_until(b'\n', &mut line)? == 0 {
+            break;
+        }
+        let text = String::from_utf8_lossy(&line);
+        let text = text.trim_start_matches('\u{feff}').trim();
+        if !text.is_empty() && take(text).is_none() {
+            if !line.ends_with(b"\n") && starts_as_result(text) {
+                break;
+            }
+            return Err(ResultsError::Foreign(number));
+        }
+        whole_bytes += line.len() as u64;
+        ends_line = line.ends_with(b"\n");
+    }
+    Ok((whole_bytes, ends_line))
+}
+
+fn stays_locked(file: &File) -> bool {
+    (0..LOCK_TRIES).all(|tries| {
+        std::thread::sleep(LOCK_PAUSE * tries.min(1));
+        matches!(file.try_lock(), Err(TryLockError::WouldBlock))
+    })
 }
 
 fn starts_as_result(text: &str) -> bool {
@@ -165,8 +248,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("out");
         let tasks = Task::from_text("é 🦀\n\"two\"");
-        let lines: Vec<_> =
-            tasks.iter().map(|task| TaskResult::new(task, Summary::default()).to_string()).collect();
+        let lines: Vec<_> = tasks.iter().map(|task| TaskResult::begin(task, "a").to_string()).collect();
         let whole = lines.join("\n") + "\n";
         for cut in 0..=whole.len() {
             fs::write(&path, &whole.as_bytes()[..cut]).unwrap();
@@ -191,6 +273,16 @@ mod tests {
             assert!(matches!(Results::resume(&path), Err(ResultsError::Foreign(1))));
             assert_eq!(fs::read_to_string(&path).unwrap(), text);
         }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_lock_that_outlives_its_batch_for_a_moment_is_waited_for() {
+        let dir = tempfile::tempdir().unwrap();
+        let inherited = Results::create(&dir.path().join("out")).unwrap().file;
+        let mut child = std::process::Command::new("sleep").arg("0.1").stdin(inherited).spawn().unwrap();
+        Results::resume(&dir.path().join("out")).unwrap();
+        child.wait().unwrap();
     }
 
     #[test]

@@ -1,33 +1,45 @@
 //! What a batch or a chain is to do, and the files that say so.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use pi_bridge_protocol::Payload;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{Launch, template};
 
-/// One prompt, and what differs for it from the batch's [`Launch`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// One prompt, and what differs for it from the batch's [`Launch`]. It serializes as its line of a task file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Task {
     id: String,
     /// What tells its agent from the others: its own id, or else its number.
+    #[serde(skip)]
     label: String,
+    #[serde(flatten)]
     spec: Spec,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with a \"prompt\"")]
 struct Spec {
+    #[serde(skip_serializing)]
     id: Option<Id>,
     prompt: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<Tools>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     cwd: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     session: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeout: Option<Timeout>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -37,11 +49,33 @@ enum Id {
     Number(i64),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "\"tools\" must be a string or an array of strings")]
 enum Tools {
     Joined(String),
     List(Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "serde_json::Value", into = "String")]
+struct Timeout(Duration);
+
+impl TryFrom<serde_json::Value> for Timeout {
+    type Error = String;
+
+    fn try_from(value: serde_json::Value) -> Result<Self, String> {
+        let parsed =
+            value.as_str().and_then(|text| humantime::parse_duration(&text.trim().to_lowercase()).ok());
+        parsed
+            .map(Self)
+            .ok_or_else(|| format!("the timeout {value} must have a unit, as in \"90s\" or \"1h30m\""))
+    }
+}
+
+impl From<Timeout> for String {
+    fn from(Timeout(limit): Timeout) -> Self {
+        humantime::format_duration(limit).to_string()
+    }
 }
 
 /// What is wrong with a line of a task file.
@@ -70,8 +104,15 @@ impl Task {
         Self::from_prompts(lines(text).map(|(_, line)| line))
     }
 
-    /// A task for each line that isn't blank: `{id?, prompt, agent?, model?, tools?, cwd?, session?}`.
+    /// A task for each line that isn't blank: `{id?, prompt, agent?, model?, tools?, cwd?, session?, timeout?}`.
     pub fn from_json_lines(text: &str) -> Result<Vec<Self>, TaskError> {
+        Self::from_objects(lines(text))
+    }
+
+    /// The same from any kind of file: each task as such an object, with the line that an error should name.
+    pub fn from_objects<'a>(
+        objects: impl IntoIterator<Item = (usize, &'a str)>,
+    ) -> Result<Vec<Self>, TaskError> {
         let (mut ids, mut first_lines) = (Ids::default(), HashMap::new());
         let read = |(line, text)| {
             let task = ids.task(Spec::parse(text).map_err(|cause| TaskError { line, cause })?);
@@ -82,7 +123,7 @@ impl Task {
                 None => Ok(task),
             }
         };
-        lines(text).map(read).collect()
+        objects.into_iter().map(read).collect()
     }
 
     /// Its own id; or else one made from its contents, so that it holds wherever the line moves.
@@ -98,8 +139,31 @@ impl Task {
     /// Puts the prompt in place of each `{}` in `template`. It never becomes a `/command` there.
     #[must_use]
     pub fn wrapped_in(self, template: &str) -> Self {
-        let prompt = template::fill(template, "{}", self.prompt());
+        self.wrapped_with(template, &[])
+    }
+
+    /// Like [`Self::wrapped_in`], and each of the `values` takes the place of `{its name}`, in any letter case.
+    #[must_use]
+    pub fn wrapped_with(self, template: &str, values: &[(&str, &str)]) -> Self {
+        let prompt = template::fill(template, &[&[("", self.prompt())], values].concat());
         self.with_prompt(prompt)
+    }
+
+    /// Which of `count` shares it is in, from 0. That depends on its id alone, and never changes.
+    pub fn share(&self, count: NonZeroU32) -> u32 {
+        let hash = Sha256::digest(&self.id);
+        u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]) % count
+    }
+
+    /// The folder that it could change under `launch`, unless it has only Pi's read-only tools.
+    pub fn writes_in(&self, launch: &Launch) -> Option<PathBuf> {
+        let is_read_only = |tool: &str| ["", "read", "grep", "find", "ls"].contains(&tool.trim());
+        let tools = self.spec.tools.as_ref().map(Tools::joined).or_else(|| launch.tools.clone());
+        (!tools.is_some_and(|tools| tools.split(',').all(is_read_only))).then(|| self.folder(launch).into())
+    }
+
+    pub(crate) fn folder<'a>(&'a self, launch: &'a Launch) -> &'a Path {
+        self.spec.cwd.as_deref().or(launch.cwd.as_deref()).unwrap_or(Path::new("."))
     }
 
     pub(crate) fn with_prompt(mut self, prompt: String) -> Self {
@@ -112,8 +176,11 @@ impl Task {
         self.spec.agent.clone().unwrap_or_else(|| format!("{stem}-{}", self.label))
     }
 
-    pub(crate) fn apply_to(&self, launch: Launch) -> Launch {
-        let Spec { model, tools, cwd, session, .. } = &self.spec;
+    pub(crate) fn apply_to(&self, mut launch: Launch) -> Launch {
+        let Spec { model, tools, cwd, session, timeout, .. } = &self.spec;
+        if let &Some(Timeout(limit)) = timeout {
+            launch.timeout = (!limit.is_zero()).then_some(limit);
+        }
         let launch = model.iter().fold(launch, Launch::model);
         let launch = tools.iter().map(Tools::joined).fold(launch, Launch::tools);
         session.iter().fold(cwd.iter().fold(launch, Launch::cwd), Launch::session)
@@ -131,7 +198,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 impl Spec {
     fn parse(line: &str) -> Result<Self, String> {
         if !line.starts_with('{') {
-            return Err("each line must be one JSON object with a \"prompt\"".into());
+            return Err("each task must be one JSON object with a \"prompt\"".into());
         }
         let spec: Self = line.parse::<Payload>().and_then(|json| json.read()).map_err(|error| {
             // The line within a line is always 1, and would only mislead.
@@ -210,6 +277,7 @@ mod tests {
             (r#"{"prompt":" "}"#, "the prompt is empty"),
             (r#"{"prompt":"b","cwd":"no/such/dir"}"#, "not a directory"),
             (r#"{"prompt":"b","tools":7}"#, "\"tools\" must be"),
+            (r#"{"prompt":"b","timeout":30}"#, "must have a unit"),
             (r#"{"prompt":"b""#, "EOF while parsing an object at column 13"),
             (r#"[null,"b"]"#, "one JSON object"),
         ] {

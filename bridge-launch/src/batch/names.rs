@@ -1,0 +1,28 @@
+//! A task's id as the name of a file or a branch. An id that won't do gets a hash, so that two never meet.
+
+use sha2::{Digest, Sha256};
+
+const LONGEST: usize = 100;
+
+/// Distinct even where letter case is ignored.
+pub(super) fn file_name(id: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
+    if (1..LONGEST).contains(&id.len()) && id.chars().all(is_plain) { id.into() } else { mended(id) }
+}
+
+/// Also safe to paste into a shell.
+pub(super) fn branch(id: &str) -> String {
+    let is_plain = |part: &str| {
+        let is_git_word =
+            part.starts_with('.') || part.contains("..") || part.strip_suffix(".lock").is_some();
+        !part.is_empty() && !is_git_word && part.chars().all(|c| c.is_alphanumeric() || "-_.+@".contains(c))
+    };
+    let is_valid = id.len() < LONGEST && !id.ends_with('.') && id.split('/').all(is_plain);
+    format!("pi-bridge/{}", if is_valid { id.into() } else { mended(id) })
+}
+
+fn mended(id: &str) -> String {
+    let words = id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let start: String = words.flat_map(|word| [word, "-"]).flat_map(str::chars).take(40).collect();
+    start + &hex::encode(&Sha256::digest(id)[..4])
+}
