@@ -4,6 +4,7 @@ mod driver;
 mod live;
 mod progress;
 mod results;
+pub(crate) mod task_file;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -13,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use clap::builder::NonEmptyStringValueParser;
-use pi_bridge_launch::{Launch, LaunchError, Status, Summary, Task};
+use pi_bridge_launch::{Launch, LaunchError, Status, Summary};
 use pi_bridge_protocol::text::visible_lines;
 use pi_bridge_root::HostKind;
 
@@ -61,7 +62,7 @@ pub(crate) struct LaunchOptions {
 
     /// Keep the conversation in this file, and go on from what it holds
     #[arg(long, value_name = "FILE")]
-    pub(crate) session: Option<PathBuf>,
+    session: Option<PathBuf>,
 
     /// The name that questions appear under
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
@@ -85,7 +86,7 @@ pub(crate) struct LaunchOptions {
 
     /// Exit 5 if a dialog goes unanswered
     #[arg(long)]
-    fail_on_unanswered: bool,
+    pub(crate) fail_on_unanswered: bool,
 
     /// Ask before every tool call but the read-only ones, in Pi and the Pis below it
     #[arg(long)]
@@ -153,7 +154,7 @@ impl LaunchOptions {
         self.events.iter().chain(&self.root.log).any(|path| absolute(path) == absolute(file))
     }
 
-    fn launch(&self) -> Launch {
+    pub(crate) fn launch(&self) -> Launch {
         let mut launch = Launch::new()
             .gate(self.gate)
             .fail_on_tool_error(self.fail_on_tool_error)
@@ -201,22 +202,6 @@ impl Write for EventFile {
     }
 }
 
-/// Reads a task file: objects if it is named `.jsonl`, and otherwise a prompt per line.
-pub(crate) fn read_tasks(path: &Path) -> anyhow::Result<Vec<Task>> {
-    let text = input::read_text(path)?;
-    let has_extension =
-        |wanted| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
-    // Standard input has no name to go by.
-    let starts_as_json =
-        input::is_stdin(path) && text.trim_start().starts_with('{') && text.contains("\"prompt\"");
-    if ["jsonl", "ndjson", "json"].into_iter().any(has_extension) || starts_as_json {
-        return Task::from_json_lines(&text).map_err(|error| anyhow!("{}: {error}", input::name(path)));
-    }
-    // UTF-16 with no byte order mark is valid UTF-8, with a NUL beside each letter.
-    anyhow::ensure!(!text.contains('\0'), "{} has NUL bytes; save it as UTF-8", input::name(path));
-    Ok(Task::from_text(&text))
-}
-
 /// Prints an agent's text on stdout: the very text for a script, and made safe for a terminal.
 pub(crate) fn print_text(text: &str) -> io::Result<()> {
     match text.trim_end_matches('\n') {
@@ -242,9 +227,12 @@ pub(crate) fn verdict(summary: &Summary) -> &'static str {
     }
 }
 
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// A run's figures on one line.
 pub(crate) fn figures(summary: &Summary) -> String {
-    let count = |number: u64, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
     let mut parts = vec![
         format!("{:.1}s", Duration::from_millis(summary.duration_ms).as_secs_f64()),
         count(summary.turns, "turn"),

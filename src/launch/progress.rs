@@ -1,6 +1,6 @@
 //! A batch's progress: a line per ended task, and on a terminal a live view below them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -8,12 +8,14 @@ use pi_bridge_launch::{Event, Progress, Status, TaskResult};
 use pi_bridge_protocol::text::{SafeText, excerpt};
 
 use crate::console::Console;
-use crate::launch::{figures, verdict};
+use crate::launch::{figures, verdict, warnings};
 use crate::platform;
 
 pub(crate) struct BatchProgress {
-    /// `None` when quiet.
-    console: Option<Console>,
+    console: Console,
+    is_quiet: bool,
+    /// What Pis have said on stderr, since each would say the same of a bad option.
+    warned: HashSet<String>,
     is_live: bool,
     total: usize,
     skipped: usize,
@@ -29,12 +31,15 @@ struct Row {
     agent: SafeText,
     tool: Option<SafeText>,
     is_waiting: bool,
+    cost: f64,
 }
 
 impl BatchProgress {
     pub(crate) fn new(console: Console, total: usize, skipped: usize, quiet: bool) -> Self {
         Self {
-            console: (!quiet).then_some(console),
+            console,
+            is_quiet: quiet,
+            warned: HashSet::new(),
             is_live: !quiet && platform::is_our_terminal(&io::stderr()),
             total,
             skipped,
@@ -54,10 +59,13 @@ impl BatchProgress {
     pub(crate) fn note(&mut self, progress: &Progress) {
         match *progress {
             Progress::Started(index, ref agent) => {
-                self.running.insert(index, Row { agent: excerpt(agent, 40), tool: None, is_waiting: false });
+                self.running.insert(
+                    index,
+                    Row { agent: excerpt(agent, 40), tool: None, is_waiting: false, cost: 0.0 },
+                );
             }
             Progress::Event(index, ref event) => match (event, self.running.get_mut(&index)) {
-                (Event::Message(message), _) => self.cost += message.usage.cost,
+                (Event::Message(message), Some(row)) => row.cost += message.usage.cost,
                 (Event::ToolStart { name, .. }, Some(row)) => row.tool = Some(excerpt(name, 40)),
                 (Event::ToolEnd { .. }, Some(row)) => row.tool = None,
                 (Event::Waiting(is_waiting), Some(row)) => row.is_waiting = *is_waiting,
@@ -74,7 +82,16 @@ impl BatchProgress {
             Status::Interrupted => &mut self.interrupted,
             _ => &mut self.failed,
         } += 1;
-        let (Some(row), Some(console)) = (self.running.remove(&index), &self.console) else { return };
+        self.cost += summary.usage.cost;
+        let (Some(row), console) = (self.running.remove(&index), &self.console) else { return };
+        if let Some(said) =
+            warnings(summary).map(|said| excerpt(said, 1000)).filter(|it| self.warned.insert(it.to_string()))
+        {
+            console.warn(format_args!("{} said: {said}", row.agent));
+        }
+        if self.is_quiet {
+            return;
+        }
         let detail = match &summary.error_message {
             Some(error) if summary.status != Status::Interrupted => excerpt(error, 200).into(),
             _ => figures(summary),
@@ -89,7 +106,6 @@ impl BatchProgress {
     }
 
     pub(crate) fn draw(&self) {
-        let Some(console) = &self.console else { return };
         let waiting = self.running.values().filter(|row| row.is_waiting).count();
         let mut head = format!(
             "{}/{} done · {} failed · {} running",
@@ -99,14 +115,17 @@ impl BatchProgress {
             self.running.len() - waiting
         );
         head.extend((waiting > 0).then(|| format!(" · {waiting} waiting for you")));
-        head.extend([format!(" · ${:.2}", self.cost)]);
+        head.extend([format!(
+            " · ${:.2}",
+            self.cost + self.running.values().map(|row| row.cost).sum::<f64>()
+        )]);
         head.extend(self.time_left().map(|left| format!(" · {} left", humantime::format_duration(left))));
         let rows = self.running.values().map(|row| {
             let doing =
                 if row.is_waiting { "waiting for you" } else { row.tool.as_deref().unwrap_or("thinking") };
             format!("▸ {}: {doing}", row.agent)
         });
-        console.set_status([head].into_iter().chain(rows).collect());
+        self.console.set_status([head].into_iter().chain(rows).collect());
     }
 
     /// At the pace so far.
@@ -119,8 +138,8 @@ impl BatchProgress {
 
     /// Takes the live view down, and returns the totals in words.
     pub(crate) fn close(self) -> String {
-        if let Some(console) = &self.console {
-            console.set_status(Vec::new());
+        if !self.is_quiet {
+            self.console.set_status(Vec::new());
         }
         let mut totals = format!("{} done, {} failed", self.done, self.failed);
         let others = [(self.total - self.done - self.failed, "not finished"), (self.skipped, "done before")];

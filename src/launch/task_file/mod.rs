@@ -1,0 +1,150 @@
+//! Task files as people have them. Each format gives rows, and the rows become tasks in one way.
+
+mod markdown;
+mod table;
+
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use pi_bridge_launch::Task;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use crate::{console, input};
+
+/// A task, as its file has it.
+struct Row {
+    line: usize,
+    /// As in a `.jsonl` file.
+    object: String,
+    /// A table's cells, under their columns' names.
+    cells: Vec<(String, String)>,
+}
+
+impl Row {
+    fn of_object(line: usize, object: impl Into<String>) -> Self {
+        Self { line, object: object.into(), cells: Vec::new() }
+    }
+
+    fn of_prompt(line: usize, prompt: &str) -> Self {
+        Self::of_object(line, json!({ "prompt": prompt }).to_string())
+    }
+}
+
+#[derive(PartialEq, Eq)]
+enum Format {
+    Plain,
+    Json,
+    Table,
+    Markdown,
+}
+
+/// Reads the tasks, and says on stderr what it leaves out.
+pub(crate) fn read(path: &Path, template: Option<&str>) -> anyhow::Result<Vec<Task>> {
+    let (name, text) = (input::name(path), input::read_text(path)?);
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let note = |words: String| console::complain(format_args!("{name}: {words}"));
+    parse(&text, &extension, template, &note).map_err(|error| anyhow!("{name}: {error:#}"))
+}
+
+fn parse(
+    text: &str,
+    extension: &str,
+    template: Option<&str>,
+    note: &dyn Fn(String),
+) -> anyhow::Result<Vec<Task>> {
+    // UTF-16 with no byte order mark is valid UTF-8, with a NUL beside each letter.
+    ensure!(!text.contains('\0'), "it has NUL bytes; save it as UTF-8");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
+    let format = format_of(&text, extension)?;
+    ensure!(
+        format == Format::Table || template.is_none_or(|template| template.contains("{}")),
+        "--template has no {{}} to put each prompt in"
+    );
+    let rows = match format {
+        Format::Plain => plain(&text, note),
+        Format::Json if text.trim_start().starts_with('[') => array(&text)?,
+        Format::Json => lines(&text).map(|(line, object)| Row::of_object(line, object)).collect(),
+        Format::Table => table::rows(&text, template, note)?,
+        Format::Markdown => markdown::rows(&text)?,
+    };
+    let tasks = Task::from_objects(rows.iter().map(|row| (row.line, row.object.as_str())))?;
+    let Some(template) = template else { return Ok(tasks) };
+    let wrap = |(task, row): (Task, &Row)| {
+        task.wrapped_with(
+            template,
+            &row.cells.iter().map(|(name, cell)| (&**name, &**cell)).collect::<Vec<_>>(),
+        )
+    };
+    Ok(tasks.into_iter().zip(&rows).map(wrap).collect())
+}
+
+/// Standard input and pipes have no name to go by.
+fn format_of(text: &str, extension: &str) -> anyhow::Result<Format> {
+    let start = text.trim_start();
+    Ok(match extension {
+        "jsonl" | "ndjson" | "json" => Format::Json,
+        "csv" | "tsv" => Format::Table,
+        "md" | "markdown" => Format::Markdown,
+        "yaml" | "yml" => bail!("YAML isn't read; use .jsonl, .json, .csv, .md, or a prompt on each line"),
+        _ if start.starts_with('{') && text.contains("\"prompt\"") => Format::Json,
+        _ if start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '"', ']']))
+            && array(text).is_ok() =>
+        {
+            Format::Json
+        }
+        _ if table::starts_with_header(start) => Format::Table,
+        _ => Format::Plain,
+    })
+}
+
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty())
+}
+
+fn is_comment(line: &str) -> bool {
+    line.split_whitespace().next() == Some("#")
+}
+
+fn note_comments(lines: &[usize], note: &dyn Fn(String)) {
+    match lines {
+        [] => {}
+        [line] => note(format!("skipped line {line}, which starts with \"# \"")),
+        [first, ..] => {
+            note(format!("skipped {} lines that start with \"# \", from line {first}", lines.len()))
+        }
+    }
+}
+
+fn plain(text: &str, note: &dyn Fn(String)) -> Vec<Row> {
+    let (comments, prompts): (Vec<_>, Vec<_>) = lines(text).partition(|(_, line)| is_comment(line));
+    note_comments(&comments.iter().map(|&(line, _)| line).collect::<Vec<_>>(), note);
+    prompts.into_iter().map(|(line, prompt)| Row::of_prompt(line, prompt)).collect()
+}
+
+/// Each element is a task's object, or just its prompt.
+fn array(text: &str) -> anyhow::Result<Vec<Row>> {
+    let elements: Vec<&RawValue> = serde_json::from_str(text).context("it is not a JSON array")?;
+    let mut line_at = line_counter(text);
+    let row = |element: &RawValue| {
+        let line = line_at(element.get().as_ptr().addr() - text.as_ptr().addr());
+        match serde_json::from_str::<String>(element.get()) {
+            Ok(prompt) => Row::of_prompt(line, &prompt),
+            Err(_) => Row::of_object(line, element.get().replace('\n', " ")),
+        }
+    };
+    Ok(elements.into_iter().map(row).collect())
+}
+
+/// Gives the line of each offset, for offsets that never go back.
+fn line_counter(text: &str) -> impl FnMut(usize) -> usize {
+    let (mut line, mut counted) = (1, 0);
+    move |offset| {
+        line += text[counted..offset].matches('\n').count();
+        counted = offset;
+        line
+    }
+}
+
+#[cfg(test)]
+mod tests;
