@@ -34,6 +34,7 @@ pub(crate) fn run(script: &str) {
             client.set_last_message(format!("Before {argument}"));
             println!("{argument} {:?}", client.confirm(argument).map_err(|error| error.outcome()));
         }
+        "sh" => assert!(Command::new("sh").args(["-c", argument]).status().unwrap().success()),
         "shout" => {
             (0..100).for_each(|_| Client::from_env().notify(&Notify::new("x".repeat(10_000))).unwrap())
         }

@@ -1,28 +1,34 @@
+mod plan;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
-use pi_bridge_launch::{Progress, Results, Status, Task};
+use anyhow::{Context, anyhow, bail, ensure};
+use pi_bridge_launch::{Limit, Progress, Results, Status, Task, TaskResult};
+use pi_bridge_protocol::Payload;
+use pi_bridge_protocol::text::visible_json;
 
-use crate::launch::{self, BatchProgress, LaunchOptions, Launcher, ResultWriter};
+use self::plan::Terms;
+use crate::launch::{self, BatchProgress, LaunchOptions, Launcher, ResultWriter, task_file};
 use crate::{console, exit, platform};
 
 const REDRAW_TIME: Duration = Duration::from_millis(250);
 
-/// Run Pi on each line of a file, several at a time, with all their dialogs in one place
+/// Run Pi on each task of a file, several at a time, with all their dialogs in one place
 #[derive(clap::Args)]
 #[command(after_help = "\
 It exits as `run` would for the worst task.
 
 Examples:
   pi-bridge batch urls.txt --template 'Re-extract {}' --jobs 8 --out results.jsonl
-  pi-bridge batch urls.txt --template 'Re-extract {}' --jobs 8 --out results.jsonl --resume")]
+  pi-bridge batch todo.md --worktree --verify 'cargo test' --max-cost 20 --out night.jsonl --resume")]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent flags")]
 pub(super) struct Batch {
-    /// A prompt per line, or in a .jsonl file {id?, prompt, agent?, model?, tools?, cwd?, session?}; - for stdin
+    /// A prompt per line, a .md list, or .csv, .tsv, .json or .jsonl with the fields id, prompt, agent, model, tools, cwd, session and timeout; - for stdin
     file: PathBuf,
 
-    /// Put each prompt in place of {} in this text
+    /// Put each prompt in place of {} in this text, and a table's columns in place of {name}
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     template: Option<String>,
 
@@ -42,9 +48,16 @@ pub(super) struct Batch {
     #[arg(long)]
     fail_fast: bool,
 
+    /// Print the tasks that would run, as JSON lines, and start nothing
+    #[arg(long)]
+    dry_run: bool,
+
     /// Results are always JSON
     #[arg(long, hide = true)]
     json: bool,
+
+    #[command(flatten)]
+    terms: Terms,
 
     #[command(flatten)]
     options: LaunchOptions,
@@ -53,6 +66,17 @@ pub(super) struct Batch {
 impl Batch {
     pub(super) async fn run(self) -> exit::Result {
         let mut tasks = self.tasks().map_err(exit::usage)?;
+        let earlier = self.earlier().map_err(exit::usage)?;
+        let listed = tasks.len();
+        plan::drop_done(&mut tasks, earlier.as_deref().unwrap_or_default(), self.options.fail_on_unanswered);
+        if self.dry_run {
+            tasks.iter().try_for_each(|task| console::print(visible_json(Payload::of(task).as_str())))?;
+            return Ok(0);
+        }
+        platform::raise_open_file_limit();
+        let prepared =
+            self.terms.prepare(&self.options.launch(), &tasks, self.jobs, earlier.as_deref()).await;
+        let worktrees = prepared.map_err(exit::usage)?;
         let Launcher { root, launch, mut signals } = self.options.open(self.resume).await?;
         let results = match self.results() {
             Ok(results) => results,
@@ -61,14 +85,24 @@ impl Batch {
                 return Err(exit::usage(error));
             }
         };
-        platform::raise_open_file_limit();
-        let listed = tasks.len();
-        tasks.retain(|task| results.as_ref().is_none_or(|results| !results.has_succeeded(task)));
+        // Another batch may have ended while this one waited for the file.
+        tasks.retain(|task| {
+            self.options.fail_on_unanswered || results.as_ref().is_none_or(|it| !it.has_succeeded(task))
+        });
+        let at_once = tasks.len().min(self.jobs.get());
         let mut view =
             BatchProgress::new(root.console.clone(), tasks.len(), listed - tasks.len(), self.options.quiet);
-        let mut batch = pi_bridge_launch::Batch::new(&root.inner, launch, tasks)
+        let batch = pi_bridge_launch::Batch::new(&root.inner, launch, tasks)
+            .worktrees(worktrees)
             .jobs(self.jobs)
             .fail_fast(self.fail_fast);
+        let mut batch = self.terms.apply(batch, &earlier.unwrap_or_default());
+        if batch.capacity() < at_once {
+            root.console.warn(format_args!(
+                "the limit on open files (`ulimit -n`) leaves room for {} at once",
+                launch::count(batch.capacity() as u64, "task")
+            ));
+        }
 
         let mut writer = ResultWriter::new(results, root.console.clone());
         let mut redraw = tokio::time::interval(REDRAW_TIME);
@@ -93,7 +127,7 @@ impl Batch {
                 }
             }
         }
-        let status = batch.status();
+        let (status, limit) = (batch.status(), batch.limit_reached());
         drop(batch);
         let totals = view.close();
         let (interruption, console) = (signals.exit_code(), root.console.clone());
@@ -106,6 +140,10 @@ impl Batch {
 
         if !self.options.quiet {
             console::complain(totals);
+        }
+        if let Some(limit) = limit {
+            let option = if limit == Limit::Cost { "--max-cost" } else { "--max-failures" };
+            console::complain(format_args!("started no more tasks, as {option} was reached"));
         }
         if interruption.is_some() || write_error.is_some() || status != Status::Success {
             console::complain(match &self.out {
@@ -123,10 +161,9 @@ impl Batch {
     }
 
     fn tasks(&self) -> anyhow::Result<Vec<Task>> {
-        ensure!(
-            self.options.session.is_none(),
-            "tasks can't share one --session; give each a \"session\" in a .jsonl file"
-        );
+        if let Some(option) = self.options.launch().shared_conversation() {
+            bail!("tasks can't share one {option}; use --sessions DIR, or give each task a \"session\"");
+        }
         if let Some(out) = &self.out {
             ensure!(!self.options.writes_to(out), "--out can't share its file with --events or --log");
             ensure!(
@@ -135,10 +172,13 @@ impl Batch {
                 out.display()
             );
         }
-        let tasks = launch::read_tasks(&self.file)?;
-        let Some(template) = &self.template else { return Ok(tasks) };
-        ensure!(template.contains("{}"), "--template has no {{}} to put each prompt in");
-        Ok(tasks.into_iter().map(|task| task.wrapped_in(template)).collect())
+        let mut tasks = task_file::read(&self.file, self.template.as_deref())?;
+        tasks.retain(|task| self.terms.shard.is_none_or(|shard| shard.has(task)));
+        Ok(tasks)
+    }
+
+    fn earlier(&self) -> anyhow::Result<Option<Vec<TaskResult>>> {
+        self.out.as_deref().map_or(Ok(None), plan::earlier_results)
     }
 
     fn results(&self) -> anyhow::Result<Option<Results>> {
