@@ -13,6 +13,7 @@ mod hook;
 mod host;
 mod mcp;
 mod pending;
+mod report;
 mod rules;
 mod run;
 mod setup;
@@ -41,6 +42,7 @@ Examples:
 enum Command {
     Run(run::Run),
     Batch(batch::Batch),
+    Report(report::Report),
     Chain(chain::Chain),
     Host(host::Host),
     Ask(ask::Ask),
@@ -67,6 +69,7 @@ impl Cli {
             Command::Batch(command) => command.run().await,
             Command::Chain(command) => command.run().await,
             Command::Extension(_) => extension::run(),
+            Command::Report(command) => command.run(),
             Command::Rules(command) => command.run(),
             Command::Setup(command) => command.run(),
             Command::Hook(command) => command.run().await,

@@ -26,7 +26,7 @@ fn every_help_has_an_example_and_misuse_exits_4() {
         commands.extend(subcommands(&help).into_iter().map(|name| [command.clone(), vec![name]].concat()));
         count += 1;
     }
-    assert_eq!(count, 32);
+    assert_eq!(count, 33);
 }
 
 #[test]

@@ -23,8 +23,11 @@ mod keyboard;
 mod library;
 mod older_root;
 #[cfg(unix)]
+mod overnight;
+#[cfg(unix)]
 mod real;
 mod released;
+mod report;
 mod run;
 mod schemas;
 #[cfg(unix)]
@@ -35,3 +38,5 @@ mod soak;
 mod stalls;
 mod web;
 mod wire;
+#[cfg(unix)]
+mod worktrees;

@@ -1,0 +1,206 @@
+//! What the report says, in either form.
+
+use std::collections::HashMap;
+
+use pi_bridge_launch::{DialogRecord, Diffstat, Outcome, Status, TaskResult, Usage};
+use pi_bridge_protocol::dialog::{Approval, Confirm, Prompt};
+use serde::Serialize;
+
+use crate::launch::{count, verdict};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Morning<'a> {
+    pub(super) totals: Totals,
+    pub(super) look_at_first: Vec<Concern<'a>>,
+    pub(super) tasks: Vec<TaskLine<'a>>,
+    pub(super) decisions: Vec<Decision>,
+}
+
+/// `done` and `failed` count tasks by their last runs. The time and the usage are of every run.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Totals {
+    pub(super) tasks: usize,
+    pub(super) done: usize,
+    pub(super) failed: usize,
+    pub(super) interrupted: usize,
+    pub(super) runs: usize,
+    pub(super) duration_ms: u64,
+    pub(super) usage: Usage,
+    pub(super) approved: usize,
+    pub(super) denied: usize,
+    pub(super) unanswered: usize,
+}
+
+#[derive(Serialize)]
+pub(super) struct Concern<'a> {
+    pub(super) id: &'a str,
+    pub(super) why: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct TaskLine<'a> {
+    pub(super) id: &'a str,
+    pub(super) prompt: &'a str,
+    pub(super) outcome: &'static str,
+    exit_code: Status,
+    error_message: Option<&'a str>,
+    pub(super) agent: Option<&'a str>,
+    pub(super) model: Option<&'a str>,
+    started_at: Option<&'a str>,
+    pub(super) runs: usize,
+    pub(super) duration_ms: u64,
+    pub(super) cost: f64,
+    pub(super) verified: Option<bool>,
+    pub(super) branch: Option<&'a str>,
+    pub(super) diffstat: Option<Diffstat>,
+    pub(super) worktree: Option<&'a str>,
+    pub(super) session: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Ruling {
+    Unanswered,
+    Denied,
+    Approved,
+    /// An answer that is neither a yes nor a no, as far as its record shows.
+    Answered,
+    Withdrawn,
+}
+
+#[derive(Serialize)]
+pub(super) struct Decision {
+    pub(super) ruling: Ruling,
+    #[serde(flatten)]
+    pub(super) record: DialogRecord,
+}
+
+impl From<DialogRecord> for Decision {
+    fn from(record: DialogRecord) -> Self {
+        let is_yes_or_no = [Approval::CONTENT_TYPE, Confirm::CONTENT_TYPE].contains(&&*record.content_type);
+        let ruling = match record.outcome {
+            _ if record.denied => Ruling::Denied,
+            Outcome::Dismissed => Ruling::Denied,
+            Outcome::Answered if is_yes_or_no && record.decision.is_some() => Ruling::Approved,
+            Outcome::Answered => Ruling::Answered,
+            Outcome::Cancelled => Ruling::Withdrawn,
+            _ => Ruling::Unanswered,
+        };
+        Self { ruling, record }
+    }
+}
+
+pub(super) fn gather(files: &[Vec<TaskResult>], logged: Vec<DialogRecord>) -> Morning<'_> {
+    let (tasks, runs) = (runs_by_task(files), files.iter().flatten());
+    let decisions = decisions(runs.clone().flat_map(|run| &run.summary.dialogs), logged);
+    let ruled = |ruling| decisions.iter().filter(|decision| decision.ruling == ruling).count();
+    let lasts = || tasks.iter().filter_map(|runs| runs.last().copied());
+    let ended = |status| lasts().filter(|last| last.summary.status == status).count();
+    let mut totals = Totals {
+        tasks: tasks.len(),
+        done: ended(Status::Success),
+        failed: tasks.len() - ended(Status::Success) - ended(Status::Interrupted),
+        interrupted: ended(Status::Interrupted),
+        approved: ruled(Ruling::Approved),
+        denied: ruled(Ruling::Denied),
+        unanswered: ruled(Ruling::Unanswered),
+        ..Totals::default()
+    };
+    for run in runs {
+        totals.runs += 1;
+        totals.duration_ms = totals.duration_ms.saturating_add(run.summary.duration_ms);
+        totals.usage += run.summary.usage;
+    }
+    let mut concerns: Vec<_> = lasts().filter_map(concern).collect();
+    concerns.sort_by_key(|&(rank, _)| rank);
+    Morning {
+        totals,
+        look_at_first: concerns.into_iter().map(|(_, concern)| concern).collect(),
+        tasks: tasks.iter().filter_map(|runs| task_line(runs)).collect(),
+        decisions,
+    }
+}
+
+/// In one file an id is one task, whose prompt may have been edited. Two files share a task only if they share its prompt too.
+fn runs_by_task(files: &[Vec<TaskResult>]) -> Vec<Vec<&TaskResult>> {
+    let (mut tasks, mut places) = (Vec::new(), HashMap::new());
+    for file in files {
+        let prompts: HashMap<_, _> = file.iter().map(|run| (&run.id, &run.prompt)).collect();
+        for run in file {
+            let at = *places.entry((&run.id, prompts[&run.id])).or_insert(tasks.len());
+            tasks.resize_with(tasks.len().max(at + 1), Vec::new);
+            tasks[at].push(run);
+        }
+    }
+    for runs in &mut tasks {
+        runs.sort_by_key(|run| &run.started_at);
+    }
+    tasks.sort_by_key(|runs| runs.first().map(|run| &run.started_at));
+    tasks
+}
+
+/// The log's, and then whichever of the results' it lacks. A root above puts its own names in front of an agent's.
+fn decisions<'a>(
+    recorded: impl Iterator<Item = &'a DialogRecord>,
+    logged: Vec<DialogRecord>,
+) -> Vec<Decision> {
+    let mut unmatched: HashMap<_, Vec<_>> = HashMap::new();
+    for record in &logged {
+        unmatched.entry(&record.title).or_default().push(record);
+    }
+    let mut is_logged = |own: &DialogRecord| {
+        let same = unmatched.get_mut(&own.title)?;
+        let is_same = |other: &&DialogRecord| {
+            other.outcome == own.outcome && format!("/{}", other.agent).ends_with(&format!("/{}", own.agent))
+        };
+        Some(same.swap_remove(same.iter().position(is_same)?))
+    };
+    let others: Vec<_> = recorded.filter(|own| is_logged(own).is_none()).cloned().collect();
+    logged.into_iter().chain(others).map(Decision::from).collect()
+}
+
+/// The lower its rank, the sooner it wants a look.
+fn concern(last: &TaskResult) -> Option<(u8, Concern<'_>)> {
+    let summary = &last.summary;
+    let (rank, why) = match (summary.status, &last.worktree) {
+        (Status::Interrupted, _) => (2, "interrupted".into()),
+        (Status::Success, _) if summary.unanswered > 0 => {
+            (1, format!("done, but with {}", count(summary.unanswered as u64, "unanswered dialog")))
+        }
+        (Status::Success, _) if summary.denied > 0 => {
+            (3, format!("done, but after {}", count(summary.denied as u64, "denial")))
+        }
+        (Status::Success, Some(kept)) => (4, format!("done, and left files that its branch lacks in {kept}")),
+        (Status::Success, None) if last.diffstat.is_some_and(|it| it.files == 0) => {
+            (5, "done, but changed nothing".into())
+        }
+        (Status::Success, None) => return None,
+        _ => (0, summary.error_message.clone().unwrap_or_else(|| verdict(summary).into())),
+    };
+    Some((rank, Concern { id: &last.id, why }))
+}
+
+fn task_line<'a>(runs: &[&'a TaskResult]) -> Option<TaskLine<'a>> {
+    let last = *runs.last()?;
+    Some(TaskLine {
+        id: &last.id,
+        prompt: &last.prompt,
+        outcome: verdict(&last.summary),
+        exit_code: last.summary.status,
+        error_message: last.summary.error_message.as_deref(),
+        agent: last.agent.as_deref(),
+        model: last.summary.model.as_deref(),
+        started_at: last.started_at.as_deref(),
+        runs: runs.len(),
+        duration_ms: runs.iter().map(|run| run.summary.duration_ms).fold(0, u64::saturating_add),
+        cost: runs.iter().map(|run| run.summary.usage.cost).sum(),
+        verified: last.verified,
+        branch: last.branch.as_deref(),
+        diffstat: last.diffstat,
+        worktree: last.worktree.as_deref(),
+        session: last.session.as_deref(),
+    })
+}

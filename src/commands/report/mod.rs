@@ -1,0 +1,92 @@
+mod gather;
+mod page;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use pi_bridge_launch::{DialogRecord, Payload, Results, TaskResult};
+use pi_bridge_protocol::text::{visible_json, visible_lines};
+
+use crate::{console, exit, input};
+
+/// Print what batches did, approved and spent, and what to look at first
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pi-bridge report night.jsonl --log decisions.jsonl
+  pi-bridge report shard-*.jsonl --json")]
+pub(super) struct Report {
+    /// The results of one batch, or of its shards; - for stdin
+    #[arg(required = true, value_name = "RESULTS")]
+    files: Vec<PathBuf>,
+
+    /// The batch's --log, which also has the decisions of tasks that were killed; repeatable
+    #[arg(long = "log", value_name = "FILE")]
+    logs: Vec<PathBuf>,
+
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Report {
+    pub(super) fn run(self) -> exit::Result {
+        let files = read_each(&self.files, results).map_err(exit::usage)?;
+        let logged = read_each(&self.logs, decisions).map_err(exit::usage)?.concat();
+        let morning = gather::gather(&files, logged);
+        console::print(if self.json {
+            visible_json(Payload::of(&morning).as_str())
+        } else {
+            visible_lines(&page::write(&morning))
+        })?;
+        Ok(0)
+    }
+}
+
+/// A file that is named twice counts once.
+fn read_each<T>(
+    paths: &[PathBuf],
+    read: fn(&Path, &mut dyn BufRead) -> anyhow::Result<T>,
+) -> anyhow::Result<Vec<T>> {
+    let mut seen = std::collections::HashSet::new();
+    let one = |path: &PathBuf| {
+        let done = if input::is_stdin(path) {
+            read(path, &mut io::stdin().lock())
+        } else {
+            File::open(path).map_err(Into::into).and_then(|file| read(path, &mut BufReader::new(file)))
+        };
+        done.with_context(|| format!("can't read {}", input::name(path)))
+    };
+    paths
+        .iter()
+        .filter(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())))
+        .map(one)
+        .collect()
+}
+
+fn results(_: &Path, file: &mut dyn BufRead) -> anyhow::Result<Vec<TaskResult>> {
+    Ok(Results::read(file)?)
+}
+
+/// A crash can tear a line anywhere in a log, since later runs add to it.
+fn decisions(path: &Path, file: &mut dyn BufRead) -> anyhow::Result<Vec<DialogRecord>> {
+    let (mut records, mut unread) = (Vec::new(), Vec::new());
+    for (number, line) in (1_usize..).zip(file.split(b'\n')) {
+        let line = String::from_utf8_lossy(&line?).trim_start_matches('\u{feff}').trim().to_owned();
+        match DialogRecord::from_log_line(&line) {
+            Some(record) => records.push(record),
+            None => unread.extend((!line.is_empty()).then_some(number)),
+        }
+    }
+    if let Some(first) = unread.first() {
+        ensure!(!records.is_empty(), "line {first} is not a line of a log");
+        console::complain(format_args!(
+            "{}: left out {} that can't be read, from line {first}",
+            input::name(path),
+            crate::launch::count(unread.len() as u64, "line")
+        ));
+    }
+    Ok(records)
+}

@@ -1,0 +1,65 @@
+//! `pi-bridge report`.
+
+use serde_json::{Value, json};
+
+use crate::support::process::Launch;
+use crate::support::{World, repo};
+
+#[test]
+fn it_reads_a_releases_files_and_never_calls_a_no_approved() {
+    let world = World::new();
+    let [results, log] =
+        ["results", "log"].map(|name| repo(&format!("tests/fixtures/release-0.1.0/{name}.jsonl")));
+    let report = world
+        .cli(&["report", "--json"])
+        .args([&results, &results])
+        .arg("--log")
+        .arg(&log)
+        .run()
+        .exits(0)
+        .json();
+    assert_eq!(report["totals"]["runs"], std::fs::read_to_string(&results).unwrap().lines().count());
+    let ruling = |title: &str| {
+        report["decisions"].as_array().unwrap().iter().find(|it| it["title"] == title).unwrap()["ruling"]
+            .clone()
+    };
+    assert_eq!(
+        ["First?", "Second?", "Third?", "Fourth?", "Deploy where?"].map(ruling),
+        ["approved", "denied", "denied", "unanswered", "answered"]
+    );
+    world.cli(&["report"]).arg(&log).run().exits(4).says("line 1 is not a batch result");
+}
+
+#[test]
+fn failures_come_first_every_run_counts_and_a_decision_counts_once() {
+    let world = World::new();
+    world.write("rules", "[[rule]]\nmatch = 'Go.'\nanswer = true");
+    world.write("tasks.csv", "id,prompt\nasks,do: confirm Go?; confirm Else\x1b[2J; say x\nbreaks,do: say x; warn no key; exit 1\nfine,Hello");
+    for _ in 0..2 {
+        world
+            .with_fake_pi(&[
+                "batch",
+                "tasks.csv",
+                "-j1",
+                "--out=out",
+                "--resume",
+                "--rules=rules",
+                "--log=log",
+            ])
+            .run()
+            .exits(1);
+    }
+    let report = |options: &[&str]| world.cli(&["report", "out"]).args(options).run();
+    let json = report(&["--json", "--log=log"]).exits(0).json();
+    assert_eq!(json, report(&["--json"]).json());
+    let first: Vec<&Value> = json["lookAtFirst"].as_array().unwrap().iter().map(|it| &it["id"]).collect();
+    assert_eq!(first, ["breaks", "asks"]);
+    assert_eq!(
+        json!([json["totals"]["usage"]["cost"], json["tasks"][1]["runs"], json["tasks"][0]["agent"]]),
+        json!([1.0, 2, "task-asks"])
+    );
+    let page = report(&[]).stdout;
+    for words in ["3 tasks: 2 done, 1 failed", "$1.00", "no key", "Else␛[2J", "by rule 1: task-asks"] {
+        assert!(page.contains(words), "{words} is not in {page}");
+    }
+}
