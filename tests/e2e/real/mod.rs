@@ -5,6 +5,7 @@ mod headless;
 mod mcp;
 mod mirrors;
 pub(crate) mod model;
+mod night;
 mod packages;
 mod remote;
 mod root;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::support::process::{Launch, Process};
 use crate::support::pty::Pty;
-use crate::support::{BINARY, World, repo, until};
+use crate::support::{BINARY, World, helper, repo, until};
 
 #[test]
 #[ignore = "needs Python"]
@@ -96,4 +96,35 @@ fn ssh_forwards_a_question_and_a_cut_link_withdraws_it() {
     cut.kill();
     attach.shows(&["Nothing is waiting"]);
     assert_eq!(world.await_lines("two.code", 1), ["6"]);
+}
+
+#[test]
+#[ignore = "needs sshd and GNU parallel"]
+fn ssh_forwards_the_questions_of_shards_that_gnu_parallel_starts() {
+    let world = World::new();
+    let (_sshd, host) = (sshd(&world), world.host(&["--ui=inbox"]));
+    let home = world.path("").display().to_string();
+    world.write("bin/ssh", format!("#!/bin/sh\nexec /usr/bin/ssh -F {home}config \"$@\""));
+    world.program("chmod").args(["+x", "bin/ssh"]).run().exits(0);
+    let tasks: Vec<_> = (1..12).map(|n| format!("do: say {n}")).collect();
+    world.write("tasks", tasks.join("\n") + "\ndo: confirm Go?; exit 9");
+
+    let batch =
+        format!("cd {home} && {BINARY} batch tasks --pi {} --shard {{#}}/3 --out shard{{#}}", helper());
+    let mut parallel = world.program("parallel");
+    parallel
+        .args(["-q", "-j0"])
+        .arg(repo("examples/over-ssh.sh"))
+        .args(["{}", &batch, ":::", "far", "far", "far"]);
+    let mut parallel = parallel.env("PATH", format!("{home}bin:/usr/bin:/bin")).envs(host.vars()).start();
+    let pending = &world.await_pending(1)[0];
+    assert_eq!(pending["agentPath"], json!(["far", "task-12"]));
+    world.answer(pending, &["yes"]).exits(0);
+    // GNU parallel exits with the number of jobs that failed.
+    parallel.finish().exits(1);
+    let totals = &world.cli(&["report", "shard1", "shard2", "shard3", "--json"]).run().json()["totals"];
+    assert_eq!(
+        json!([totals["runs"], totals["done"], totals["failed"], totals["approved"]]),
+        json!([12, 11, 1, 1])
+    );
 }
