@@ -94,18 +94,44 @@ pub(super) fn listen(sender: mpsc::Sender<Signal>, all: bool) -> io::Result<()> 
             }
             // SAFETY: the sender's id is set for these signals, and is zero when the kernel sent one.
             let sender_id = unsafe { info.si_pid() };
-            // A sender outside our container has no id here either, but it has a code of zero.
-            let origin = if sender_id == 0 && (info.si_code != 0 || cfg!(target_os = "macos")) {
-                Origin::Terminal
+            let is_terminals = if cfg!(target_os = "macos") {
+                is_terminals_on_macos(
+                    info.si_signo,
+                    Sender::of(sender_id),
+                    open_terminal().is_ok_and(|it| is_foreground(&it)),
+                )
             } else {
-                Origin::Process(sender_id)
+                // A sender outside our container has no id here either, but it has a code of zero.
+                sender_id == 0 && info.si_code != 0
             };
+            let origin = if is_terminals { Origin::Terminal } else { Origin::Process(sender_id) };
             if sender.blocking_send(Signal { number: info.si_signo, origin }).is_err() {
                 _ = signal_hook::low_level::emulate_default_handler(info.si_signo);
             }
         }
     };
     std::thread::Builder::new().name("signals".into()).spawn(forward).map(drop)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sender {
+    /// Another process of our session, such as a script or a host.
+    Neighbour,
+    Other,
+}
+
+impl Sender {
+    fn of(id: i32) -> Self {
+        let other = Pid::from_raw(id).filter(|&pid| pid != process::getpid());
+        let is_near = other.is_some_and(|pid| process::getsid(Some(pid)) == process::getsid(None));
+        if is_near { Self::Neighbour } else { Self::Other }
+    }
+}
+
+/// There a key's signal names whichever process was running as the key came: us, the terminal's
+/// emulator, or nobody. So only a sender in our own session proves that no key was pressed.
+fn is_terminals_on_macos(signal: i32, sender: Sender, is_foreground: bool) -> bool {
+    matches!(signal, SIGINT | SIGQUIT | SIGTSTP) && is_foreground && sender != Sender::Neighbour
 }
 
 /// Returns when the shell continues us. A dialog must not stay on a terminal that the shell has.
@@ -169,5 +195,32 @@ impl SignalForwarder {
                 Self::Beside => process::kill_process(pid, process::Signal::CONT),
             };
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_macos_a_key_is_told_from_a_kill_though_both_name_a_process() {
+        let mut apart = Command::new("sleep");
+        SignalForwarder::prepare(&mut apart, true);
+        let mut children = [apart.into_std(), std::process::Command::new("sleep")]
+            .map(|mut it| it.arg("60").spawn().unwrap());
+        let senders = [0, std::process::id(), children[0].id(), children[1].id()]
+            .map(|id| Sender::of(id.cast_signed()));
+        for child in &mut children {
+            child.kill().unwrap();
+            child.wait().unwrap();
+        }
+        assert_eq!(
+            senders.map(|sender| is_terminals_on_macos(SIGINT, sender, true)),
+            [true, true, true, false]
+        );
+        assert!(
+            !is_terminals_on_macos(SIGINT, Sender::Other, false)
+                && !is_terminals_on_macos(SIGTERM, Sender::Other, true)
+        );
     }
 }
