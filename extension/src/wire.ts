@@ -1,6 +1,7 @@
 // One connection to a root, as docs/protocol.md describes it.
 
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 
 export const SOCKET = "PI_SUBAGENT_UI_BRIDGE_ROOT_SOCKET";
@@ -13,7 +14,7 @@ export const READY_EVENT = "pi-subagent-ui-bridge:ready";
 
 const FRAME_BYTES = 10 * 1024 * 1024;
 const CONTENT_TYPE_CHARS = 256;
-const CONNECT_MS = 2500;
+export const CONNECT_MS = 2500;
 
 export interface Meta {
   agentName?: string;
@@ -65,6 +66,9 @@ export class Refusal extends Error {
 
 /** There is certainly no root to talk to, unlike one that is only slow. */
 export class Unreachable extends Error {}
+
+/** The root's backlog may be full. macOS reports that as it does a dead socket, so a root there keeps a lock file. */
+export class Busy extends Unreachable {}
 
 /** Checked here, because a root would close the connection and fail every other request on it. */
 export function encode(message: Message): Buffer {
@@ -173,8 +177,10 @@ export class Connection {
       }
     });
     socket.on("error", (error: NodeJS.ErrnoException) => {
+      const isBusy =
+        error.code === "EAGAIN" || (error.code === "ECONNREFUSED" && existsSync(`${endpoint}.lock`));
       if (error.syscall === "connect")
-        failure = new Unreachable(`no root is listening at ${endpoint} (${error.code})`);
+        failure = new (isBusy ? Busy : Unreachable)(`no root is listening at ${endpoint} (${error.code})`);
       else if (!error.syscall) failure = error;
     });
     socket.on("close", () => {

@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setImmediate } from "node:timers/promises";
 import { Client } from "../src/child/client.ts";
 import { describe } from "../src/child/describe.ts";
 import { supervise } from "../src/child/supervisors.ts";
@@ -114,4 +116,23 @@ test("a failure counts against the call that asked, and not one that runs beside
 
 test("a Pi without the hook is detected", () => {
   assert.equal(superviseSessions({ ExtensionRunner: class {} }), false);
+});
+
+test("a root that refuses while it has a lock file is tried again", {
+  skip: process.platform === "win32",
+}, async (t) => {
+  const env = {};
+  const client = childOf(t, echoMeta, env);
+  const [path, dead] = [env[SOCKET], createServer().listen(`${env[SOCKET]}.dead`)];
+  renameSync(path, `${path}.live`);
+  renameSync(`${path}.dead`, path);
+  dead.close();
+  await assert.rejects(client.features(), /ECONNREFUSED/);
+
+  writeFileSync(`${path}.lock`, "");
+  t.after(() => rmSync(`${path}.lock`));
+  const features = client.features();
+  await setImmediate();
+  renameSync(`${path}.live`, path);
+  assert.ok((await features).has("dialogs"));
 });

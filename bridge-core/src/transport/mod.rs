@@ -3,6 +3,8 @@
 //! Flushing a [`WriteHalf`] returns once the bytes would survive this process's exit.
 
 #[cfg(unix)]
+mod claim;
+#[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;

@@ -9,6 +9,7 @@ use interprocess::os::unix::uds_local_socket::tokio::Listener as SocketListener;
 use tokio::net::UnixStream;
 pub use tokio::net::unix::{OwnedReadHalf as ReadHalf, OwnedWriteHalf as WriteHalf};
 
+use super::claim::{self, Claim};
 use crate::dirs::{agent_dir, own_folder_in, private_dir, temp_folder};
 
 /// The longest socket path that every Unix takes; macOS sets it.
@@ -21,6 +22,7 @@ pub struct Listener {
     socket: SocketListener,
     path: PathBuf,
     inode: u64,
+    claim: Option<Claim>,
 }
 
 impl Listener {
@@ -54,6 +56,7 @@ impl Listener {
     /// Between `bind` and `listen` a socket looks dead, so it gets a sweepable name only afterwards.
     fn bind_unswept(path: PathBuf) -> io::Result<Self> {
         let mut listener = Self::listen(path.with_extension("new"))?;
+        listener.claim = Claim::take(&path)?;
         fs::rename(&listener.path, &path)?;
         listener.path = path;
         Ok(listener)
@@ -74,13 +77,15 @@ impl Listener {
             Ok(_) => return Err(super::in_use()),
             Err(_) => {}
         }
-        Self::listen(path)
+        let mut listener = Self::listen(path)?;
+        listener.claim = Claim::take(&listener.path)?;
+        Ok(listener)
     }
 
     fn listen(path: PathBuf) -> io::Result<Self> {
         let name = path.as_path().to_fs_name::<GenericFilePath>()?;
         let socket = ListenerOptions::new().name(name).reclaim_name(false).create_tokio_as()?;
-        let listener = Self { socket, inode: fs::symlink_metadata(&path)?.ino(), path };
+        let listener = Self { socket, inode: fs::symlink_metadata(&path)?.ino(), path, claim: None };
         fs::set_permissions(&listener.path, Permissions::from_mode(0o600))?;
         Ok(listener)
     }
@@ -100,13 +105,19 @@ impl Drop for Listener {
     fn drop(&mut self) {
         // Somebody may have removed our file, and another root taken the path.
         if fs::symlink_metadata(&self.path).is_ok_and(|found| found.ino() == self.inode) {
+            claim::remove(&self.path);
             _ = fs::remove_file(&self.path);
         }
     }
 }
 
 pub(super) async fn try_connect(endpoint: &Path) -> io::Result<(ReadHalf, WriteHalf)> {
-    Ok(UnixStream::connect(endpoint).await?.into_split())
+    match UnixStream::connect(endpoint).await {
+        Err(error) if error.kind() == ErrorKind::ConnectionRefused && claim::is_held(endpoint) => {
+            Err(ErrorKind::WouldBlock.into())
+        }
+        connected => Ok(connected?.into_split()),
+    }
 }
 
 /// Dropping a socket is enough to end it, whatever is unread.
@@ -119,13 +130,14 @@ async fn sweep(folder: &Path, own: &Path) {
             && path.extension().is_some_and(|extension| extension == "sock")
             && entry.file_type().is_ok_and(|kind| kind.is_socket());
         if is_ours && path != own && is_dead(&path).await {
+            claim::remove(&path);
             _ = fs::remove_file(path);
         }
     }
 }
 
 async fn is_dead(socket: &Path) -> bool {
-    UnixStream::connect(socket).await.is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused)
+    try_connect(socket).await.is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused)
 }
 
 fn too_long() -> io::Error {
@@ -152,6 +164,22 @@ mod tests {
         fs::write(&path, "precious").unwrap();
         assert_eq!(Listener::bind_at(&path).await.err().unwrap().kind(), ErrorKind::AlreadyExists);
         assert_eq!(fs::read_to_string(&path).unwrap(), "precious");
+    }
+
+    #[tokio::test]
+    async fn a_socket_that_refuses_while_its_listener_lives_is_busy_and_not_dead() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("pb-full.sock");
+        dead_socket(&path);
+        let claim = Claim::take(&path).unwrap();
+        assert_eq!(try_connect(&path).await.unwrap_err().kind(), ErrorKind::WouldBlock);
+        assert_eq!(Listener::bind_at(&path).await.err().unwrap().kind(), ErrorKind::AddrInUse);
+        sweep(dir.path(), dir.path()).await;
+        assert!(path.exists());
+
+        drop(claim);
+        sweep(dir.path(), dir.path()).await;
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
     }
 
     #[tokio::test]

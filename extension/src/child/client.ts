@@ -1,7 +1,18 @@
 // The asking end of the bridge, which all the sessions of a process share.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { Connection, type Live, type Meta, Refusal, SECRET, SOCKET, TOKEN, Unreachable } from "../wire.ts";
+import {
+  Busy,
+  CONNECT_MS,
+  Connection,
+  type Live,
+  type Meta,
+  Refusal,
+  SECRET,
+  SOCKET,
+  TOKEN,
+  Unreachable,
+} from "../wire.ts";
 
 const AGENT = "PI_SUBAGENT_CHILD_AGENT";
 const AGENT_PATH = "PI_SUBAGENT_UI_BRIDGE_AGENT_PATH";
@@ -12,6 +23,7 @@ const TAKEN_PATH = "PI_BRIDGE_TAKEN_PATH";
 const UNNAMED = "subagent";
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const FLUSH_MS = 2500;
+const BUSY_PAUSE_MS = 20;
 
 /** A longer delay would make `setTimeout` fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -89,14 +101,20 @@ export class Client {
   }
 
   /** On first use, since a dialog may come before any session event; and again after a loss. */
-  async #connect(): Promise<Connection> {
+  async #connect(giveUpAt = Date.now() + CONNECT_MS): Promise<Connection> {
     if (!this.#token) throw new Unreachable(`${SOCKET} is set but ${TOKEN} is not`);
     const connection = this.#connection?.isOpen
       ? this.#connection
       : new Connection(this.#endpoint, this.#token);
     this.#connection = connection;
-    await connection.ready;
-    return connection;
+    try {
+      await connection.ready;
+      return connection;
+    } catch (error) {
+      if (!(error instanceof Busy) || Date.now() > giveUpAt) throw error;
+      await sleep(BUSY_PAUSE_MS);
+      return this.#connect(giveUpAt);
+    }
   }
 
   #meta(about: Meta): Meta {
