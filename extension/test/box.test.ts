@@ -35,7 +35,7 @@ function open(t, { title = "Allow?", lastMessage = "", width = 80, rows = 20, bo
   const person = { width, answers: [] };
   const done = (answer) => person.answers.push(answer);
   const tui = { terminal: { rows: rows + 7 }, requestRender() {} };
-  const showing = { agent: "worker", lastMessage, seen: new Set(), others: () => 0 };
+  const showing = { agent: "worker", lastMessage, seen: new Set(), takesAlways: true, others: () => 0 };
   const box = new ContextBox(
     tui,
     theme,
