@@ -107,3 +107,10 @@ fn doctor_names_each_problem_with_its_fix_and_hides_the_token() {
     host.process.kill();
     check(1, &["PROBLEM: no root is listening", "none is running"]);
 }
+
+#[test]
+fn the_npm_packages_have_the_crates_version() {
+    let manifest: serde_json::Value =
+        std::fs::read_to_string(crate::support::repo("package.json")).unwrap().parse().unwrap();
+    assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
+}
