@@ -35,6 +35,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "pi-internals/sessions.ts",
     "pi-internals/tui.ts",
     "pi-internals/work.ts",
+    "root/binary.ts",
     "root/bodies.ts",
     "root/context-box.ts",
     "root/dialog-queue.ts",

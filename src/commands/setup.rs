@@ -1,3 +1,6 @@
+use std::path::PathBuf;
+use std::{env, fs, io};
+
 use anyhow::Context;
 use clap::ValueEnum;
 
@@ -75,10 +78,16 @@ impl Setup {
         let text = if self.remove {
             pi::without_extension(&settings)?
         } else {
-            let entry =
-                if self.dry_run { pi_bridge_extension::path() } else { pi_bridge_extension::install() };
+            let entry = if self.dry_run { pi_bridge_extension::path() } else { install_extension() };
             pi::with_extension(&settings, &entry.context("can't unpack the extension in ~/.pi-bridge")?)?
         };
         Ok((settings, text))
     }
+}
+
+/// The file beside it tells the extension which binary to start.
+fn install_extension() -> io::Result<PathBuf> {
+    let entry = pi_bridge_extension::install()?;
+    fs::write(entry.with_file_name("binary"), env::current_exe()?.as_os_str().as_encoded_bytes())?;
+    Ok(entry)
 }

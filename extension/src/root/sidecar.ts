@@ -3,6 +3,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
+import { findBinary } from "./binary.ts";
 
 const START_MS = 10_000;
 
@@ -24,7 +25,7 @@ export class Sidecar {
 
   /** With `revive`, it takes over the address of one that died, which running children still hold. */
   constructor(args: string[], types: string[], revive: Address | undefined, warn: (line: string) => void) {
-    const program = process.env.PI_BRIDGE_BIN || "pi-bridge";
+    const program = findBinary();
     // Detached, so that signals from Pi's terminal don't reach it.
     const host = spawn(program, ["sidecar", ...args], { detached: true, windowsHide: true });
     const ready = Promise.withResolvers<Ready>();
@@ -41,7 +42,7 @@ export class Sidecar {
       }
     });
     host.on("error", (error: NodeJS.ErrnoException) => {
-      const fix = "Install it with `cargo install`, or set PI_BRIDGE_BIN";
+      const fix = "Install it and run `pi-bridge setup pi`, or set PI_BRIDGE_BIN";
       ready.reject(new Error(`can't run ${program} (${error.code}). ${fix}`));
     });
     host.on("close", () =>
