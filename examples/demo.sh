@@ -1,19 +1,26 @@
 #!/bin/sh
-# Three agents ask at once, one of them a grandchild. Each gets its own answer.
+# Three agents ask at once, one of them a grandchild. Each gets its own answer, and nothing is changed.
 #
-#     cargo run -- host -- examples/demo.sh
+#     pi-bridge host -- examples/demo.sh
 
 # Runs a command as a child agent with a name.
 agent() (
   variables=$(pi-bridge env --agent "$1") && eval "$variables" && shift && "$@"
 )
 
-build() {
-  pi-bridge ask confirm "Delete the build cache?" \
-    --context "The build fails on a **stale cache** in \`target/\`. A clean build takes about 4 minutes."
+fix() {
+  reason=$(pi-bridge ask approval --tool edit --path src/cart.rs --diff-file - \
+    --context "The tax is **already in cents**, so it was divided twice." <<'DIFF'
+@@ -12,3 +12,3 @@
+ fn total(&self) -> Cents {
+-    self.net + self.tax / 100
++    self.net + self.tax
+ }
+DIFF
+  )
   case $? in
-    0) echo "builder: deleting the cache" ;;
-    1 | 3) echo "builder: keeping the cache" ;;
+    0) echo "fixer: making the edit" ;;
+    1 | 3) echo "fixer: leaving it. $reason" ;;
     *) return 1 ;;
   esac
 }
@@ -30,7 +37,9 @@ write_notes() {
 - two bug fixes") && echo "reviewer/writer: the title is '$title'"
 }
 
-agent builder build &
+agent fixer fix &
+# A head start puts the edit first.
+sleep 0.2
 agent deployer deploy &
 agent reviewer agent writer write_notes &
 wait

@@ -60,7 +60,7 @@ fn the_demo_gives_each_agent_its_own_answer() {
     let world = World::new();
     let mut pty = Pty::new(world.cli(&["host", "--"]).arg(repo("examples/demo.sh")), 80, 24);
     pty.shows(&["2 more waiting"]);
-    let mut left = vec![("╭ builder", "y"), ("╭ deployer", "2"), ("╭ reviewer/writer", "Notes\r")];
+    let mut left = vec![("╭ fixer", "y"), ("╭ deployer", "2"), ("╭ reviewer/writer", "Notes\r")];
     while !left.is_empty() {
         let open = crate::support::until("a dialog", || {
             left.iter().position(|(agent, _)| pty.screen().contains(agent))
@@ -69,7 +69,7 @@ fn the_demo_gives_each_agent_its_own_answer() {
         pty.answer(agent, keys);
     }
     assert_eq!(pty.finish(), 0);
-    pty.shows(&["builder: deleting the cache", "deploying to production", "the title is 'Notes'"]);
+    pty.shows(&["fixer: making the edit", "deploying to production", "the title is 'Notes'"]);
 }
 
 #[test]
