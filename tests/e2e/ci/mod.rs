@@ -3,4 +3,6 @@
 #[cfg(target_os = "linux")]
 mod agents;
 mod browser;
+#[cfg(target_os = "linux")]
+mod install;
 mod release;
