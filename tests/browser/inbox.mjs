@@ -56,9 +56,40 @@ test("a withdrawal moves the next card, which ignores the tap meant for the firs
   await page.getByText("Read?", { exact: true }).waitFor({ state: "detached" });
   await page.touchscreen.tap(x + 9, y + 9);
   await sees(page, "the tap was ignored");
+  for (let taps = 0; taps < 5; taps++) {
+    await page.clock.runFor(250);
+    await page.touchscreen.tap(x + 9, y + 9);
+  }
   await page.clock.resume();
   await tap(button(page, "No"));
   assert.deepEqual(await harmful, [1, ""]);
+});
+
+test("a long command can't be allowed from its end alone, nor with a reason typed", async (t) => {
+  const { host, phone } = await desk(t);
+  const [{ ask }, page] = [await host(), await phone()];
+  const long = (start) => ask("approval", "--tool=bash", `--command=${start}${"\ntrue".repeat(70)}`);
+  const first = long("ls");
+  await waiting(page, 1);
+  const second = long("rm -rf a");
+  await waiting(page, 2);
+  const third = long("rm -rf b");
+  await waiting(page, 3);
+  const isInSight = async (words) => (await page.getByText(words).boundingBox()).y > 0;
+  await tap(button(page, "Allow"));
+  assert.deepEqual(await first, [0, ""]);
+  await waiting(page, 2);
+  assert.ok(await isInSight("rm -rf a"));
+
+  const last = page.locator("article").last();
+  await tap(button(last, "Allow"));
+  await sees(page, "where that request starts");
+  assert.ok(await isInSight("rm -rf b"));
+  await last.getByRole("textbox").fill("Only a.");
+  assert.ok(await button(last, "Allow").isDisabled());
+  await tap(button(last, "Deny"));
+  assert.deepEqual(await third, [1, "Only a."]);
+  second.child.kill();
 });
 
 test("typing outlasts other cards and a lost network, and a new host is found", async (t) => {

@@ -18,6 +18,11 @@ export class Card {
   #always = element("input", { type: "checkbox" });
   #arrivedAt = 0;
   #endsAt = Infinity;
+  #start;
+  #wasStartShown = false;
+  starts = new IntersectionObserver((changes) => {
+    this.#wasStartShown ||= changes.some((change) => change.isIntersecting);
+  });
   /** @type {Screen | undefined} */
   #screen;
 
@@ -43,6 +48,13 @@ export class Card {
       data.lastMessage && message(data.lastMessage),
       this.#controls,
     ]);
+    this.#start = this.node.querySelector("h3, legend") ?? this.node;
+    this.starts.observe(this.#start);
+  }
+
+  /** False if the page has only ever shown the end of its question. */
+  wasReadFromStart() {
+    return this.#wasStartShown || this.#start.getBoundingClientRect().top >= 0;
   }
 
   /**

@@ -19,17 +19,19 @@ list.addEventListener(
   (event) => {
     const target = /** @type {Element} */ (event.target);
     const card = [...cards.values()].find(({ node }) => node.contains(target));
+    const control = target.closest("button, label");
+    if (!card || !control) return;
     // A click from the keyboard goes to what has the focus, wherever that has moved.
-    if (
-      !card ||
-      event.detail === 0 ||
-      !target.closest("button, label") ||
-      pressedAt > card.movedAt + SETTLE_MS
-    )
-      return;
+    if (event.detail > 0 && pressedAt <= card.movedAt + SETTLE_MS) {
+      say("That card had just moved, so the tap was ignored.");
+    } else if (!card.wasReadFromStart() && !control.matches(".refusal, .quiet")) {
+      card.node.scrollIntoView();
+      say("This is where that request starts.");
+    } else return;
+    // Tapping on and on never gets through.
+    card.movedAt = performance.now();
     event.preventDefault();
     event.stopPropagation();
-    say("That card had just moved, so the tap was ignored.");
   },
   { capture: true },
 );
@@ -57,10 +59,14 @@ export function show({ waiting, takesSecrets }) {
   const place = (/** @type {Card} */ { node }) => node.getBoundingClientRect().bottom;
   const before = new Map([...cards.values()].map((card) => [card, place(card)]));
   const ids = new Set(waiting.map(({ id }) => id));
-  for (const [id, { node }] of cards) {
+  for (const [id, { node, starts }] of cards) {
     if (ids.has(id)) continue;
+    starts.disconnect();
     // Never on to the next card's buttons, where a second Enter would answer it.
     if (node.contains(document.activeElement)) byId("heading").focus({ preventScroll: true });
+    // The end of the next card must not take the place of this one's.
+    const { top, bottom } = node.getBoundingClientRect();
+    if (top < 0 && bottom > 0) node.scrollIntoView();
     node.remove();
     cards.delete(id);
   }

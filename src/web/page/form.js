@@ -36,6 +36,12 @@ function atOnce(part, send) {
     if (description) made.append(element("small", {}, [description]));
     return made;
   });
+  if (field && role === "alternative") {
+    // A yes would drop what was typed, which may have been its condition.
+    field.node.oninput = () => {
+      for (const made of buttons) made.disabled = !!field.node.value && made.className !== "refusal";
+    };
+  }
   const sendText = () => send({ choices: [], text: field?.read() });
   const label = role === "alternative" ? `Send: ${part.field?.placeholder}` : "Send";
   const submit =
