@@ -56,7 +56,7 @@ fn parse(
     // UTF-16 with no byte order mark is valid UTF-8, with a NUL beside each letter.
     ensure!(!text.contains('\0'), "it has NUL bytes; save it as UTF-8");
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
-    let format = format_of(&text, extension)?;
+    let format = format_of(&text, extension, note)?;
     ensure!(
         format == Format::Table || template.is_none_or(|template| template.contains("{}")),
         "--template has no {{}} to put each prompt in"
@@ -66,7 +66,7 @@ fn parse(
         Format::Json if text.trim_start().starts_with('[') => array(&text)?,
         Format::Json => lines(&text).map(|(line, object)| Row::of_object(line, object)).collect(),
         Format::Table => table::rows(&text, template, note)?,
-        Format::Markdown => markdown::rows(&text)?,
+        Format::Markdown => markdown::rows(&text, note)?,
     };
     let tasks = Task::from_objects(rows.iter().map(|row| (row.line, row.object.as_str())))?;
     let Some(template) = template else { return Ok(tasks) };
@@ -79,23 +79,30 @@ fn parse(
     Ok(tasks.into_iter().zip(&rows).map(wrap).collect())
 }
 
-/// Standard input and pipes have no name to go by.
-fn format_of(text: &str, extension: &str) -> anyhow::Result<Format> {
-    let start = text.trim_start();
-    Ok(match extension {
-        "jsonl" | "ndjson" | "json" => Format::Json,
-        "csv" | "tsv" => Format::Table,
-        "md" | "markdown" => Format::Markdown,
+fn format_of(text: &str, extension: &str, note: &dyn Fn(String)) -> anyhow::Result<Format> {
+    let (format, kind) = match extension {
+        "jsonl" | "ndjson" | "json" => return Ok(Format::Json),
+        "csv" | "tsv" => return Ok(Format::Table),
+        "md" | "markdown" => return Ok(Format::Markdown),
         "yaml" | "yml" => bail!("YAML isn't read; use .jsonl, .json, .csv, .md, or a prompt on each line"),
-        _ if start.starts_with('{') && text.contains("\"prompt\"") => Format::Json,
-        _ if start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '"', ']']))
-            && array(text).is_ok() =>
-        {
-            Format::Json
+        // Standard input and pipes have no name to go by. Taken for prompts, these would lose their fields.
+        _ if looks_like_json(text) => return Ok(Format::Json),
+        _ if table::has_header(text) => (Format::Table, "a table, since it has a header"),
+        _ if lines(text).any(|(_, line)| markdown::is_boxed_item(line)) => {
+            (Format::Markdown, "Markdown, since it has a checklist")
         }
-        _ if table::starts_with_header(start) => Format::Table,
-        _ => Format::Plain,
-    })
+        _ => return Ok(Format::Plain),
+    };
+    note(format!("read as {kind}"));
+    Ok(format)
+}
+
+/// Broken JSON counts, so that its fault is named.
+fn looks_like_json(text: &str) -> bool {
+    let first = lines(text).map(|(_, line)| line).find(|line| !is_comment(line)).unwrap_or_default();
+    let has_objects =
+        (first.starts_with('{') || first.starts_with("[{")) && text.to_lowercase().contains("\"prompt\"");
+    has_objects || first == "[" || (first.starts_with('[') && array(text).is_ok())
 }
 
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
@@ -103,7 +110,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 fn is_comment(line: &str) -> bool {
-    line.split_whitespace().next() == Some("#")
+    line.split_whitespace().next() == Some("#") && !line.contains('\n')
 }
 
 fn note_comments(lines: &[usize], note: &dyn Fn(String)) {

@@ -31,15 +31,15 @@ fn names(record: &StringRecord) -> Vec<String> {
     record.iter().map(str::to_lowercase).collect()
 }
 
-pub(super) fn starts_with_header(text: &str) -> bool {
-    let first = text.lines().next().unwrap_or_default();
-    let has_prompt = |names: Vec<String>| {
-        names.iter().any(|name| name == "prompt") && names.iter().any(|name| FIELDS[1..].contains(&&**name))
+/// A row of single words, one of them `prompt`.
+pub(super) fn has_header(text: &str) -> bool {
+    let is_header = |names: Vec<String>| {
+        let is_known = |name: &String| FIELDS[1..].contains(&name.as_str());
+        let looks_it = names.iter().any(is_known) || (names.len() > 1 && !names.concat().contains(' '));
+        looks_it && names.iter().any(|name| name == "prompt")
     };
-    SEPARATORS
-        .iter()
-        .flat_map(|&separator| records(first, separator))
-        .any(|record| has_prompt(names(&record)))
+    let mut rows = SEPARATORS.iter().flat_map(|&separator| records(text, separator).take(TITLE_ROWS + 1));
+    rows.any(|record| is_header(names(&record)))
 }
 
 /// The separator, and the place of the row that it splits into the most names that we know.
@@ -120,6 +120,8 @@ fn row(
     columns: &[String],
     placeholders: &[String],
 ) -> anyhow::Result<Row> {
+    let is_half_quoted = |cell: &str| cell.starts_with('"') && cell.matches('"').count() == 1;
+    ensure!(!record.iter().any(is_half_quoted), "line {line} has a space between a separator and a quote");
     let mut past_the_header =
         record.iter().skip(columns.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1));
     ensure!(

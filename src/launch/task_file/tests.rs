@@ -25,7 +25,7 @@ fn the_same_tasks_read_the_same_however_they_were_saved() {
                 .replace("prompt", " PROMPT")
                 .replace('¦', separator)
                 .replace('\n', ending);
-            assert_eq!(tasks("csv", &text, None), clean, "{text:?}");
+            assert_eq!([tasks("csv", &text, None), tasks("", &text, None)], [&clean[..]; 2], "{text:?}");
         }
     }
     for (extension, text) in [
@@ -57,9 +57,10 @@ fn columns_fill_the_template_once_and_what_is_left_out_is_named() {
 
 #[test]
 fn markdown_gives_its_open_items() {
-    let text = "---\ntags:\n- no\n---\n# Tonight\n\nProse.\n\n- [ ] One `*a*`\n  more\n  - detail\n- [x] Done\n  - note\n- ~~Dropped~~\n- [ ]\n\
-                - Backend\n  - [X] Done\n  - [ ] Two\n\n```\n- fenced\n```\n> - quoted\n\n<!--\n- hidden\n-->\n\n1. Three\n\n2) [ ] Four\n\n3) [x] Done";
-    assert_eq!(prompts("md", text, None), ["One `*a*`\nmore\n- detail", "Two", "Three", "Four"]);
+    let text = "---\ntags:\n- no\n---\n# Tonight\n\nProse.\n\n- [ ] One `*a*`\n  more\n  - detail\n- [x] Done\n  - note\n- [ ] ~~Dropped~~ now\n- [-] Off\n- [ x] Done\n- [ ]\n\
+                - Backend\n  - [X] Done\n  - [ ] Two\n\n```\n- fenced\n```\n> - quoted\n\n<!--\n- hidden\n-->\n\n1. [x](y)\n\n2) [ ] Four\n\n3) [x] Done";
+    assert_eq!(prompts("md", text, None), ["One `*a*`\nmore\n- detail", "Two", "[x](y)", "Four"]);
+    assert_eq!(prompts("", "- Group\n  - Plain\n  - [] Boxed\n- [x] Done", None), ["Plain", "Boxed"]);
     assert_eq!(prompts("md", &("- ".repeat(100_000) + "x"), None).len(), 1);
 }
 
@@ -67,6 +68,9 @@ fn markdown_gives_its_open_items() {
 fn what_cant_be_read_names_its_cause() {
     for (extension, text, cause) in [
         ("yml", "- a", "YAML isn't read"),
+        ("", "[\n{\"prompt\":\"a\"},\n]", "trailing comma"),
+        ("", "# Mine\n{\"prompt\":\"a\"}", "line 1"),
+        ("csv", "id, prompt, tools\n1, \"a, b\"", "line 2 has a space"),
         ("md", "Just prose", "no list"),
         ("csv", "a,Fix it\nb,Test it", "needs a header"),
         ("csv", "id,prompt\n\na,Fix a, then b", "line 3 has more cells"),
