@@ -58,6 +58,21 @@ fn limits_leave_a_batch_that_resumes_and_cost_counts_over_resumes() {
     }
     batch(&world, &"do: exit 1\n".repeat(9), &["-j1", "--max-failures=2"]).exits(1).says("--max-failures");
     assert_eq!(world.lines("out").len(), 8);
+    assert!(world.cli(&["report", "out"]).run().stdout.contains("hasn't finished: 7 tasks"));
+    assert!(!world.path("out.spent").exists());
+}
+
+#[test]
+fn what_a_killed_task_had_spent_counts_too() {
+    let world = World::new();
+    let task = r#"do: print {"type":"entry_appended","entry":{"usage":{"cost":3}}}; await go; say x"#;
+    world.write("tasks", task);
+    let mut killed = world.with_fake_pi(&["batch", "tasks", "--out=out", "--max-cost=2"]).start();
+    crate::support::until("the total", || world.lines("out.spent").concat().starts_with("3.0").then_some(()));
+    killed.kill();
+    world.write("go", "");
+    batch(&world, task, &["--max-cost=2"]).exits(1).says("--max-cost");
+    assert!(world.lines("out").is_empty());
 }
 
 #[test]

@@ -30,11 +30,19 @@ fn whatever_a_task_does_its_work_is_kept_and_the_checkout_is_untouched() {
         ("-a b..~", "sh echo b >new && mkdir node_modules && touch node_modules/x; say x"),
         ("switches", "sh git checkout -q develop && echo c >>notes; say x"),
         ("ignored", "sh echo d >report.out; say x"),
+        ("vendors", "sh echo g >vendor/new; say x"),
+        (
+            "conflicts",
+            "sh echo h >notes && git -c user.email=a@example.com stash -q && echo i >notes && git -c user.email=a@example.com commit --no-gpg-sign -qnam i && ! git stash pop; say x",
+        ),
         ("strays", "sh git checkout -q --orphan other && echo e >new; say x"),
         ("unlinks", "sh rm .git && echo f >new; say x"),
     ]);
     // The home folder is a repository too, as some people's is.
     world.git(".", "init");
+    world.git("repo", &format!("update-index --add --cacheinfo 160000,{},vendor", "1".repeat(40)));
+    std::fs::create_dir(world.path("repo/vendor")).unwrap();
+    world.git("repo", "commit --amend --no-edit");
     world.git("repo", "branch develop");
     world.write("repo/notes", "mine\n");
     world.write("repo/.git/hooks/pre-commit", "#!/bin/sh\nexit 1");
@@ -54,7 +62,13 @@ fn whatever_a_task_does_its_work_is_kept_and_the_checkout_is_untouched() {
             json!([{ "files": 1, "insertions": 1, "deletions": 0 }, null])
         );
     }
-    for (id, file, code) in [("ignored", "report.out", 0), ("strays", "new", 1), ("unlinks", "new", 1)] {
+    for (id, file, code) in [
+        ("ignored", "report.out", 0),
+        ("vendors", "vendor/new", 0),
+        ("conflicts", "notes", 1),
+        ("strays", "new", 1),
+        ("unlinks", "new", 1),
+    ] {
         let result = result(&world, id);
         assert!(
             world.path(result["worktree"].as_str().unwrap()).join(file).exists()
@@ -88,7 +102,10 @@ fn an_interrupted_task_goes_on_from_its_branch_and_the_rest_from_the_same_commit
     world.write("go", "");
     world.git("repo", "commit --allow-empty -m later");
     world.with_fake_pi(&BATCH[..4]).run().exits(4).says("the branch pi-bridge/1 exists");
-    world.with_fake_pi(&BATCH).arg("--resume").run().exits(0);
+    world.write("other", "");
+    let other = ["--out=other", "--resume", "--template=Another {}"];
+    world.with_fake_pi(&BATCH[..4]).args(other).run().exits(4).says("the branch pi-bridge/1 exists");
+    world.with_fake_pi(&BATCH).arg("--resume").run().exits(0).says("HEAD has moved");
     assert_eq!(world.git("repo", "show pi-bridge/1:sub/file"), "run\nrun");
     assert_eq!(world.git("repo", "log --format=%s pi-bridge/2"), "start");
     assert_eq!(world.git("repo", "worktree list").lines().count(), 1);
@@ -104,6 +121,9 @@ fn what_would_mix_work_or_drop_a_gate_is_named_first() {
     world.with_fake_pi(&BATCH).run().exits(4).says("change an id");
     world.with_fake_pi(&["batch", "tasks", "--worktree"]).run().exits(4).says("not a git repository");
     world.write("repo/.pi/extensions/gate.ts", "");
-    world.with_fake_pi(&BATCH).run().exits(4).says("--approve");
+    world.with_fake_pi(&BATCH).arg("--approve").run().exits(4).says("gate.ts isn't committed");
+    world.git("repo", "add .");
+    world.git("repo", "commit -m gate");
+    world.with_fake_pi(&BATCH).run().exits(4).says("add --approve");
     assert!(!world.path("out").exists());
 }

@@ -8,14 +8,15 @@ use tokio::process::Command;
 
 use crate::process::capture;
 
-const OUTPUT_BYTES: usize = 16 << 20;
+const OUTPUT_BYTES: usize = 256 << 20;
 
 /// What git said, or why it couldn't be run.
 pub(super) type Failure = String;
 
 pub(super) fn command(folder: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     let mut git = Command::new("git");
-    git.arg("-C").arg(folder).args(args).stdin(Stdio::null());
+    // A hook could hang, or refuse to save the work.
+    git.args(["-c", "core.hooksPath=/dev/null", "-C"]).arg(folder).args(args).stdin(Stdio::null());
     // With no optional locks, even `status` leaves the user's index alone.
     git.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")]);
     git

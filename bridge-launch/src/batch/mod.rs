@@ -93,8 +93,9 @@ pub struct Batch<'a> {
     sessions: Option<PathBuf>,
     check: Option<String>,
     retries: u32,
-    /// What may yet be spent, and how many more tasks may fail, leaving out those that run.
-    budget: f64,
+    max_cost: f64,
+    /// Of the tasks that have ended.
+    cost: f64,
     failures_left: usize,
     fail_fast: bool,
     /// In a chain, the final text of the step before.
@@ -117,7 +118,8 @@ impl<'a> Batch<'a> {
             sessions: None,
             check: None,
             retries: 0,
-            budget: f64::INFINITY,
+            max_cost: f64::INFINITY,
+            cost: 0.0,
             failures_left: usize::MAX,
             fail_fast: false,
             previous: None,
@@ -163,7 +165,7 @@ impl<'a> Batch<'a> {
 
     /// Starts no task and no retry once this many dollars have been spent. Those that run go on.
     pub fn max_cost(self, dollars: f64) -> Self {
-        Self { budget: dollars, ..self }
+        Self { max_cost: dollars, ..self }
     }
 
     /// Starts no task once this many have failed. Those that run go on.
@@ -186,9 +188,14 @@ impl<'a> Batch<'a> {
         limit.filter(|_| self.queue.len() > 0)
     }
 
+    /// The dollars spent so far, by running tasks too.
+    pub fn cost(&self) -> f64 {
+        self.cost + self.running.iter().map(Job::cost).sum::<f64>()
+    }
+
     fn is_spent(&self) -> bool {
         // Ten times 0.1 is a little less than 1.
-        self.running.iter().map(Job::cost).sum::<f64>() + 1e-9 >= self.budget
+        self.cost() + 1e-9 >= self.max_cost
     }
 
     /// Starts no more tasks, and ends those that run. Their results still come from [`Self::next`].
@@ -291,9 +298,10 @@ impl<'a> Batch<'a> {
         Progress::Started(index, agent)
     }
 
-    fn finished(&mut self, index: usize, result: TaskResult) -> Progress {
+    fn finished(&mut self, index: usize, mut result: TaskResult) -> Progress {
+        result.remaining = self.queue.len() + self.running.len();
         let summary = &result.summary;
-        self.budget -= summary.usage.cost;
+        self.cost += summary.usage.cost;
         if !matches!(summary.status, Status::Success | Status::Interrupted) {
             self.status = self.status.max(summary.status);
             self.failures_left = self.failures_left.saturating_sub(1);

@@ -41,6 +41,9 @@ pub struct TaskResult {
     /// How many times Pi ran. Turns, tool calls, dialogs, denials and usage count all of them.
     #[serde(default = "one")]
     pub attempts: u32,
+    /// How many tasks of the batch had yet to end. On a file's last line, that many never did.
+    #[serde(default)]
+    pub remaining: usize,
     /// Whether the check passed, if it ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verified: Option<bool>,
@@ -77,6 +80,7 @@ impl TaskResult {
             agent: Some(agent.into()),
             started_at: Some(humantime::format_rfc3339_millis(SystemTime::now()).to_string()),
             attempts: 0,
+            remaining: 0,
             verified: None,
             branch: None,
             base: None,

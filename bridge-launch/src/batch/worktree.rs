@@ -35,11 +35,19 @@ pub(super) struct Worktree {
     pub(super) prefix: PathBuf,
     /// Otherwise a worktree or a branch that is there is another batch's.
     pub(super) is_resuming: bool,
+    /// A hash of its task's prompt.
+    pub(super) owner: String,
 }
 
 impl Worktree {
     fn reference(&self) -> String {
         format!("refs/heads/{}", self.branch)
+    }
+
+    /// Whether this task has been here before, though a kill may have left no result to say so.
+    pub(super) fn was_opened(&self) -> bool {
+        self.top.exists()
+            || fs::read_to_string(self.top.with_extension("task")).is_ok_and(|owner| owner == self.owner)
     }
 
     /// Goes on from the worktree or the branch of an earlier run, if there is one.
@@ -52,6 +60,7 @@ impl Worktree {
         if !self.top.exists() {
             _ = self.remove(&turn).await;
         }
+        _ = fs::write(self.top.with_extension("task"), &self.owner);
         let mut add = git::command(&self.git_dir, ["worktree", "add", "--quiet"]);
         if self.is_resuming && git(&self.git_dir, &["show-ref", "--verify", &self.reference()]).await.is_ok()
         {
@@ -93,6 +102,9 @@ impl Worktree {
         if git(top, &["merge-base", "--is-ancestor", &reference, "HEAD"]).await.is_err() {
             return Err(format!("the agent has left {}", self.branch));
         }
+        if !git(top, &["ls-files", "--unmerged"]).await?.is_empty() {
+            return Err("the agent has left a conflict unresolved".into());
+        }
         if git(top, &["symbolic-ref", "HEAD"]).await.ok().as_ref() != Some(&reference) {
             git(top, &["update-ref", &reference, "HEAD"]).await?;
             git(top, &["symbolic-ref", "HEAD", &reference]).await?;
@@ -101,9 +113,8 @@ impl Worktree {
         if git(top, &["diff", "--cached", "--quiet"]).await.is_ok() {
             return Ok(());
         }
-        // No hook may refuse to save the work, and no key can ask for its passphrase.
-        let mut args =
-            vec!["-c", "core.hooksPath=/dev/null", "commit", "--quiet", "--no-gpg-sign", "-m", message];
+        // No key can ask for its passphrase.
+        let mut args = vec!["commit", "--quiet", "--no-gpg-sign", "-m", message];
         if git(top, &["var", "GIT_COMMITTER_IDENT"]).await.is_err() {
             args.splice(..0, ["-c", "user.name=pi-bridge", "-c", "user.email=pi-bridge@localhost"]);
         }
@@ -132,10 +143,16 @@ impl Worktree {
             path.iter().any(|name| CACHES.iter().any(|cache| name == *cache))
                 || path.ancestors().take(2).any(|folder| self.top.join(folder).join("CACHEDIR.TAG").exists())
         };
-        if listed
-            .split_terminator('\0')
-            .all(|entry| entry.strip_prefix("!! ").is_some_and(|path| is_cache(path.as_ref())))
-        {
+        let is_spare = |entry: &str| entry.strip_prefix("!! ").is_some_and(|path| is_cache(path.as_ref()));
+        // `status` sees into neither a submodule that isn't checked out, nor a file that is assumed unchanged.
+        let hides_work = |entry: &str| {
+            let (about, path) = entry.split_once('\t').unwrap_or_default();
+            let has_files =
+                || fs::read_dir(self.top.join(path)).is_ok_and(|mut files| files.next().is_some());
+            about.starts_with(char::is_lowercase) || (about.contains(" 160000 ") && has_files())
+        };
+        let index = git(&self.top, &["ls-files", "-z", "-v", "--stage"]).await?;
+        if listed.split_terminator('\0').all(is_spare) && !index.split_terminator('\0').any(hides_work) {
             self.remove(&self.take_turn().await?).await?;
         }
         Ok(())

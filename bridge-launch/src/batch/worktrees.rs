@@ -1,6 +1,6 @@
 //! Where each task of a batch will work, settled before any starts.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use pi_bridge_core::dirs::state_dir;
@@ -20,7 +20,7 @@ pub struct WorktreeError(Failure);
 #[derive(Debug, Default)]
 pub struct Worktrees {
     by_task: HashMap<String, Worktree>,
-    dirty: BTreeSet<PathBuf>,
+    warnings: BTreeSet<String>,
 }
 
 /// What the tasks of one folder share.
@@ -44,9 +44,9 @@ impl Worktrees {
         Ok(plan)
     }
 
-    /// The checkouts that have uncommitted changes, which the tasks won't see.
-    pub fn dirty_checkouts(&self) -> impl Iterator<Item = &Path> {
-        self.dirty.iter().map(PathBuf::as_path)
+    /// What the user may not expect, such as changes that the tasks won't see.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.warnings.iter().map(String::as_str)
     }
 
     pub(super) fn take(&mut self, task: &Task) -> Option<Worktree> {
@@ -66,6 +66,8 @@ impl Worktrees {
         }
         let home = state_dir().map_err(|error| error.to_string())?.join("worktrees");
         let (mut sources, mut taken) = (HashMap::new(), BTreeSet::new());
+        let recorded: HashSet<_> =
+            earlier.into_iter().flatten().filter_map(|it| it.branch.as_ref()).collect();
         for task in tasks {
             let folder = task.folder(launch);
             if !sources.contains_key(folder) {
@@ -74,11 +76,6 @@ impl Worktrees {
             }
             let (Source { git_dir, prefix, base, branches }, branch) =
                 (&sources[folder], names::branch(task.id()));
-            if earlier.is_none() && branches.lines().any(|existing| existing == branch) {
-                return Err(format!(
-                    "the branch {branch} exists; resume the batch that made it, or rename or delete it"
-                ));
-            }
             // A branch is a file, and some systems ignore letter case.
             let path = (git_dir.clone(), format!("{}/", branch.to_lowercase()));
             let neighbours = taken.range(..=&path).next_back().into_iter().chain(taken.range(&path..).next());
@@ -95,6 +92,7 @@ impl Worktrees {
             let repository = hex::encode(&Sha256::digest(git_dir.as_os_str().as_encoded_bytes())[..4]);
             let top = home.join(repository).join(names::file_name(task.id()));
             let worktree = Worktree {
+                owner: hex::encode(Sha256::digest(task.prompt())),
                 git_dir: git_dir.clone(),
                 base: base.clone(),
                 branch,
@@ -102,6 +100,13 @@ impl Worktrees {
                 prefix: prefix.clone(),
                 is_resuming: earlier.is_some(),
             };
+            let is_own = earlier.is_some() && (recorded.contains(&worktree.branch) || worktree.was_opened());
+            if !is_own && branches.lines().any(|existing| existing == worktree.branch) {
+                return Err(format!(
+                    "the branch {} exists; resume the batch that made it, or rename or delete it",
+                    worktree.branch
+                ));
+            }
             self.by_task.insert(task.id().into(), worktree);
         }
         Ok(())
@@ -116,38 +121,61 @@ impl Worktrees {
         let ask =
             async |what| git(folder, &["rev-parse", "--path-format=absolute", what]).await.map(PathBuf::from);
         let (top, git_dir) = (ask("--show-toplevel").await?, ask("--git-common-dir").await?);
-        let mut base = None;
-        let recorded: BTreeSet<_> = earlier.iter().filter_map(|result| result.base.as_deref()).collect();
-        for commit in recorded.into_iter().chain(["HEAD"]) {
-            if base.is_none() {
-                base = git(
-                    folder,
-                    &["rev-parse", "--verify", "--end-of-options", &format!("{commit}^{{commit}}")],
-                )
+        let commit = async |name: &str| {
+            git(folder, &["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])
                 .await
-                .ok();
-            }
+                .ok()
+        };
+        let head = commit("HEAD").await.ok_or("it has no commit to start from")?;
+        let mut base = None;
+        for recorded in earlier.iter().filter_map(|result| result.base.as_deref()).collect::<BTreeSet<_>>() {
+            base = base.or(commit(recorded).await);
         }
-        let is_decided = launch
-            .args
-            .iter()
-            .any(|arg| ["--approve", "-a", "--no-approve", "-na"].iter().any(|flag| arg == flag));
-        if !is_decided
-            && [".pi/extensions", ".pi/settings.json"].iter().any(|file| folder.join(file).exists())
-        {
-            return Err("Pi's trust in this project doesn't reach a worktree, so any gate in its .pi folder would be \
-                        skipped; add --approve, or `-- --no-approve`"
-                .into());
+        let base = base.unwrap_or_else(|| head.clone());
+        git(folder, &["cat-file", "-e", &format!("{base}:./")])
+            .await
+            .map_err(|_| "git has no file in this folder")?;
+        keep_project_gates(folder, launch, &base).await?;
+
+        let mut warn = |words: String| self.warnings.insert(format!("{}: {words}", top.display()));
+        if base != head {
+            warn(format!("HEAD has moved, and the tasks start from {base:.10}, as the batch did"));
         }
         if !git(folder, &["status", "--porcelain", "--untracked-files=no"]).await?.is_empty() {
-            self.dirty.insert(top);
+            warn("the tasks won't see the uncommitted changes".into());
+        }
+        if let Some(stash) = commit("refs/stash").await {
+            warn(format!(
+                "worktrees share the stash, so an agent could pop yours; `git stash store {stash:.10}` would put it back"
+            ));
         }
         Ok(Source {
             git_dir,
             prefix: ask("--show-prefix").await?,
-            base: base.ok_or("it has no commit to start from")?,
+            base,
             branches: git(folder, &["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/pi-bridge/"])
                 .await?,
         })
     }
+}
+
+/// A gate that Pi would load in `folder` must not silently go missing in a worktree.
+async fn keep_project_gates(folder: &Path, launch: &Launch, base: &str) -> Result<(), Failure> {
+    let has = |flags: [&str; 2]| launch.args.iter().any(|arg| flags.iter().any(|flag| arg == flag));
+    let files = [".pi/extensions", ".pi/settings.json"];
+    if has(["--no-approve", "-na"]) || !files.iter().any(|file| folder.join(file).exists()) {
+        return Ok(());
+    }
+    let changed = git(folder, &[&["diff", "--name-only", base, "--"][..], &files].concat()).await?;
+    let unknown =
+        git(folder, &[&["ls-files", "--others", "--exclude=node_modules", "--"][..], &files].concat())
+            .await?;
+    let cause = match changed.lines().chain(unknown.lines()).next() {
+        Some(file) => format!("{file} isn't committed as it is; commit it and add --approve"),
+        None if has(["--approve", "-a"]) => return Ok(()),
+        None => "Pi's saved trust doesn't reach there; add --approve".into(),
+    };
+    Err(format!(
+        "a worktree would skip any gate in its .pi folder, since {cause}. To do without, add `-- --no-approve`"
+    ))
 }

@@ -1,4 +1,5 @@
 mod plan;
+mod spending;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::text::visible_json;
 
 use self::plan::Terms;
+use self::spending::Spending;
 use crate::launch::{self, BatchProgress, LaunchOptions, Launcher, ResultWriter, task_file};
 use crate::{console, exit, platform};
 
@@ -78,17 +80,17 @@ impl Batch {
             self.terms.prepare(&self.options.launch(), &tasks, self.jobs, earlier.as_deref()).await;
         let worktrees = prepared.map_err(exit::usage)?;
         let Launcher { root, launch, mut signals } = self.options.open(self.resume).await?;
-        let results = match self.results() {
-            Ok(results) => results,
+        // Another batch may have ended while this one waited for the file.
+        let (results, latest) = match self.results().and_then(|results| Ok((results, self.earlier()?))) {
+            Ok(opened) => opened,
             Err(error) => {
                 root.close(signals).await;
                 return Err(exit::usage(error));
             }
         };
-        // Another batch may have ended while this one waited for the file.
-        tasks.retain(|task| {
-            self.options.fail_on_unanswered || results.as_ref().is_none_or(|it| !it.has_succeeded(task))
-        });
+        plan::drop_done(&mut tasks, latest.as_deref().unwrap_or_default(), self.options.fail_on_unanswered);
+        let limited = self.out.as_deref().filter(|_| self.terms.max_cost.is_some());
+        let mut spending = Spending::open(limited, earlier.and(latest).as_deref());
         let at_once = tasks.len().min(self.jobs.get());
         let mut view =
             BatchProgress::new(root.console.clone(), tasks.len(), listed - tasks.len(), self.options.quiet);
@@ -96,7 +98,7 @@ impl Batch {
             .worktrees(worktrees)
             .jobs(self.jobs)
             .fail_fast(self.fail_fast);
-        let mut batch = self.terms.apply(batch, &earlier.unwrap_or_default());
+        let mut batch = self.terms.apply(batch, spending.before);
         if batch.capacity() < at_once {
             root.console.warn(format_args!(
                 "the limit on open files (`ulimit -n`) leaves room for {} at once",
@@ -121,6 +123,7 @@ impl Batch {
                 progress = launch::next_news(&root, &mut signals, &mut batch) => {
                     let Some(progress) = progress else { break };
                     view.note(&progress);
+                    spending.note(batch.cost());
                     if let Progress::Finished(_, result) = progress {
                         writer.write(result);
                     }
@@ -136,6 +139,7 @@ impl Batch {
             writer.progress().await;
         }
         console.flush(|| false);
+        spending.close();
         let write_error = writer.error;
 
         if !self.options.quiet {

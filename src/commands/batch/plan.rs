@@ -1,6 +1,6 @@
 //! Which tasks a batch runs, and on what terms.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ pub(super) struct Terms {
 
     /// Start no more tasks once this much is spent, over all resumes
     #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
-    max_cost: Option<f64>,
+    pub(super) max_cost: Option<f64>,
 
     /// Start no more tasks once N have failed
     #[arg(long, value_name = "N")]
@@ -88,9 +88,12 @@ pub(super) fn earlier_results(path: &Path) -> anyhow::Result<Option<Vec<TaskResu
 
 /// Leaves the tasks that have yet to succeed. With `is_strict`, a success that went unanswered is none.
 pub(super) fn drop_done(tasks: &mut Vec<Task>, earlier: &[TaskResult], is_strict: bool) {
+    // A later failure under the same id may have undone it.
+    let last: HashMap<_, _> = earlier.iter().map(|it| (&it.id, it.summary.status)).collect();
     let done: HashSet<_> = earlier
         .iter()
         .filter(|it| it.summary.status == Status::Success && !(is_strict && it.summary.unanswered > 0))
+        .filter(|it| last[&it.id] == Status::Success)
         .map(|it| (it.id.as_str(), it.prompt.as_str()))
         .collect();
     tasks.retain(|task| !done.contains(&(task.id(), task.prompt())));
@@ -124,17 +127,11 @@ impl Terms {
             return Ok(Worktrees::default());
         }
         let worktrees = Worktrees::plan(launch, tasks, earlier).await.context("--worktree")?;
-        for checkout in worktrees.dirty_checkouts() {
-            console::complain(format_args!(
-                "the tasks won't see the uncommitted changes in {}",
-                checkout.display()
-            ));
-        }
+        worktrees.warnings().for_each(console::complain);
         Ok(worktrees)
     }
 
-    pub(super) fn apply<'a>(&self, mut batch: Batch<'a>, earlier: &[TaskResult]) -> Batch<'a> {
-        let spent: f64 = earlier.iter().map(|result| result.summary.usage.cost).sum();
+    pub(super) fn apply<'a>(&self, mut batch: Batch<'a>, spent: f64) -> Batch<'a> {
         batch = self.verify.iter().fold(batch.retries(self.retries), Batch::verify);
         batch = self.sessions.iter().fold(batch, Batch::sessions);
         batch = self.max_cost.map(|dollars| dollars - spent).into_iter().fold(batch, Batch::max_cost);

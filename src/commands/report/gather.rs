@@ -25,6 +25,8 @@ pub(super) struct Totals {
     pub(super) done: usize,
     pub(super) failed: usize,
     pub(super) interrupted: usize,
+    /// Tasks that their batch stopped before, or was killed in.
+    pub(super) unfinished: usize,
     pub(super) runs: usize,
     pub(super) duration_ms: u64,
     pub(super) usage: Usage,
@@ -35,7 +37,8 @@ pub(super) struct Totals {
 
 #[derive(Serialize)]
 pub(super) struct Concern<'a> {
-    pub(super) id: &'a str,
+    /// The task's; none for the batch as a whole.
+    pub(super) id: Option<&'a str>,
     pub(super) why: String,
 }
 
@@ -104,6 +107,11 @@ pub(super) fn gather(files: &[Vec<TaskResult>], logged: Vec<DialogRecord>) -> Mo
         done: ended(Status::Success),
         failed: tasks.len() - ended(Status::Success) - ended(Status::Interrupted),
         interrupted: ended(Status::Interrupted),
+        unfinished: files
+            .iter()
+            .filter_map(|file| file.last())
+            .map(|last| last.remaining)
+            .fold(0, usize::saturating_add),
         approved: ruled(Ruling::Approved),
         denied: ruled(Ruling::Denied),
         unanswered: ruled(Ruling::Unanswered),
@@ -114,7 +122,18 @@ pub(super) fn gather(files: &[Vec<TaskResult>], logged: Vec<DialogRecord>) -> Mo
         totals.duration_ms = totals.duration_ms.saturating_add(run.summary.duration_ms);
         totals.usage += run.summary.usage;
     }
-    let mut concerns: Vec<_> = lasts().filter_map(concern).collect();
+    let empty = files.iter().filter(|file| file.is_empty()).count();
+    let of_batch = [
+        (totals.unfinished > 0).then(|| {
+            format!(
+                "the batch hasn't finished: {} still to run, with --resume",
+                count(totals.unfinished as u64, "task")
+            )
+        }),
+        (empty > 0).then(|| format!("no task has ended in {}", count(empty as u64, "results file"))),
+    ];
+    let of_batch = of_batch.into_iter().flatten().map(|why| (0, Concern { id: None, why }));
+    let mut concerns: Vec<_> = of_batch.chain(lasts().filter_map(concern)).collect();
     concerns.sort_by_key(|&(rank, _)| rank);
     Morning {
         totals,
@@ -180,7 +199,7 @@ fn concern(last: &TaskResult) -> Option<(u8, Concern<'_>)> {
         (Status::Success, None) => return None,
         _ => (0, summary.error_message.clone().unwrap_or_else(|| verdict(summary).into())),
     };
-    Some((rank, Concern { id: &last.id, why }))
+    Some((rank, Concern { id: Some(&last.id), why }))
 }
 
 fn task_line<'a>(runs: &[&'a TaskResult]) -> Option<TaskLine<'a>> {

@@ -23,10 +23,11 @@ pub(super) fn write(morning: &Morning<'_>) -> String {
         lines.extend((!rows.is_empty()).then(|| format!("\n{heading}")));
         lines.extend(rows.iter().map(|row| format!("  {row}")));
     };
+    let named = |id: Option<&str>| id.map(|id| format!("{}: ", excerpt(id, 60))).unwrap_or_default();
     let concerns = morning.look_at_first.iter();
     section(
         "Look at first",
-        concerns.map(|it| format!("{}: {}", excerpt(it.id, 60), excerpt(&it.why, 300))).collect(),
+        concerns.map(|it| format!("{}{}", named(it.id), excerpt(&it.why, 300))).collect(),
     );
     section("Tasks", morning.tasks.iter().flat_map(task).collect());
     for (ruling, heading) in HEADINGS {
