@@ -12,7 +12,9 @@ static RULES: LazyLock<Rules> =
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let check = |rules: &Rules, command: &str| {
-        rules.check(&Approval::new("bash").command(command), ["a"].into_iter().collect(), Path::new("/")).is_allowed
+        rules
+            .check(&Approval::new("bash").command(command), ["a"].into_iter().collect(), Path::new("/"))
+            .is_allowed
     };
     let command = format!("ok {text}");
     if check(&RULES, &command) == Some(true) {
