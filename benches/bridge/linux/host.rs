@@ -98,7 +98,8 @@ pub(super) fn ask(home: &Path) {
 pub(super) fn idle(home: &Path) {
     let host = Host::start(home, &["--ui", "inbox"]);
     drop(host.connect(&host.token));
-    thread::sleep(Duration::from_secs(1));
+    // A thread that helped with the start ends after 10 s.
+    thread::sleep(Duration::from_secs(11));
     let (alone, before) = (host.resident_bytes(), host.wake_ups());
     thread::sleep(Duration::from_secs(10));
     println!("{:<44} {:>7.1} MB   {} wake-ups in 10 s", "idle host", alone / 1e6, host.wake_ups() - before);

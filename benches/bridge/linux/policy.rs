@@ -37,7 +37,7 @@ pub(super) fn gate(home: &Path) {
             run_to_end(command(BINARY, home).args(["run", "-", "--quiet", "--rules=rules"]).args(flags), "go")
         };
         let (gated, plain): (Vec<_>, Vec<_>) = (0..9).map(|_| (run(&["--gate"]), run(&[]))).unzip();
-        let added = median(gated).saturating_sub(median(plain)) / CALLS;
-        println!("{:<44} {added:>10.2?}", format!("the gate, added to a call of {tool}"));
+        let added = (median(gated).as_secs_f64() - median(plain).as_secs_f64()) * 1e3 / f64::from(CALLS);
+        println!("{:<44} {added:>+8.2}ms", format!("the gate, added to a call of {tool}"));
     }
 }
