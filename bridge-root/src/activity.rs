@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::ending::Ending;
 use crate::{Request, RequestId};
 
-/// What the holders of one [`Grant`] have asked.
+/// What the holders of one [`Grant`](crate::Grant) have asked.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Activity {
