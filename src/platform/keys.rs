@@ -9,7 +9,7 @@ pub(crate) enum Input {
     Key(KeyEvent),
     Paste(String),
     /// A key that came while another program was reading the terminal too.
-    #[cfg_attr(all(windows, not(test)), expect(dead_code, reason = "only Unix can tell"))]
+    #[cfg_attr(windows, expect(dead_code, reason = "only Unix can tell"))]
     Shared,
     Resize,
 }

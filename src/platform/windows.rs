@@ -101,15 +101,6 @@ impl SignalForwarder {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn words_keep_their_backslashes() {
-        let words = super::split_words(r#""C:\Program Files\x\" \\server\share 'a b'"#).unwrap();
-        assert_eq!(words, [r"C:\Program Files\x\", r"\\server\share", "a b"]);
-    }
-}
-
 /// A symbolic link would need a privilege.
 pub(crate) fn link_program(program: &std::path::Path, link: &std::path::Path) -> io::Result<()> {
     std::fs::hard_link(program, link).or_else(|_| std::fs::copy(program, link).map(drop))
@@ -118,4 +109,13 @@ pub(crate) fn link_program(program: &std::path::Path, link: &std::path::Path) ->
 /// Whether whoever read our standard output has gone. Windows tells only a writer, so this never knows.
 pub(crate) fn is_stdout_abandoned() -> bool {
     false
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn words_keep_their_backslashes() {
+        let words = super::split_words(r#""C:\Program Files\x\" \\server\share 'a b'"#).unwrap();
+        assert_eq!(words, [r"C:\Program Files\x\", r"\\server\share", "a b"]);
+    }
 }

@@ -16,7 +16,9 @@ mod screen;
 mod wrap;
 
 pub(crate) use self::queue::{DialogQueue, Intent};
-pub(crate) use self::screen::{Screen, Terminal, release};
+#[cfg(unix)]
+pub(crate) use self::screen::release;
+pub(crate) use self::screen::{Screen, Terminal};
 pub(crate) use self::wrap::fit;
 
 #[cfg(test)]

@@ -119,6 +119,7 @@ fn an_edited_file_takes_effect_and_a_broken_one_allows_nothing_but_still_denies(
 }
 
 #[test]
+#[cfg(unix)] // Wine has no git.
 fn one_saved_rule_settles_15_agents_in_15_worktrees_on_two_hosts_and_on_a_later_one() {
     let world = World::new();
     let git = |args: &[&str]| {

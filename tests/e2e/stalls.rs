@@ -9,7 +9,6 @@ use serde_json::json;
 
 use crate::support::peer::{request, with};
 use crate::support::process::{Launch, await_end, signal};
-use crate::support::pty::Pty;
 use crate::support::{World, helper, until};
 
 /// A pipe that is full already.
@@ -122,7 +121,8 @@ fn unread_events_make_pi_wait_and_its_timeout_holds() {
 fn output_that_a_dialog_holds_is_bounded_and_none_is_lost() {
     let world = World::new();
     let script = "$0 do 'confirm Go?' > /dev/null & $0 do 'await go; mark writer; flood 24; mark done'; wait";
-    let mut pty = Pty::new(&world.cli(&["host", "--", "sh", "-c", script, &helper()]), 80, 24);
+    let mut pty =
+        crate::support::pty::Pty::new(&world.cli(&["host", "--", "sh", "-c", script, &helper()]), 80, 24);
     pty.shows(&["Go?"]);
     world.write("go", "");
     let io = format!("/proc/{}/io", world.await_mark("writer"));
