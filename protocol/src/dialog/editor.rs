@@ -56,7 +56,13 @@ impl Kind for Editor {
     }
 
     fn reply_from_view(&self, filled: &[Filled]) -> Payload {
-        Self::reply(filled[0].text.as_deref().or(self.prefill.as_deref()).unwrap_or_default())
+        let prefill = self.prefill.as_deref().unwrap_or_default();
+        // Browsers and Pi's editor turn CRLF into LF, so one edit would change every line.
+        let is_crlf = prefill.contains("\r\n") && !prefill.replace("\r\n", "").contains('\n');
+        match filled[0].text.as_deref() {
+            Some(text) if is_crlf => Self::reply(&text.replace("\r\n", "\n").replace('\n', "\r\n")),
+            text => Self::reply(text.unwrap_or(prefill)),
+        }
     }
 
     fn reply_from_text(&self, text: &str) -> Result<Payload, Misfit> {
