@@ -28,12 +28,16 @@ fn whatever_a_task_does_its_work_is_kept_and_the_checkout_is_untouched() {
     let world = world_with(&[
         ("fails", "sh echo a >>notes; exit 1"),
         ("-a b..~", "sh echo b >new && mkdir node_modules && touch node_modules/x; say x"),
-        ("switches", "sh git checkout -q develop && echo c >>notes; say x"),
+        ("switches", "sh git checkout -q --detach && git checkout -q develop && echo c >>notes; say x"),
         ("ignored", "sh echo d >report.out; say x"),
         ("vendors", "sh echo g >vendor/new; say x"),
         (
             "conflicts",
             "sh echo h >notes && git -c user.email=a@example.com stash -q && echo i >notes && git -c user.email=a@example.com commit --no-gpg-sign -qnam i && ! git stash pop; say x",
+        ),
+        (
+            "detaches",
+            "sh git checkout -q --detach && git -c user.email=a@example.com commit --no-gpg-sign --allow-empty -qnm j && git checkout -q -; say x",
         ),
         ("strays", "sh git checkout -q --orphan other && echo e >new; say x"),
         ("unlinks", "sh rm .git && echo f >new; say x"),
@@ -65,6 +69,7 @@ fn whatever_a_task_does_its_work_is_kept_and_the_checkout_is_untouched() {
     for (id, file, code) in [
         ("ignored", "report.out", 0),
         ("vendors", "vendor/new", 0),
+        ("detaches", "notes", 0),
         ("conflicts", "notes", 1),
         ("strays", "new", 1),
         ("unlinks", "new", 1),

@@ -152,10 +152,25 @@ impl Worktree {
             about.starts_with(char::is_lowercase) || (about.contains(" 160000 ") && has_files())
         };
         let index = git(&self.top, &["ls-files", "-z", "-v", "--stage"]).await?;
-        if listed.split_terminator('\0').all(is_spare) && !index.split_terminator('\0').any(hides_work) {
+        let is_clean =
+            listed.split_terminator('\0').all(is_spare) && !index.split_terminator('\0').any(hides_work);
+        if is_clean && !self.has_detached_commit().await? {
             self.remove(&self.take_turn().await?).await?;
         }
         Ok(())
+    }
+
+    /// A commit that the agent made on no branch and then left is known only to the worktree's own reflog.
+    async fn has_detached_commit(&self) -> Result<bool, Failure> {
+        let moves = git(&self.top, &["reflog", "--format=%gs"]).await?;
+        let left =
+            moves.lines().filter_map(|line| line.strip_prefix("checkout: moving from ")?.split(' ').next());
+        for commit in left.filter(|name| name.len() >= 40 && hex::decode(name).is_ok()) {
+            if git(&self.top, &["for-each-ref", "--count=1", "--contains", commit]).await?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     async fn remove(&self, turn: &File) -> Result<(), Failure> {
