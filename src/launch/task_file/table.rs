@@ -68,13 +68,22 @@ pub(super) fn rows(text: &str, template: Option<&str>, note: &dyn Fn(String)) ->
         .context("it needs a header with a column named prompt, or one that --template names in braces")?;
     let text = format!("{text}\n{END}");
     let mut line_at = line_counter(&text);
-    let numbered = |record: StringRecord| {
-        // A record's position is before any blank lines that precede it.
-        let rest =
-            record.position().and_then(|at| text.get(usize::try_from(at.byte()).ok()?..)).unwrap_or_default();
-        (line_at(text.len() - rest.trim_start_matches('\n').len()), record)
+    // A record's position is before any blank lines that precede it.
+    let start = |record: &StringRecord| {
+        let rest = record.position().and_then(|at| text.get(usize::try_from(at.byte()).ok()?..));
+        text.len() - rest.unwrap_or_default().trim_start_matches('\n').len()
     };
-    let mut records: Vec<_> = records(&text, separator).map(numbered).collect();
+    let mut records: Vec<_> =
+        records(&text, separator).map(|record| (line_at(start(&record)), record)).collect();
+    for ((line, record), (_, next)) in records.iter().zip(records.iter().skip(1)).skip(at + 1) {
+        // The reader takes `"a" b` for `a b`.
+        let written = &text[start(record)..start(next)];
+        let is_whole = |cell: &str| written.contains(cell) || written.contains(&cell.replace('"', "\"\""));
+        ensure!(
+            is_comment(&record[0]) || record.iter().all(is_whole),
+            "line {line} has text after a closing quote; put quotes around the whole cell, and double those in it"
+        );
+    }
     if let Some((line, _)) = records.pop().filter(|(_, last)| last.as_slice() != END) {
         bail!("line {line}: a quote opens and never closes");
     }

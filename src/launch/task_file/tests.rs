@@ -75,6 +75,7 @@ fn what_cant_be_read_names_its_cause() {
         ("csv", "a,Fix it\nb,Test it", "needs a header"),
         ("csv", "id,prompt\n\na,Fix a, then b", "line 3 has more cells"),
         ("csv", "id,prompt\na,\"Fix\nb,Test", "line 2: a quote opens"),
+        ("tsv", "id\tprompt\na\tSay \"hi\"\nb\t\"Save\" is broken", "line 3 has text after a closing quote"),
         ("csv", "id,prompt\na,x\nTotal: 1", "line 3: the prompt is empty"),
         ("csv", "prompt,Prompt\na,b", "two columns"),
         ("csv", "prompt,timeout\na,30", "must have a unit"),
