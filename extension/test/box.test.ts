@@ -31,10 +31,13 @@ function virtualTime(t) {
 }
 
 /** `rows` is what Pi leaves the dialog. */
-function open(t, { title = "Allow?", lastMessage = "", width = 80, rows = 20, body, hasDraft = false }) {
+function open(
+  t,
+  { title = "Allow?", lastMessage = "", width = 80, rows = 20, body, hasDraft = false, after },
+) {
   const person = { width, answers: [] };
   const done = (answer) => person.answers.push(answer);
-  const tui = { terminal: { rows: rows + 7 }, requestRender() {} };
+  const tui = after?.tui ?? { terminal: { rows: rows + 7 }, requestRender() {} };
   const showing = { agent: "worker", lastMessage, seen: new Set(), takesAlways: true, others: () => 0 };
   const box = new ContextBox(
     tui,
@@ -97,6 +100,23 @@ test("no ordinary line answers, whether it was begun before the dialog or after"
       person.waits(5000);
       assert.deepEqual(person.answers, [], `${line} after ${early}`);
     }
+  }
+});
+
+test("a late Enter after a letter is not for the next dialog", (t) => {
+  virtualTime(t);
+  for (const [pause, keys, answers] of [
+    [500, ["\r"], []],
+    [500, ["\r", "\r"], [0]],
+    [1500, ["\r"], [0]],
+    [500, ["y"], [0]],
+  ]) {
+    const first = open(t, {});
+    first.waits(500);
+    assert.deepEqual(first.types("n"), [1]);
+    const second = open(t, { after: first });
+    second.waits(pause);
+    assert.deepEqual(second.types(...keys), answers);
   }
 });
 

@@ -20,6 +20,9 @@ use crate::platform::keys::{Input, control, letter};
 /// A dialog that opens this soon after half a line was typed opens locked.
 const MID_LINE_TIME: Duration = Duration::from_secs(5);
 
+/// An Enter this soon after a letter has answered ends that answer, and isn't meant for the next dialog.
+const LATE_ENTER_TIME: Duration = Duration::from_millis(1100);
+
 const LIST_WIDTH: usize = 26;
 
 /// On a narrower screen, such as a phone's, the list gives way to the dialog.
@@ -51,6 +54,8 @@ pub(crate) struct DialogQueue<K> {
     guard: Guard,
     /// When the latest key came, if it left a line half typed.
     mid_line_at: Option<Instant>,
+    /// When a letter or digit answered, if no key has come since.
+    answered_at: Option<Instant>,
     has_list: bool,
     /// A line of news, shown until the next key.
     pub(crate) notice: Option<SafeText>,
@@ -67,6 +72,7 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
             open: None,
             guard: Guard::default(),
             mid_line_at: None,
+            answered_at: None,
             has_list,
             notice: None,
         }
@@ -111,6 +117,10 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
             Input::Paste(_) | Input::Shared => None,
             Input::Resize => return None,
         };
+        let follows_answer = self.answered_at.take().is_some_and(|then| at < then + LATE_ENTER_TIME);
+        if follows_answer && key.is_some_and(|key| key.code == KeyCode::Enter) {
+            return None;
+        }
         match (key.and_then(control), self.open) {
             (Some('c'), _) => return Some(Intent::Interrupt),
             (_, None) if key.and_then(letter) == Some('q') => return Some(Intent::Interrupt),
@@ -155,6 +165,7 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
     /// Acts on a key that has waited long enough to count.
     pub(crate) fn tick(&mut self, now: Instant) -> Option<Intent<K>> {
         let key = self.guard.take_due(now)?;
+        self.answered_at = letter(key).map(|_| now);
         self.apply(key)
     }
 

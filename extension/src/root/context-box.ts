@@ -12,7 +12,7 @@ import {
 } from "@earendil-works/pi-tui";
 import { rowsLeftFor } from "../pi-internals/tui.ts";
 import type { Body, Drawn } from "./bodies.ts";
-import { Guard, type Key, type Meaning } from "./guard.ts";
+import { Guard, isLateEnter, type Key, type Meaning, noteAnswer } from "./guard.ts";
 import { Scroll } from "./scroll.ts";
 import type { Showing } from "./showing.ts";
 import type { Block } from "./view.ts";
@@ -100,6 +100,7 @@ export class ContextBox implements Component {
       if (guard.isEngaged && !guard.isLocked) this.#body.key(key);
       return;
     }
+    if (isLateEnter(this.#tui, key, performance.now())) return;
     const wasLocked = guard.isLocked;
     const admitted = guard.key(key, this.#meaning(key), performance.now());
     this.#showing.always &&= !guard.isLocked;
@@ -117,7 +118,10 @@ export class ContextBox implements Component {
     if (at === undefined) return;
     const wake = (): void => {
       const key = this.#guard.takeDue(performance.now());
-      if (key) this.#apply(key);
+      if (key) {
+        noteAnswer(this.#tui, key, performance.now());
+        this.#apply(key);
+      }
       this.#wakeLater();
       this.#tui.requestRender();
     };

@@ -3,6 +3,7 @@
 
 const QUIET_MS = 300;
 const SETTLE_MS = 400;
+const LATE_ENTER_MS = 1100;
 
 export type Meaning = "nothing" | "scroll" | "page-on" | "move" | "mark" | "text" | "answer" | "dismiss";
 
@@ -16,6 +17,20 @@ export interface Key {
 }
 
 export const UNLOCKING = new Set<string | undefined>(["tab", "up", "down", "left", "right"]);
+
+/** When a letter or digit answered on each screen, if no key has come since. */
+const answeredAt = new WeakMap<object, number>();
+
+export function noteAnswer(screen: object, key: Key, at: number): void {
+  if (key.letter) answeredAt.set(screen, at);
+}
+
+/** An Enter soon after a letter has answered ends that answer, and isn't meant for the next dialog. */
+export function isLateEnter(screen: object, key: Key, at: number): boolean {
+  const then = answeredAt.get(screen) ?? -Infinity;
+  answeredAt.delete(screen);
+  return key.name === "enter" && at < then + LATE_ENTER_MS;
+}
 
 export class Guard {
   isLocked = false;

@@ -66,6 +66,17 @@ proptest! {
 }
 
 #[test]
+fn a_late_enter_after_a_letter_is_not_for_the_next_dialog() {
+    for (keys, is_answered) in [("|⏎", false), ("|⏎|⏎", true), ("|||⏎", true), ("|y", true)] {
+        let mut person = Person::at(&CHOICES[1], (80, 24));
+        person.queue.arrive(2, CHOICES[1].clone());
+        assert_eq!(person.types("n").unwrap(), r#"{"value":"No"}"#);
+        person.queue.leave(&1);
+        assert_eq!(person.types(keys).is_some(), is_answered, "{keys}");
+    }
+}
+
+#[test]
 fn a_person_who_looks_is_done_in_one_key() {
     for (keys, reply) in
         [("y", YES), ("Y⏎", YES), ("１", YES), ("n", NO), ("⏎", NO), ("⏎⏎⏎", NO), ("↑⏎", YES)]
