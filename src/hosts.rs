@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anyhow::{Context, bail, ensure};
 use pi_bridge_core::var;
-use pi_bridge_root::{Bridge, Host, Role};
+use pi_bridge_root::{Bridge, Host, HostKind, Role};
 
 #[derive(Debug, thiserror::Error)]
 #[error("no host is running; start one in another terminal with `pi-bridge host` or `pi-bridge web`")]
@@ -25,21 +25,33 @@ pub(crate) fn to_answer() -> anyhow::Result<Vec<Host>> {
     all()
 }
 
-/// Where to ask: on the inherited bridge, else on the host named `id`, else on the only host.
-pub(crate) fn bridge_to_ask(id: Option<&str>) -> anyhow::Result<Bridge> {
+pub(crate) struct Found {
+    pub(crate) bridge: Bridge,
+    /// Its host was started for some other command, so its rules weren't written for this asker.
+    pub(crate) is_borrowed: bool,
+}
+
+/// Where to ask: on the inherited bridge, else on the host named `id`, else on the only host of the best kind.
+pub(crate) fn to_ask(id: Option<&str>) -> anyhow::Result<Found> {
     match (Role::detect(), id) {
-        (Role::Child(bridge), None) => return Ok(bridge),
+        (Role::Child(bridge), None) => return Ok(Found { bridge, is_borrowed: false }),
         // Leaving would shed this agent's name, and the rules that go with it.
         (Role::Child(_), Some(_)) => bail!("--host can't be used inside a bridge ({} is set)", var::SOCKET),
         (Role::Root, _) => {}
     }
     let mut open: Vec<_> = all()?.into_iter().filter_map(|host| Some((host.bridge()?, host))).collect();
-    if id.is_none() && open.iter().any(|(_, host)| !host.is_fallback()) {
-        open.retain(|(_, host)| !host.is_fallback());
+    let is_running = |kind: &HostKind| open.iter().any(|(_, host)| host.kind() == *kind);
+    if let Some(best) =
+        [HostKind::Open, HostKind::Fallback].into_iter().find(is_running).filter(|_| id.is_none())
+    {
+        open.retain(|(_, host)| host.kind() == best);
     }
     let mut named = open.iter().filter(|(_, host)| id.is_none_or(|id| id.eq_ignore_ascii_case(host.id())));
     let mut problem = match (named.next(), named.next(), id) {
-        (Some((bridge, _)), None, _) => return Ok(bridge.clone()),
+        (Some((bridge, host)), None, _) => {
+            let is_borrowed = id.is_none() && host.kind() == HostKind::Command;
+            return Ok(Found { bridge: bridge.clone(), is_borrowed });
+        }
         _ if open.is_empty() => bail!(NoHost),
         (_, _, Some(id)) => format!("no running host has the id {id}; choose one of these:"),
         (_, _, None) => "several hosts are running; choose one with --host ID:".to_owned(),

@@ -5,7 +5,7 @@ pub(crate) mod transcript;
 
 use std::path::Path;
 
-use pi_bridge_child::{Bridge, Client, Error, Outcome, Payload, Reply};
+use pi_bridge_child::{Client, Error, Outcome, Payload, Reply};
 use pi_bridge_protocol::dialog::{Prompt, Questions};
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{Caution, Meta};
@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::transcript::Tail;
+use crate::hosts::Found;
 
 /// A tool call that an agent wants to make.
 pub(crate) struct ToolCall {
@@ -42,9 +43,11 @@ impl Decision {
 }
 
 impl ToolCall {
-    /// An error means that nobody was asked.
-    pub(crate) async fn decide(self, bridge: Bridge) -> Result<Decision, Error> {
+    /// Asks under these agent names. An error means that nobody was asked.
+    pub(crate) async fn decide(self, host: Found, names: &[&str]) -> Result<Decision, Error> {
+        let bridge = names.iter().fold(host.bridge, |bridge, name| bridge.named(name));
         let mut meta = Meta::default();
+        meta.caution = host.is_borrowed.then_some(Caution::Person);
         meta.set_agent_path(bridge.agent_path().clone());
         (meta.cwd, meta.last_message) = (self.directory.clone(), self.transcript.last_message.clone());
         meta.cut_last_message();

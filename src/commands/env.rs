@@ -34,7 +34,7 @@ pub(super) struct Env {
 
 impl Env {
     pub(super) fn run(self) -> exit::Result {
-        let bridge = hosts::bridge_to_ask(self.host.as_deref())?;
+        let bridge = hosts::to_ask(self.host.as_deref())?.bridge;
         console::print(self.format.render(bridge.child_env(&self.agent)))?;
         Ok(0)
     }

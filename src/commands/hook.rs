@@ -60,12 +60,12 @@ impl Hook {
 
     async fn decide(self) -> anyhow::Result<Option<Decision>> {
         let request = read_request().context("standard input is not a permission request")?;
-        let bridge = match hosts::bridge_to_ask(self.host.as_deref()) {
+        let host = match hosts::to_ask(self.host.as_deref()) {
             Err(error) if error.is::<hosts::NoHost>() => return Ok(None),
-            bridge => bridge?,
+            host => host?,
         };
-        let bridge = bridge.named(if request.turn_id.is_some() { "codex" } else { "claude" });
-        let bridge = bridge.named(request.agent_type.as_deref().unwrap_or_default());
+        let agent = if request.turn_id.is_some() { "codex" } else { "claude" };
+        let names = [agent, request.agent_type.as_deref().unwrap_or_default()];
         let path = request.transcript().unwrap_or_default();
         let transcript = match request.turn_id {
             Some(_) => Tail::of(&path),
@@ -79,7 +79,7 @@ impl Hook {
             transcript,
         };
         tokio::select! {
-            decided = call.decide(bridge) => match decided {
+            decided = call.decide(host, &names) => match decided {
                 Err(error) if error.outcome() == Outcome::Unanswered => Ok(None),
                 decided => Ok(Some(decided?)),
             },

@@ -48,7 +48,8 @@ impl Host {
     pub(super) async fn run(self) -> exit::Result {
         let mut signals = if self.command.is_empty() { Signals::ending() } else { Signals::all() }?;
         let others = self.root.variables()?;
-        let root = RunningRoot::open(&self.root, HostKind::Open, &mut signals).await?;
+        let kind = if self.command.is_empty() { HostKind::Open } else { HostKind::Command };
+        let root = RunningRoot::open(&self.root, kind, &mut signals).await?;
         let env = self.agent.map_or_else(|| root.inner.bridge().env(), |name| root.inner.child_env(&name));
         let env: Variables = env.into_iter().chain(others).collect();
         if let [program, arguments @ ..] = &self.command[..] {

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::World;
 use crate::support::process::{Done, Launch};
+use crate::support::{World, helper};
 
 fn request(world: &World, tool: &str, input: &Value) -> String {
     let (cwd, transcript) = (world.path(""), world.path("transcript"));
@@ -34,6 +34,28 @@ fn with_nobody_to_ask_a_broken_bridge_or_bad_input_there_is_no_decision() {
     }
     host.process.kill();
     host.cli(&["hook"]).run_with(&pwd).exits(0).prints("").says("no decision");
+}
+
+#[test]
+fn another_commands_host_allows_nothing_by_its_rules_and_yields_to_a_plain_one() {
+    let world = World::new();
+    world.write("loose", "[[allow]]\ncommand = 'rm *'");
+    world.write("strict", "[[deny]]\ncommand = 'rm *'");
+    let mut job = world
+        .cli(&["host", "--ui=none", "--rules=loose", "--", &helper(), "do", "mark up; await end"])
+        .start();
+    world.await_mark("up");
+    let hook = || world.cli(&["hook"]).run_with(request(&world, "Bash", &json!({ "command": "rm a" })));
+    hook().exits(0).prints("");
+    let _plain = world.host(&["--ui=none", "--rules=strict"]);
+    assert_eq!(decision(&hook())["behavior"], "deny");
+
+    let _second = world.host(&["--ui=none"]);
+    hook().exits(0).prints("").says("several hosts");
+    world.cli(&["setup", "claude"]).run().exits(0);
+    assert!(world.cli(&["doctor"]).run().exits(1).stdout.contains("can't tell which host"));
+    world.write("end", "");
+    job.finish().exits(0);
 }
 
 #[test]

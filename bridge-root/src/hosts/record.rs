@@ -19,6 +19,8 @@ pub enum HostKind {
     Private,
     /// It is open, but is meant to be asked only when no open host runs.
     Fallback,
+    /// It is open, but was started for one command. It is meant to be asked only when no other runs.
+    Command,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +36,8 @@ struct Record {
     /// A fallback's asking token. It is apart so that version 0.1 takes that host for a private one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     fallback_token: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_command: bool,
 }
 
 /// One of the user's running roots.
@@ -45,7 +49,7 @@ pub struct Host {
     pub(crate) endpoint: PathBuf,
     pub(crate) answering_token: Token,
     asking_token: Option<Token>,
-    is_fallback: bool,
+    kind: HostKind,
     pub(super) answerer: Option<String>,
 }
 
@@ -71,13 +75,19 @@ impl Host {
             return None;
         }
         let record: Record = serde_json::from_reader(io::BufReader::new(file)).ok()?;
+        let kind = match (&record.asking_token, &record.fallback_token) {
+            (Some(_), _) if record.has_command => HostKind::Command,
+            (Some(_), _) => HostKind::Open,
+            (None, Some(_)) => HostKind::Fallback,
+            (None, None) => HostKind::Private,
+        };
         Some(Self {
             id,
             pid: record.pid,
             cwd: record.cwd,
             endpoint: record.endpoint,
             answering_token: record.answering_token.into(),
-            is_fallback: record.fallback_token.is_some(),
+            kind,
             asking_token: record.asking_token.or(record.fallback_token).map(Token::from),
             answerer: None,
         })
@@ -98,9 +108,9 @@ impl Host {
         &self.cwd
     }
 
-    /// Whether it is a [fallback](HostKind::Fallback).
-    pub fn is_fallback(&self) -> bool {
-        self.is_fallback
+    /// What kind of program it is.
+    pub fn kind(&self) -> HostKind {
+        self.kind
     }
 
     /// The way to ask on this root, if it is [open](HostKind::Open).
@@ -137,7 +147,9 @@ impl Listing {
             cwd: std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
             endpoint: endpoint.into(),
             answering_token: answering.expose().to_owned(),
-            asking_token: (kind == HostKind::Open).then(|| asking.expose().to_owned()),
+            asking_token: matches!(kind, HostKind::Open | HostKind::Command)
+                .then(|| asking.expose().to_owned()),
+            has_command: kind == HostKind::Command,
             fallback_token: (kind == HostKind::Fallback).then(|| asking.expose().to_owned()),
         };
         // It gets its name once it is whole and locked. The lock is shared, or Windows would bar readers.

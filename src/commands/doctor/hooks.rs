@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::{Report, VERSION_TIME};
+use crate::hosts;
 use crate::settings::hooks::{self, TRUST_IN_CODEX, parse_ours};
 
 /// True if either has it.
@@ -40,7 +41,12 @@ pub(super) async fn check(report: &mut Report) -> bool {
             ),
         }
     }
-    in_claude || in_codex
+    let has_hook = in_claude || in_codex;
+    if has_hook && hosts::to_ask(None).is_err_and(|error| !error.is::<hosts::NoHost>()) {
+        let fix = "keep just one `pi-bridge host` that has no command";
+        report.problem("hook", "it can't tell which host to ask", fix);
+    }
+    has_hook
 }
 
 fn check_command(report: &mut Report, agent: &str, command: anyhow::Result<Option<String>>) -> bool {

@@ -64,7 +64,7 @@ impl Mcp {
 
 impl Server {
     fn bridge(&self, context: &RequestContext<RoleServer>) -> anyhow::Result<Bridge> {
-        let bridge = hosts::bridge_to_ask(self.host.as_deref())?;
+        let bridge = hosts::to_ask(self.host.as_deref())?.bridge;
         Ok(if bridge.agent_path().is_empty() { bridge.named(&client_name(context)) } else { bridge })
     }
 
@@ -109,9 +109,8 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = request.arguments.unwrap_or_default();
         if request.name == permit::NAME {
-            // Under the hook's name for it, so that the same rules apply.
-            let bridge = hosts::bridge_to_ask(self.host.as_deref()).map(|bridge| bridge.named("claude"));
-            return self.attend(permit::call(arguments, bridge), true, &context).await;
+            let host = hosts::to_ask(self.host.as_deref());
+            return self.attend(permit::call(arguments, host), true, &context).await;
         }
         let call = match Call::parse(&request.name, arguments) {
             Some(Ok(call)) => call,

@@ -1,12 +1,13 @@
 //! The tool for Claude Code's `--permission-prompt-tool`. Claude Code calls it itself, and hides it from its model.
 
-use pi_bridge_child::{Bridge, Payload};
+use pi_bridge_child::Payload;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::agents::transcript::{self, Tail};
 use crate::agents::{Decision, ToolCall};
+use crate::hosts::Found;
 
 pub(super) const NAME: &str = "permit";
 
@@ -27,14 +28,15 @@ pub(super) fn tool() -> Tool {
 }
 
 /// Claude Code has no prompt of its own to fall back on here, so every failure is a denial.
-pub(super) async fn call(arguments: JsonObject, bridge: anyhow::Result<Bridge>) -> CallToolResult {
+pub(super) async fn call(arguments: JsonObject, host: anyhow::Result<Found>) -> CallToolResult {
     let decided = async {
         let Arguments { tool_name, input } = serde_json::from_value(arguments.into())?;
         let (input, path) = (Payload::of(&input), transcript::of_claude_session().unwrap_or_default());
         let transcript = Tail::up_to(&path, &tool_name, &input).await;
         let directory = std::env::current_dir().ok().map(|it| it.to_string_lossy().into_owned());
         let call = ToolCall { tool: tool_name, input, directory, transcript };
-        anyhow::Ok(call.decide(bridge?).await?)
+        // Under the hook's name for it, so that the same rules apply.
+        anyhow::Ok(call.decide(host?, &["claude"]).await?)
     };
     let decision =
         decided.await.unwrap_or_else(|error| Decision::deny(format!("Nobody was asked: {error}.")));
