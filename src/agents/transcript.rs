@@ -92,10 +92,13 @@ impl Tail {
     /// The ids of the calls of Claude Code's that its request could be for.
     pub(crate) fn claude_calls(&self, tool: &str, input: &Payload) -> Vec<String> {
         let input: Value = input.read().unwrap_or_default();
-        let alike = self
-            .open_calls
-            .iter()
-            .filter(|it| it["name"] == tool && it["input"]["command"] == input["command"]);
+        // It may have made a path absolute.
+        let gist = |input: &Value| {
+            let file = input["file_path"].as_str().and_then(|it| Some(Path::new(it).file_name()?.to_owned()));
+            (input["command"].clone(), file)
+        };
+        let alike =
+            self.open_calls.iter().filter(|it| it["name"] == tool && gist(&it["input"]) == gist(&input));
         alike.filter_map(|call| Some(call["id"].as_str()?.to_owned())).collect()
     }
 
@@ -114,8 +117,8 @@ impl Tail {
     }
 }
 
-/// Returns once each of these calls of Claude Code's has its result. With none it never does.
-pub(crate) async fn await_results(path: &Path, mut calls: Vec<String>) {
+/// Returns once these calls of Claude Code's, and any like them, have their results. With none it never does.
+pub(crate) async fn await_results(path: &Path, mut calls: Vec<String>, tool: &str, input: &Payload) {
     let mut read_at = None;
     while !calls.is_empty() {
         tokio::time::sleep(WATCH_TIME).await;
@@ -124,6 +127,10 @@ pub(crate) async fn await_results(path: &Path, mut calls: Vec<String>) {
             let end = read_end(path, TAIL_BYTES[1]).unwrap_or_default();
             let end = String::from_utf8_lossy(&end);
             calls.retain(|id| !end.contains(&format!(r#""tool_use_id":"{id}""#)));
+            // The transcript may have been behind, and shown only an earlier call.
+            if calls.is_empty() {
+                calls = Tail::of(path).claude_calls(tool, input);
+            }
             if calls.is_empty() {
                 return;
             }
@@ -152,4 +159,23 @@ pub(crate) fn of_claude_session() -> Option<PathBuf> {
     let name = format!("{}.jsonl", std::env::var("CLAUDE_CODE_SESSION_ID").ok()?);
     let projects = fs::read_dir(claude_folder().ok()?.join("projects")).ok()?;
     projects.flatten().map(|project| project.path().join(&name)).find(|path| path.exists())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_earlier_calls_result_is_not_taken_for_a_later_ones() {
+        let line = |block| format!("{}\n", json!({ "message": { "role": "assistant", "content": [block] } }));
+        let call = |id| line(json!({ "type": "tool_use", "id": id, "name": "Fetch", "input": {} }));
+        let result = |id| line(json!({ "type": "tool_result", "tool_use_id": id }));
+        let (file, input) = (tempfile::NamedTempFile::new().unwrap(), Payload::of(&json!({})));
+        let behind = [call("1"), result("1"), call("2")].concat();
+        for (text, has_ended) in [(behind.clone(), false), (behind + &result("2"), true)] {
+            fs::write(&file, text).unwrap();
+            let results = await_results(file.path(), vec!["1".into()], "Fetch", &input);
+            assert_eq!(tokio::time::timeout(Duration::from_mins(1), results).await.is_ok(), has_ended);
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use pi_bridge_child::{Outcome, Payload};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::agents::transcript::{Tail, await_results};
 use crate::agents::{Decision, ToolCall};
@@ -72,19 +72,15 @@ impl Hook {
             None => Tail::up_to(&path, &request.tool_name, &request.tool_input).await,
         };
         let calls = transcript.claude_calls(&request.tool_name, &request.tool_input);
-        let call = ToolCall {
-            tool: request.tool_name,
-            input: request.tool_input,
-            directory: request.cwd,
-            transcript,
-        };
+        let (tool, input) = (request.tool_name.clone(), request.tool_input.clone());
+        let call = ToolCall { tool, input, directory: request.directory(), transcript };
         tokio::select! {
             decided = call.decide(host, &names) => match decided {
                 Err(error) if error.outcome() == Outcome::Unanswered => Ok(None),
                 decided => Ok(Some(decided?)),
             },
             // Claude Code leaves its hook running when the person answers its own prompt.
-            () = await_results(&path, calls) => Ok(None),
+            () = await_results(&path, calls, &request.tool_name, &request.tool_input) => Ok(None),
             () = agent_gone() => Ok(None),
         }
     }
@@ -99,6 +95,22 @@ fn read_request() -> anyhow::Result<HookInput> {
 }
 
 impl HookInput {
+    /// Claude Code's directory follows its shell's `cd`, but rules for files count from its project or worktree.
+    fn directory(&self) -> Option<String> {
+        let cwd = self.cwd.as_deref()?;
+        let input: Value = self.tool_input.read().unwrap_or_default();
+        let file = input["file_path"].as_str().or(input["notebook_path"].as_str());
+        let project = std::env::var_os("CLAUDE_PROJECT_DIR")
+            .filter(|_| file.is_some_and(|it| Path::new(it).is_absolute()));
+        let is_top = |folder: &&Path| {
+            project.as_ref().is_some_and(|project| {
+                folder == project
+                    || folder.parent().is_some_and(|parent| parent.ends_with(".claude/worktrees"))
+            })
+        };
+        Some(Path::new(cwd).ancestors().find(is_top).and_then(Path::to_str).unwrap_or(cwd).to_owned())
+    }
+
     /// Claude Code names the main transcript even for a subagent.
     fn transcript(&self) -> Option<PathBuf> {
         let path = self.transcript_path.clone()?;

@@ -59,6 +59,27 @@ fn another_commands_host_allows_nothing_by_its_rules_and_yields_to_a_plain_one()
 }
 
 #[test]
+fn a_path_counts_from_claude_codes_project_wherever_its_shell_has_gone() {
+    let world = World::new();
+    world.write("rules", "[[allow]]\npath = 'src/**'");
+    let _host = world.host(&["--ui=none", "--rules=rules"]);
+    for (cwd, file, is_allowed) in [
+        ("app/vendor", "app/vendor/src/a", false),
+        ("app/vendor", "app/src/a", true),
+        ("app/.claude/worktrees/w/vendor", "app/.claude/worktrees/w/src/a", true),
+    ] {
+        fs::create_dir_all(world.path(cwd)).unwrap();
+        let request = json!({
+            "hook_event_name": "PermissionRequest", "cwd": world.path(cwd),
+            "tool_name": "Write", "tool_input": { "file_path": world.path(file), "content": "a" },
+        });
+        let done =
+            world.cli(&["hook"]).env("CLAUDE_PROJECT_DIR", world.path("app")).run_with(request.to_string());
+        assert_eq!(done.exits(0).stdout.contains("allow"), is_allowed, "{file}");
+    }
+}
+
+#[test]
 fn a_patch_needs_an_allow_for_each_file() {
     let world = World::new();
     world.write("rules", "[[allow]]\ntool = ['edit', 'write']\npath = 'src/**'");
