@@ -119,13 +119,14 @@ impl WatchPattern {
             return Likeness::None;
         }
         let is_separator = |c: char| c.is_whitespace() || ";&|()'\"`".contains(c);
-        let mut words = command.iter().flat_map(|word| word.text.split(is_separator));
-        let mut named = self.0.iter().filter(|piece| !matches!(piece, Piece::AnyWords));
-        if named.all(|piece| words.any(|word| piece.fits_program(word))) {
-            Likeness::Possible
-        } else {
-            Likeness::None
-        }
+        let all_words = command.iter().flat_map(|word| word.text.split(is_separator));
+        let mut words = all_words.clone();
+        let is_there = |piece: &Piece| match piece {
+            Piece::AnyWords => true,
+            Piece::Word(option) if option.starts_with('-') => may_have_option(&all_words, option),
+            piece => words.any(|word| piece.fits_program(word)),
+        };
+        if self.0.iter().all(is_there) { Likeness::Possible } else { Likeness::None }
     }
 
     fn matches(&self, command: &[Word]) -> bool {
@@ -145,5 +146,21 @@ impl WatchPattern {
             }
         }
         self.0[piece..].iter().all(|piece| matches!(piece, Piece::AnyWords))
+    }
+}
+
+/// Whether `option` may be among the words in another spelling, as `-rf` is in `-f --recursive`.
+fn may_have_option<'a>(words: &(impl Iterator<Item = &'a str> + Clone), option: &str) -> bool {
+    let mut given = words.clone().filter_map(|word| word.strip_prefix('-'));
+    let has_letter = |word: &str, letter: char| match word.strip_prefix('-') {
+        Some(name) => name.starts_with(letter.to_ascii_lowercase()),
+        None => word.chars().any(|it| it.eq_ignore_ascii_case(&letter)),
+    };
+    match option.strip_prefix("--") {
+        Some(name) => given.any(|word| match word.strip_prefix('-') {
+            Some(other) => other.starts_with(name) || (!other.is_empty() && name.starts_with(other)),
+            None => name.starts_with(|letter| has_letter(word, letter)),
+        }),
+        None => option[1..].chars().all(|letter| given.clone().any(|word| has_letter(word, letter))),
     }
 }

@@ -78,6 +78,20 @@ fn a_deny_finds_its_command_anywhere() {
 }
 
 #[test]
+fn a_denied_option_in_another_spelling_is_asked() {
+    let rules = "allow = [{ tool = 'bash' }]\ndeny = [{ command = ['git push --force *', 'rm -rf *'] }]";
+    for command in ["git push -f", "git push -uf a", "git push --force-with-lease", "git push --forc"]
+        .into_iter()
+        .chain(["rm -fr a", "rm -R -f a", "rm a --force --recursive"])
+    {
+        assert_eq!(check(rules, "bash", command), None, "{command}");
+    }
+    for command in ["git push -u a f", "git push --follow-tags", "git fetch -f", "rm -f r", "rm -r -- a"] {
+        assert_eq!(check(rules, "bash", command), Some(true), "{command}");
+    }
+}
+
+#[test]
 fn what_may_be_a_denied_command_is_never_allowed() {
     let rules = "allow = [{ tool = 'bash' }]\ndeny = [{ command = 'git push *' }]";
     for command in
