@@ -94,8 +94,11 @@ impl FromStr for Rules {
     type Err = RulesError;
 
     fn from_str(source: &str) -> Result<Self, RulesError> {
-        let file = toml::from_str::<RulesFile>(source)
-            .map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()));
+        let file = toml::from_str::<RulesFile>(source).map_err(|error| {
+            let cause =
+                error.message().replace("expected a sequence", "expected double brackets, as in [[allow]]");
+            (error.span().map_or(0, |span| span.start), cause)
+        });
         file.and_then(Self::compile).map_err(|(offset, cause)| RulesError {
             line: 1 + source.bytes().take(offset).filter(|&byte| byte == b'\n').count(),
             cause,

@@ -30,7 +30,7 @@ impl Values {
 /// Conditions, of which all that are given must hold.
 #[derive(Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table, such as [[allow]] with `command = …` below it")]
 pub(super) struct TableEntry {
     /// Shown in the log and to the person.
     name: Option<String>,

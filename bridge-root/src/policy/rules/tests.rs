@@ -175,3 +175,11 @@ fn a_table_that_could_not_mean_what_it_says_is_refused() {
         assert!(error.cause.contains(cause), "{table}: {error}");
     }
 }
+
+#[test]
+fn a_table_in_another_form_is_told_the_right_one() {
+    for source in ["[allow]\ncommand = 'ls'", "allow = ['ls']"] {
+        let error = source.parse::<Rules>().unwrap_err();
+        assert!(error.cause.contains("[[allow]]"), "{error}");
+    }
+}
