@@ -1,11 +1,12 @@
 //! What a launcher learns of the requests that its agent made.
 
+use pi_bridge_protocol::dialog::{Approval, Confirm, Prompt, Select};
 use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{AgentPath, Failure, Outcome, Payload};
 use serde::{Deserialize, Serialize};
 
-use crate::ending::Ending;
+use crate::ending::{Ending, Stance};
 use crate::{Request, RequestId};
 
 /// What the holders of one [`Grant`](crate::Grant) have asked.
@@ -111,6 +112,20 @@ impl DialogRecord {
             Ending { result: reply.ok_or_else(Failure::cancelled), ..Ending::failed(Failure::cancelled()) };
         let agent = excerpt(&agent_path.to_string(), 200).into();
         Some(Self { agent, label, outcome, decided_by, rule, answerer, ..Self::new(&request, &ending) })
+    }
+
+    /// Whether the answer was a yes, as far as the record shows.
+    pub fn is_approved(&self) -> bool {
+        let Some(decision) =
+            self.decision.as_ref().filter(|_| self.outcome == Outcome::Answered && !self.denied)
+        else {
+            return false;
+        };
+        match &*self.content_type {
+            Approval::CONTENT_TYPE | Confirm::CONTENT_TYPE => true,
+            Select::CONTENT_TYPE => Stance::of_words(decision) == Stance::Yes,
+            _ => false,
+        }
     }
 
     pub(crate) fn new(request: &Request, ending: &Ending) -> Self {

@@ -31,6 +31,29 @@ fn it_reads_a_releases_files_and_never_calls_a_no_approved() {
 }
 
 #[test]
+fn a_gates_yes_counts_as_approved() {
+    let world = World::new();
+    world.write("rules", "[[rule]]\nanswer = 'Yes'");
+    world
+        .cli(&[
+            "host",
+            "--rules=rules",
+            "--log=log",
+            "--",
+            "pi-bridge",
+            "ask",
+            "select",
+            "Allow?",
+            "Yes",
+            "No",
+        ])
+        .run()
+        .exits(0);
+    world.write("out", "");
+    assert_eq!(world.cli(&["report", "out", "--log=log", "--json"]).run().json()["totals"]["approved"], 1);
+}
+
+#[test]
 fn failures_come_first_every_run_counts_and_a_decision_counts_once() {
     let world = World::new();
     world.write("rules", "[[rule]]\nmatch = 'Go.'\nanswer = true");

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use pi_bridge_launch::{DialogRecord, Diffstat, Outcome, Status, TaskResult, Usage};
-use pi_bridge_protocol::dialog::{Approval, Confirm, Prompt};
 use serde::Serialize;
 
 use crate::launch::{count, verdict};
@@ -83,11 +82,10 @@ pub(super) struct Decision {
 
 impl From<DialogRecord> for Decision {
     fn from(record: DialogRecord) -> Self {
-        let is_yes_or_no = [Approval::CONTENT_TYPE, Confirm::CONTENT_TYPE].contains(&&*record.content_type);
         let ruling = match record.outcome {
             _ if record.denied => Ruling::Denied,
             Outcome::Dismissed => Ruling::Denied,
-            Outcome::Answered if is_yes_or_no && record.decision.is_some() => Ruling::Approved,
+            Outcome::Answered if record.is_approved() => Ruling::Approved,
             Outcome::Answered => Ruling::Answered,
             Outcome::Cancelled => Ruling::Withdrawn,
             _ => Ruling::Unanswered,
