@@ -53,6 +53,11 @@ impl Chain {
                 Progress::Finished(_, result) => {
                     launch::warnings(&result.summary)
                         .inspect(|said| root.console.warn(format_args!("Pi said: {said}")));
+                    let summary = &result.summary;
+                    if !self.options.quiet && summary.denied + summary.unanswered > 0 {
+                        root.console
+                            .warn(format_args!("{step} was refused something: {}", launch::figures(summary)));
+                    }
                     results.push(result);
                 }
                 _ => {}

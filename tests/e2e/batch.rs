@@ -205,6 +205,13 @@ fn a_chain_passes_each_answer_on_as_text() {
 }
 
 #[test]
+fn a_chain_names_a_step_that_was_refused_something() {
+    let world = World::new();
+    let done = world.with_fake_pi(&["chain", "do: confirm Go?; say x", "b", "--ui=none"]).run();
+    assert_eq!(done.exits(0).says("1 unanswered dialog").stderr.matches("was refused something").count(), 1);
+}
+
+#[test]
 fn a_chain_stops_at_its_first_failure_and_names_the_step() {
     let world = World::new();
     let steps = [
