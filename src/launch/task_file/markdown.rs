@@ -1,7 +1,9 @@
 //! The items of a Markdown file's lists that are still to do.
 
+use std::ops::Range;
+
 use anyhow::ensure;
-use pulldown_cmark::{Event, OffsetIter, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, HeadingLevel, OffsetIter, Options, Parser, Tag, TagEnd};
 
 use super::{Row, line_counter};
 
@@ -22,9 +24,25 @@ pub(super) fn is_boxed_item(line: &str) -> bool {
 }
 
 pub(super) fn rows(text: &str, note: &dyn Fn(String)) -> anyhow::Result<Vec<Row>> {
-    let mut events = Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter();
-    let items = items(text, &mut events, 0);
+    let mut items = items(text, &mut events(text), 0);
     ensure!(!items.is_empty() || text.trim().is_empty(), "it has no list; start each task with \"- \"");
+    let (aside, prose) = (sections_set_aside(text), first_paragraph(text));
+    let is_aside = |offset: &usize| {
+        aside.get(aside.partition_point(|it| it.end <= *offset)).is_some_and(|it| it.contains(offset))
+    };
+    let skipped: Vec<_> = items.extract_if(.., |item| is_aside(&item.offset)).collect();
+    if let Some(item) = skipped.iter().flat_map(Item::to_do).next() {
+        note(format!(
+            "skipped the items under headings like Done, Notes and Someday, such as that on line {}",
+            line_counter(text)(item.offset)
+        ));
+    }
+    if let Some(offset) = prose {
+        note(format!(
+            "text outside the list, as on line {}, reaches no task; --template gives words to them all",
+            line_counter(text)(offset)
+        ));
+    }
     let open: Vec<_> =
         items.iter().flat_map(Item::to_do).filter(|item| !item.text.trim().is_empty()).collect();
     if let Some(plain) =
@@ -37,6 +55,51 @@ pub(super) fn rows(text: &str, note: &dyn Fn(String)) -> anyhow::Result<Vec<Row>
     }
     let mut line_at = line_counter(text);
     Ok(open.iter().map(|item| Row::of_prompt(line_at(item.offset), &item.prompt())).collect())
+}
+
+fn events(text: &str) -> OffsetIter<'_> {
+    Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter()
+}
+
+/// The blocks that no other holds.
+fn blocks(text: &str) -> impl Iterator<Item = (Tag<'_>, Range<usize>)> {
+    let mut end = 0;
+    events(text).filter_map(move |(event, range)| match event {
+        Event::Start(tag) if range.start >= end => {
+            end = range.end;
+            Some((tag, range))
+        }
+        _ => None,
+    })
+}
+
+fn first_paragraph(text: &str) -> Option<usize> {
+    blocks(text).find(|(tag, _)| *tag == Tag::Paragraph).map(|(_, range)| range.start)
+}
+
+/// The sections, in order, whose headings say that they aren't to be done now.
+fn sections_set_aside(text: &str) -> Vec<Range<usize>> {
+    let (mut sections, mut open) = (Vec::new(), None);
+    for (tag, range) in blocks(text) {
+        let Tag::Heading { level, .. } = tag else { continue };
+        if let Some((_, start)) = open.take_if(|(outer, _)| level <= *outer) {
+            sections.push(start..range.start);
+        }
+        let heading = text[range.clone()].to_lowercase();
+        let words: Vec<_> = heading.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty()).collect();
+        let is_aside = match words[..] {
+            ["done" | "completed" | "finished" | "archive" | "archived" | "later"]
+            | ["someday", ..]
+            | ["do", "not", "do", ..]
+            | ["don" | "won", "t", "do", ..] => true,
+            // As a title, it names the whole file.
+            ["notes"] => level != HeadingLevel::H1,
+            _ => false,
+        };
+        open = open.or(is_aside.then_some((level, range.start)));
+    }
+    sections.extend(open.map(|(_, start)| start..text.len()));
+    sections
 }
 
 /// Reads on to the end of the item that holds these, or of the file.

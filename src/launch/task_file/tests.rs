@@ -65,6 +65,16 @@ fn markdown_gives_its_open_items() {
 }
 
 #[test]
+fn a_section_that_is_set_aside_is_skipped_and_named() {
+    let text = "# Notes\n\nBe careful.\n\n- One\n## ✅ DONE\n- a\n### Monday\n- b\n## Done button\n- Two\n\
+                ## Someday / do NOT do yet\n- [ ] c\n## Notes app\n- Three\n\nNotes\n---\n- d";
+    let notes = RefCell::new(String::new());
+    let tasks = parse(text, "md", None, &|words| notes.borrow_mut().push_str(&words)).unwrap();
+    assert_eq!(tasks.iter().map(Task::prompt).collect::<Vec<_>>(), ["One", "Two", "Three"]);
+    assert!(["that on line 7", "as on line 3"].iter().all(|it| notes.borrow().contains(it)), "{notes:?}");
+}
+
+#[test]
 fn what_cant_be_read_names_its_cause() {
     for (extension, text, cause) in [
         ("yml", "- a", "YAML isn't read"),
