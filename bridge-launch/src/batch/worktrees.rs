@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use pi_bridge_core::dirs::state_dir;
+use pi_bridge_protocol::text::excerpt;
 use sha2::{Digest, Sha256};
 
 use super::git::{Failure, git};
@@ -103,8 +104,9 @@ impl Worktrees {
             let is_own = earlier.is_some() && (recorded.contains(&worktree.branch) || worktree.was_opened());
             if !is_own && branches.lines().any(|existing| existing == worktree.branch) {
                 return Err(format!(
-                    "the branch {} exists; resume the batch that made it, or rename or delete it",
-                    worktree.branch
+                    "the branch {} exists; resume the batch that made it, or rename or delete it. Its task is \"{}\"",
+                    worktree.branch,
+                    excerpt(task.prompt(), 60)
                 ));
             }
             self.by_task.insert(task.id().into(), worktree);
@@ -139,7 +141,9 @@ impl Worktrees {
 
         let mut warn = |words: String| self.warnings.insert(format!("{}: {words}", top.display()));
         if base != head {
-            warn(format!("HEAD has moved, and the tasks start from {base:.10}, as the batch did"));
+            warn(format!(
+                "HEAD has moved, and the tasks start from {base:.10}, as the batch did; a new results file begins a new batch"
+            ));
         }
         if !git(folder, &["status", "--porcelain", "--untracked-files=no"]).await?.is_empty() {
             warn("the tasks won't see the uncommitted changes".into());

@@ -160,7 +160,7 @@ impl Ask {
     }
 }
 
-const NO_BRIDGE: &str = "nobody could be asked: there is no bridge. Run this under `pi-bridge host`.";
+const NO_BRIDGE: &str = "nobody could be asked: there is no bridge. Run this under `pi-bridge host`, or join a running one with `pi-bridge env`.";
 const NO_ANSWERER: &str = "nobody could be asked: the root has no terminal, inbox, rule or handler for this";
 
 /// The usual code for a failure would read as "no".

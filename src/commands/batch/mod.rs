@@ -146,8 +146,11 @@ impl Batch {
             console::complain(totals);
         }
         if let Some(limit) = limit {
-            let option = if limit == Limit::Cost { "--max-cost" } else { "--max-failures" };
-            console::complain(format_args!("started no more tasks, as {option} was reached"));
+            console::complain(if limit == Limit::Cost {
+                "started no more tasks, as --max-cost was reached; it counts over all resumes, so raise it"
+            } else {
+                "started no more tasks, as --max-failures was reached"
+            });
         }
         if interruption.is_some() || write_error.is_some() || status != Status::Success {
             console::complain(match &self.out {
