@@ -74,7 +74,7 @@ impl Piece {
     }
 
     fn fits_program(&self, word: &str) -> bool {
-        self.fits(word) || self.fits(base_name(word))
+        self.fits(word) || (word.contains('/') && self.fits(base_name(word)))
     }
 }
 
@@ -118,7 +118,8 @@ impl WatchPattern {
         } else if command.len() == 1 || !is_wrapped() {
             return Likeness::None;
         }
-        let is_separator = |c: char| c.is_whitespace() || ";&|()'\"`".contains(c);
+        let is_separator =
+            |c: char| c.is_whitespace() || matches!(c, ';' | '&' | '|' | '(' | ')' | '\'' | '"' | '`');
         let all_words = command.iter().flat_map(|word| word.text.split(is_separator));
         let mut words = all_words.clone();
         let is_there = |piece: &Piece| match piece {

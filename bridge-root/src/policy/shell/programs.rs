@@ -147,7 +147,8 @@ pub(super) fn base_name(program: &str) -> &str {
 /// Whether `program` is in `list`, whatever its folder, letter case or version.
 fn is_among(list: &[&str], program: &str) -> bool {
     let name = base_name(program).split('.').find(|part| !part.is_empty()).unwrap_or(program);
-    list.iter().any(|known| known.eq_ignore_ascii_case(name.trim_end_matches(|c: char| c.is_ascii_digit())))
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    list.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 pub(super) fn runs_others(program: &str) -> bool {
