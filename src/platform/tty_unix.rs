@@ -82,7 +82,8 @@ impl Tty {
         }
     }
 
-    fn read_keys(&self, inputs: &mpsc::Sender<Timed>) -> io::Result<()> {
+    /// What it reads first counts as typed at `typed_at`, if there is one.
+    fn read_keys(&self, inputs: &mpsc::Sender<Timed>, mut typed_at: Option<Instant>) -> io::Result<()> {
         block_background_stop();
         let (mut decoder, mut chunk) = (Decoder::default(), [0; 4096]);
         let send = |input, at| inputs.blocking_send((input, at)).map_err(io::Error::other);
@@ -97,7 +98,8 @@ impl Tty {
                 Ok(0) => decoder.give_up().map_or(Ok(()), |input| send(input, Instant::now()))?,
                 Ok(_) if ready[0].revents != 0 => return Ok(()),
                 Ok(_) => {
-                    let (size, at) = (self.read_ready(&mut chunk)?, Instant::now());
+                    let size = self.read_ready(&mut chunk)?;
+                    let at = typed_at.take().unwrap_or_else(Instant::now);
                     let is_shared = termios::tcgetattr(&self.file)?.local_modes.intersects(LINE_MODES);
                     for input in chunk[..size].iter().filter_map(|&byte| decoder.push(byte)) {
                         match input {
@@ -146,14 +148,18 @@ pub(crate) struct Keyboard {
 }
 
 impl Keyboard {
+    /// The terminal must be in raw mode.
     pub(crate) fn new(tty: Arc<Tty>) -> io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
         let (resized, continued) =
             (signal(SignalKind::window_change())?, signal(SignalKind::from_raw(libc::SIGCONT))?);
         let (sender, inputs) = mpsc::channel(1024);
+        // The thread may first run after a dialog is drawn, and what waits now wasn't typed at that.
+        let typed_at = (rustix::io::ioctl_fionread(&tty.keys)? > 0).then(Instant::now);
         let source = Arc::clone(&tty);
-        let reader =
-            std::thread::Builder::new().name("keys".into()).spawn(move || _ = source.read_keys(&sender))?;
+        let reader = std::thread::Builder::new()
+            .name("keys".into())
+            .spawn(move || _ = source.read_keys(&sender, typed_at))?;
         Ok(Self { tty, inputs, reader: Some(reader), resized, continued })
     }
 

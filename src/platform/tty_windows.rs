@@ -56,7 +56,8 @@ impl Tty {
     pub(crate) fn suspend() {}
 }
 
-fn read_keys(inputs: &mpsc::Sender<Timed>) -> io::Result<()> {
+/// What it reads first counts as typed at `typed_at`, if there is one.
+fn read_keys(inputs: &mpsc::Sender<Timed>, mut typed_at: Option<Instant>) -> io::Result<()> {
     while !inputs.is_closed() {
         let (mut keys, mut is_resized, mut patience) = (Vec::new(), false, STOP_TIME);
         while event::poll(std::mem::replace(&mut patience, BURST_TIME))? {
@@ -65,8 +66,9 @@ fn read_keys(inputs: &mpsc::Sender<Timed>) -> io::Result<()> {
                 other => is_resized |= matches!(other, Event::Resize(..)),
             }
         }
+        let at = typed_at.take().unwrap_or_else(Instant::now);
         for input in from_console(keys).into_iter().chain(is_resized.then_some(Input::Resize)) {
-            inputs.blocking_send((input, Instant::now())).map_err(io::Error::other)?;
+            inputs.blocking_send((input, at)).map_err(io::Error::other)?;
         }
     }
     Ok(())
@@ -81,7 +83,11 @@ pub(crate) struct Keyboard {
 impl Keyboard {
     pub(crate) fn new(_: Arc<Tty>) -> io::Result<Self> {
         let (sender, inputs) = mpsc::channel(1024);
-        let reader = std::thread::Builder::new().name("keys".into()).spawn(move || _ = read_keys(&sender))?;
+        // The thread may first run after a dialog is drawn, and what waits now wasn't typed at that.
+        let typed_at = event::poll(Duration::ZERO)?.then(Instant::now);
+        let reader = std::thread::Builder::new()
+            .name("keys".into())
+            .spawn(move || _ = read_keys(&sender, typed_at))?;
         Ok(Self { inputs, reader: Some(reader) })
     }
 

@@ -95,8 +95,11 @@ impl Screen {
         let mut taken = taken();
         let screen = (|| {
             terminal.tty.is_foreground().ok()?.then_some(())?;
-            let keyboard = Keyboard::new(Arc::clone(&terminal.tty)).ok()?;
-            *taken = Some((terminal.clone(), terminal.tty.enter_raw_mode().ok()?));
+            let modes = terminal.tty.enter_raw_mode().ok()?;
+            let keyboard = Keyboard::new(Arc::clone(&terminal.tty))
+                .inspect_err(|_| terminal.tty.restore(&modes))
+                .ok()?;
+            *taken = Some((terminal.clone(), modes));
             terminal.write(ENTER);
             Some(Self { terminal: terminal.clone(), keyboard, painted: Picture::default() })
         })();
