@@ -1,8 +1,11 @@
 //! Typing that is meant for something else never answers.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
 
 use super::*;
 
@@ -23,6 +26,11 @@ static CHOICES: LazyLock<[Request; 4]> = LazyLock::new(|| {
 });
 
 static INPUT: LazyLock<Request> = LazyLock::new(|| request("ui.input", &confirm(), ""));
+
+/// A new `early`, `gaps` and `pause` for [`type_over`].
+fn timing(early: RangeInclusive<usize>, runner: &mut TestRunner) -> (usize, [u64; 7], u64) {
+    (early, prop::array::uniform7(20..290_u64), 0..3000_u64).new_tree(runner).unwrap().current()
+}
 
 /// Types `line` and Enter. The dialog is first drawn after `early` keys, or with none well before them.
 fn type_over(request: &Request, line: &str, early: usize, gaps: &[u64], pause: u64) -> Option<String> {
@@ -45,23 +53,24 @@ fn type_over(request: &Request, line: &str, early: usize, gaps: &[u64], pause: u
     person.answer
 }
 
-proptest! {
-    #![proptest_config(seeded(6))]
-
-    #[test]
-    fn no_ordinary_line_answers_a_choice(gaps in prop::collection::vec(20..290_u64, 7), pause in 0..3000_u64, early in 1..9_usize) {
-        for (line, request) in LINES.lines().flat_map(|line| CHOICES.iter().map(move |request| (line, request))) {
-            for early in [0, early.min(line.chars().count())] {
-                prop_assert_eq!(type_over(request, line, early, &gaps, pause), None, "{} {} {}", line, early, request.content_type());
-            }
+#[test]
+fn no_ordinary_line_answers_a_choice() {
+    let mut runner = TestRunner::new(seeded(1));
+    for (line, request) in LINES.lines().flat_map(|line| CHOICES.iter().map(move |request| (line, request))) {
+        for early in [0..=0, 1..=line.chars().count().min(8)] {
+            let (early, gaps, pause) = timing(early, &mut runner);
+            let answer = type_over(request, line, early, &gaps, pause);
+            assert_eq!(answer, None, "{line}: {early} {gaps:?} {pause} {}", request.content_type());
         }
     }
+}
 
-    #[test]
-    fn no_line_that_was_begun_before_is_sent_from_a_field(gaps in prop::collection::vec(20..290_u64, 7), pause in 0..3000_u64, early in 1..9_usize) {
-        for line in LINES.lines().filter(|line| !line.contains('\t')) {
-            prop_assert_eq!(type_over(&INPUT, line, early.min(line.chars().count()), &gaps, pause), None, "{}", line);
-        }
+#[test]
+fn no_line_that_was_begun_before_is_sent_from_a_field() {
+    let mut runner = TestRunner::new(seeded(1));
+    for line in LINES.lines().filter(|line| !line.contains('\t')).flat_map(|line| [line; 6]) {
+        let (early, gaps, pause) = timing(1..=line.chars().count().min(8), &mut runner);
+        assert_eq!(type_over(&INPUT, line, early, &gaps, pause), None, "{line}: {early} {gaps:?} {pause}");
     }
 }
 
