@@ -126,6 +126,8 @@ fn cargo_installs_it_by_its_git_url() {
         &format!("file://{}", repo("").display()),
     ]);
     cargo.arg("--root").arg(user.world.path("")).arg("--target-dir").arg(repo("target/by-url"));
+    // This reuses the compiled dependencies.
+    cargo.env("CARGO_BUILD_BUILD_DIR", repo("target"));
     assert!(cargo.current_dir(user.world.path("")).status().unwrap().success());
     user.does_the_main_job();
 }
