@@ -27,16 +27,39 @@ static CHOICES: LazyLock<[Request; 4]> = LazyLock::new(|| {
 
 static INPUT: LazyLock<Request> = LazyLock::new(|| request("ui.input", &confirm(), ""));
 
-/// A new `early`, `gaps` and `pause` for [`type_over`].
-fn timing(early: RangeInclusive<usize>, runner: &mut TestRunner) -> (usize, [u64; 7], u64) {
-    (early, prop::array::uniform7(20..290_u64), 0..3000_u64).new_tree(runner).unwrap().current()
+/// How a line is typed. Times are in milliseconds.
+#[derive(Debug)]
+struct Timing {
+    /// How many keys come before the dialog is first drawn.
+    early: usize,
+    /// If none does, how long after that the first key comes.
+    delay: u64,
+    gaps: [u64; 7],
+    pause: u64,
 }
 
-/// Types `line` and Enter. The dialog is first drawn after `early` keys, or with none well before them.
-fn type_over(request: &Request, line: &str, early: usize, gaps: &[u64], pause: u64) -> Option<String> {
+impl Timing {
+    fn random(early: RangeInclusive<usize>, delay: RangeInclusive<u64>, runner: &mut TestRunner) -> Self {
+        let ranges = (early, delay, prop::array::uniform7(20..290_u64), 0..3000_u64);
+        let (early, delay, gaps, pause) = ranges.new_tree(runner).unwrap().current();
+        Self { early, delay, gaps, pause }
+    }
+
+    fn before_dialog(line: &str, runner: &mut TestRunner) -> Self {
+        Self::random(1..=line.chars().count().min(8), 0..=0, runner)
+    }
+
+    fn after_dialog(delay: RangeInclusive<u64>, runner: &mut TestRunner) -> Self {
+        Self::random(0..=0, delay, runner)
+    }
+}
+
+/// Types `line` and Enter.
+fn type_over(request: &Request, line: &str, timing: &Timing) -> Option<String> {
+    let Timing { early, delay, gaps, pause } = *timing;
     let mut person = Person::before(request, pause.is_multiple_of(2), (80, 24));
     if early == 0 {
-        person.waits(pause);
+        person.waits(delay);
     }
     let keys: Vec<_> = line.chars().chain(['⏎']).collect();
     for (at, (&key, &gap)) in keys.iter().zip(gaps.iter().cycle()).enumerate() {
@@ -55,22 +78,30 @@ fn type_over(request: &Request, line: &str, early: usize, gaps: &[u64], pause: u
 
 #[test]
 fn no_ordinary_line_answers_a_choice() {
-    let mut runner = TestRunner::new(seeded(1));
+    let runner = &mut TestRunner::new(seeded(1));
     for (line, request) in LINES.lines().flat_map(|line| CHOICES.iter().map(move |request| (line, request))) {
-        for early in [0..=0, 1..=line.chars().count().min(8)] {
-            let (early, gaps, pause) = timing(early, &mut runner);
-            let answer = type_over(request, line, early, &gaps, pause);
-            assert_eq!(answer, None, "{line}: {early} {gaps:?} {pause} {}", request.content_type());
+        for timing in [
+            Timing::before_dialog(line, runner),
+            Timing::after_dialog(0..=299, runner),
+            Timing::after_dialog(300..=3000, runner),
+        ] {
+            assert_eq!(
+                type_over(request, line, &timing),
+                None,
+                "{line}: {timing:?} {}",
+                request.content_type()
+            );
         }
     }
 }
 
 #[test]
 fn no_line_that_was_begun_before_is_sent_from_a_field() {
-    let mut runner = TestRunner::new(seeded(1));
-    for line in LINES.lines().filter(|line| !line.contains('\t')).flat_map(|line| [line; 6]) {
-        let (early, gaps, pause) = timing(1..=line.chars().count().min(8), &mut runner);
-        assert_eq!(type_over(&INPUT, line, early, &gaps, pause), None, "{line}: {early} {gaps:?} {pause}");
+    let runner = &mut TestRunner::new(seeded(1));
+    for line in LINES.lines().filter(|line| !line.contains('\t')).flat_map(|line| [line; 3]) {
+        for timing in [Timing::before_dialog(line, runner), Timing::after_dialog(0..=299, runner)] {
+            assert_eq!(type_over(&INPUT, line, &timing), None, "{line}: {timing:?}");
+        }
     }
 }
 
