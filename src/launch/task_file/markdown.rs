@@ -1,14 +1,21 @@
 //! The items of a Markdown file's lists that are still to do.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use pulldown_cmark::{Event, HeadingLevel, OffsetIter, Options, Parser, Tag, TagEnd};
+use regex::Regex;
 
 use super::{Row, line_counter};
 
 /// A deeper item is just part of the one that holds it.
 const DEEPEST: usize = 32;
+
+/// How people start an item: with a bullet and any space, a bullet or number and a box, `-Word` or `•`.
+static ITEM_START: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(\s*[-*+]\s|\s*([-*+•]|\d+[.)])\s*\[[\sxX]?\]|-\p{L}|•)").expect("the pattern is valid")
+});
 
 struct Item<'a> {
     offset: usize,
@@ -30,6 +37,13 @@ pub(super) fn rows(text: &str, note: &dyn Fn(String)) -> anyhow::Result<Vec<Row>
     let is_aside = |offset: &usize| {
         aside.get(aside.partition_point(|it| it.end <= *offset)).is_some_and(|it| it.contains(offset))
     };
+    if let Some(offset) = mistyped_items(text).find(|offset| !is_aside(offset)) {
+        bail!(
+            "line {} looks like an item, but Markdown reads it as text; start it with \"-\" and a plain space, \
+             in line with the other items",
+            line_counter(text)(offset)
+        );
+    }
     let skipped: Vec<_> = items.extract_if(.., |item| is_aside(&item.offset)).collect();
     if let Some(item) = skipped.iter().flat_map(Item::to_do).next() {
         note(format!(
@@ -75,6 +89,19 @@ fn blocks(text: &str) -> impl Iterator<Item = (Tag<'_>, Range<usize>)> {
 
 fn first_paragraph(text: &str) -> Option<usize> {
     blocks(text).find(|(tag, _)| *tag == Tag::Paragraph).map(|(_, range)| range.start)
+}
+
+/// Lines of text that were meant as items. Each would be lost, or would join the task above it.
+fn mistyped_items(text: &str) -> impl Iterator<Item = usize> {
+    let starts = events(text).filter_map(|(event, range)| match event {
+        Event::SoftBreak | Event::HardBreak => Some(range.end),
+        Event::Start(Tag::Paragraph) => {
+            let before = text[..range.start].trim_end_matches([' ', '\t']);
+            (before.is_empty() || before.ends_with('\n')).then_some(before.len())
+        }
+        _ => None,
+    });
+    starts.filter(|&start| text[start..].lines().next().is_some_and(|line| ITEM_START.is_match(line)))
 }
 
 /// The sections, in order, whose headings say that they aren't to be done now.

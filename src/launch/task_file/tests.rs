@@ -65,6 +65,20 @@ fn markdown_gives_its_open_items() {
 }
 
 #[test]
+fn a_mistyped_item_is_refused_rather_than_lost_or_joined_to_another() {
+    let mistyped =
+        ["-[ ] b", "  *[x] b", "2.[ ] b", "-b", "• b", "-\u{a0}[\u{a0}] b", "\u{a0}\u{a0}- b", "-\u{3000}b"];
+    for line in mistyped {
+        for (above, number) in [("- [x] a\n", 2), ("- [ ] a  \r\n", 2), ("Prose\n\n- a\n\n", 5)] {
+            let error = parse(&format!("{above}{line}\n- c"), "md", None, &drop).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("line {number} looks like an item")), "{line}: {error}");
+        }
+    }
+    let text = "- a\n  -v\n--force\n*b* in\n  2024. Then\n  • c\n\n- d\n```\n-[ ] e\n```\n> -[ ] f\n> -g\n## Done\n-[x] h";
+    assert_eq!(prompts("md", text, None).len(), 2);
+}
+
+#[test]
 fn a_section_that_is_set_aside_is_skipped_and_named() {
     let text = "# Notes\n\nBe careful.\n\n- One\n## ✅ DONE\n- a\n### Monday\n- b\n## Done button\n- Two\n\
                 ## Someday / do NOT do yet\n- [ ] c\n## Notes app\n- Three\n\nNotes\n---\n- d";
