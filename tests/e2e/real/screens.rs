@@ -1,15 +1,17 @@
 //! `ctx.ui.custom` in a headless Pi, seen from each kind of terminal.
 
 use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
 use serde_json::json;
 
 use super::model::{Turn, call, say};
 use super::root::{self, DOWN};
 use super::{fixture, install, pi_example, with_binary, world_with};
-use crate::support::World;
 use crate::support::process::Launch;
 use crate::support::pty::Pty;
+use crate::support::{World, until};
 
 const KEYS_ARE_LIVE: &str = "ctrl-x dismiss";
 
@@ -104,7 +106,13 @@ fn one_viewer_has_the_keys_and_another_goes_on_where_it_left() {
 
     crate::support::process::signal(first.pid(), rustix::process::Signal::KILL);
     crate::support::process::await_end(first.pid());
-    second.press("\x1b[A\x1b[A\r");
+    // The root hears of that death a moment later, and a viewer that it has refused must pause.
+    until("the keys to pass on", || {
+        second.press("\x1b[A\x1b[A");
+        thread::sleep(Duration::from_millis(2_500));
+        second.screen().contains("> 1.").then_some(())
+    });
+    second.press("\r");
     second.shows(&["Ready to submit"]);
     second.press("\r");
     let summary = run.finish().exits(0).json();
