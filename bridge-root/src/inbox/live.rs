@@ -17,12 +17,43 @@ use crate::{Answer, AnswerError, RequestId};
 /// A viewer that presses nothing for this long no longer keeps others from a screen.
 const KEYS_KEPT_TIME: Duration = Duration::from_secs(10);
 
-/// The viewer that last pressed a key in a screen.
+/// How long a viewer must pause after a refused key. Its next keys count on that one: of "Down, Enter",
+/// the Enter alone would choose the wrong option.
+const REFUSAL_PAUSE: Duration = Duration::from_secs(2);
+
+/// A viewer of a screen, and when it last pressed a key.
 pub(crate) struct Driver {
     pub(crate) subscriber: SubscriberId,
     pub(crate) by: Decider,
     pub(crate) answerer: Option<String>,
     pub(crate) at: Instant,
+}
+
+impl Driver {
+    fn is_same_viewer(&self, other: &Self) -> bool {
+        self.subscriber == other.subscriber && self.answerer == other.answerer
+    }
+}
+
+impl Waiting {
+    /// Makes `viewer` the screen's driver, or says why its keys can't be sent.
+    fn admit_keys(&mut self, keys: &str, viewer: Driver, is_taken: bool) -> Result<(), Misfit> {
+        self.refused.retain(|earlier| viewer.at < earlier.at + REFUSAL_PAUSE);
+        let follows_refusal =
+            self.refused.extract_if(.., |earlier| earlier.is_same_viewer(&viewer)).count() > 0;
+        let reason = if keys.len() > SCREEN_BYTES {
+            format!("a paste is limited to {} KiB", SCREEN_BYTES >> 10)
+        } else if is_taken {
+            "another viewer has this screen's keys".into()
+        } else if follows_refusal {
+            format!("an earlier key was refused; wait {} s and start again", REFUSAL_PAUSE.as_secs())
+        } else {
+            self.driver = Some(viewer);
+            return Ok(());
+        };
+        self.refused.push(viewer);
+        Err(Misfit::new(reason))
+    }
 }
 
 impl Inbox {
@@ -55,20 +86,16 @@ impl Inbox {
         if !self.find(id, viewer.at)?.is_screen() {
             return Err(Misfit::new("this is not a screen").into());
         }
-        if input.keys.len() > SCREEN_BYTES {
-            return Err(Misfit::new(format!("a paste is limited to {} KiB", SCREEN_BYTES >> 10)).into());
-        }
         let waiting = self.waiting.get_mut(&id).ok_or(AnswerError::Ended)?;
         let is_taken = waiting.driver.as_ref().is_some_and(|driver| {
-            (driver.subscriber, &driver.answerer) != (viewer.subscriber, &viewer.answerer)
+            !driver.is_same_viewer(&viewer)
                 && self.subscribers.contains_key(&driver.subscriber)
                 && viewer.at < driver.at + KEYS_KEPT_TIME
         });
-        match (is_taken, input.keys.is_empty()) {
-            (true, true) => return Ok(()),
-            (true, false) => return Err(Misfit::new("another viewer has this screen's keys").into()),
-            (false, true) => {}
-            (false, false) => waiting.driver = Some(viewer),
+        if !input.keys.is_empty() {
+            waiting.admit_keys(&input.keys, viewer, is_taken)?;
+        } else if is_taken {
+            return Ok(());
         }
         self.effects.push_back(Effect::Input {
             asker: waiting.asker,
@@ -96,5 +123,83 @@ impl Inbox {
             (Err(misfit), _) => Ending::failed(Failure::invalid(misfit)),
         };
         self.end(request.id(), ending);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pi_bridge_protocol::wire::Message;
+    use pi_bridge_protocol::wire::live::Screen;
+    use pi_bridge_protocol::{Payload, screen};
+
+    use super::*;
+    use crate::inbox::Interest;
+    use crate::policy::Policy;
+    use crate::{Hold, Rules, Takes};
+
+    const DOWN: &str = "\x1b[B";
+
+    /// One waiting screen, and two viewers of it.
+    struct Viewed {
+        inbox: Inbox,
+        viewers: [SubscriberId; 2],
+        start: Instant,
+    }
+
+    impl Viewed {
+        fn new() -> Self {
+            let mut inbox = Inbox::new(Policy::new(Hold::Everything, Rules::default(), [].into(), None));
+            let viewers = [(); 2].map(|()| inbox.join(Interest::Declared(Takes::Everything)));
+            let payload = Payload::of(&Screen { lines: vec!["> Allow".into(), "  Deny".into()] });
+            let start = Instant::now();
+            inbox.arrive(AskerId(1), Message::request(screen::CONTENT_TYPE, payload), 1, start);
+            Self { inbox, viewers, start }
+        }
+
+        /// Whether the keys reach the screen.
+        fn press(&mut self, viewer: usize, keys: &str, millis: u64) -> bool {
+            let (subscriber, at) = (self.viewers[viewer], self.start + Duration::from_millis(millis));
+            let viewer = Driver { subscriber, by: Decider::Answerer("test"), answerer: None, at };
+            let result = self.inbox.drive(RequestId(1), ScreenInput::new(80, 24, keys), viewer);
+            let mut effects = std::iter::from_fn(|| self.inbox.next_effect());
+            let is_passed = effects.any(|effect| matches!(effect, Effect::Input { .. }));
+            assert!(keys.is_empty() || is_passed == result.is_ok());
+            is_passed
+        }
+    }
+
+    #[test]
+    fn the_keys_pass_on_when_their_holder_leaves_or_rests() {
+        let mut screen = Viewed::new();
+        assert!(screen.press(0, DOWN, 0));
+        assert!(!screen.press(1, "", 9_900));
+        assert!(screen.press(1, DOWN, 10_000));
+        screen.inbox.leave(screen.viewers[1]);
+        assert!(screen.press(0, DOWN, 10_001));
+    }
+
+    #[test]
+    fn enter_does_not_follow_a_move_that_was_refused() {
+        let mut screen = Viewed::new();
+        assert!(screen.press(0, "x", 0));
+        assert!(!screen.press(1, DOWN, 9_900));
+        assert!(!screen.press(1, "\r", 10_100), "the holder has rested");
+
+        let mut screen = Viewed::new();
+        assert!(screen.press(0, "x", 0));
+        assert!(!screen.press(1, DOWN, 100));
+        screen.inbox.leave(screen.viewers[0]);
+        assert!(!screen.press(1, DOWN, 1_500), "the holder has left");
+        assert!(!screen.press(1, "\r", 3_000), "each refusal starts the pause again");
+        assert!(screen.press(1, "", 3_100), "a size is no key");
+        assert!(screen.press(1, DOWN, 5_000));
+    }
+
+    #[test]
+    fn enter_does_not_follow_a_paste_that_was_refused() {
+        let mut screen = Viewed::new();
+        assert!(!screen.press(0, &"x".repeat(SCREEN_BYTES + 1), 0));
+        assert!(!screen.press(0, "\r", 100));
+        assert!(screen.press(1, DOWN, 200), "another viewer need not pause");
     }
 }

@@ -59,7 +59,10 @@ struct Waiting {
     asker: AskerId,
     route: Route,
     bytes: usize,
+    /// The viewer whose key last reached the screen.
     driver: Option<Driver>,
+    /// The viewers whose last key did not.
+    refused: Vec<Driver>,
 }
 
 #[derive(Default)]
@@ -128,7 +131,7 @@ impl Inbox {
         self.effects.push_back(Effect::Waits(asker));
         let takers = self.subscribers.iter().filter(|(_, subscriber)| subscriber.takes(&request, route));
         self.effects.extend(takers.map(|(&subscriber, _)| Effect::Wake(subscriber)));
-        self.waiting.insert(id, Waiting { request, asker, route, bytes, driver: None });
+        self.waiting.insert(id, Waiting { request, asker, route, bytes, driver: None, refused: Vec::new() });
     }
 
     /// Turns away a request whose token has stopped working.

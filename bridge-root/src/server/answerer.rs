@@ -66,7 +66,8 @@ impl Answerer {
     }
 
     /// Gives a screen keys, or just a size. It is a [misfit](AnswerError::Misfit) while another viewer has
-    /// the keys: until that one is dropped, or has pressed none for 10 s.
+    /// the keys: until that one is dropped, or has pressed none for 10 s. After a refusal, keys are refused
+    /// until none has come for 2 s.
     pub fn drive(&self, id: RequestId, input: ScreenInput) -> Result<(), AnswerError> {
         self.drive_as(id, input, None)
     }
