@@ -72,12 +72,37 @@ test("real Pi under the gate", async (t) => {
   assert.equal(readFileSync(join(home, "notes"), "utf8"), "kept\nnew\n");
 });
 
-test("a screen that real Pi draws", async (t) => {
+/** A page that shows the screen of Pi's own question example. */
+async function colourScreen(t) {
   const { run, phone } = await desk(t);
   const example = "../../node_modules/@earendil-works/pi-coding-agent/examples/extensions/question.ts";
   const ran = run(["run", "paint", "--ui=inbox", "-e", fileURLToPath(new URL(example, import.meta.url))]);
   const page = await phone();
   await sees(page, "> 1. Red");
+  return { ran, page };
+}
+
+test("Enter does not follow a move that the network lost", async (t) => {
+  const { ran, page } = await colourScreen(t);
+  const [enterTapped, sent] = [Promise.withResolvers(), []];
+  await page.route("**/keys", async (route) => {
+    const { keys } = route.request().postDataJSON();
+    if (!keys || sent.push(keys) > 1) return route.continue();
+    await enterTapped.promise;
+    await route.abort();
+  });
+  for (const key of ["Down", "Enter"]) await tap(button(page, key));
+  enterTapped.resolve();
+  assert.equal(await Promise.race([ran, sees(page, "start again")]), undefined);
+
+  await page.clock.fastForward(2000);
+  for (const key of ["Down", "Enter"]) await tap(button(page, key));
+  assert.deepEqual(await ran, [0, "User selected: 2. Blue"]);
+  assert.deepEqual(sent, ["\x1b[B", "\x1b[B", "\r"]);
+});
+
+test("a screen that real Pi draws", async (t) => {
+  const { ran, page } = await colourScreen(t);
   for (const key of ["Down", "Down", "Enter"]) await tap(button(page, key));
   await sees(page, "Your answer");
   await page.getByLabel("Text to type").fill("mauve");

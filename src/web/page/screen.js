@@ -1,9 +1,12 @@
 // A screen that its agent draws, with keys for a device that has none.
 
-import { call, explain } from "./api.js";
+import { call, explain, Refusal } from "./api.js";
 import { button, element, say } from "./dom.js";
 
 const ROWS = 30;
+
+/** How long to refuse keys after one failed. Of "Down, Enter", the Enter alone would choose the wrong option. */
+const PAUSE_MS = 2000;
 
 /** Each key's label, its name, and what an xterm sends for it. */
 const KEYS = /** @type {const} */ ([
@@ -27,6 +30,7 @@ export class Screen {
   #columns = 0;
   /** Keys go one after another, so that they arrive in order. */
   #sending = Promise.resolve();
+  #failedAt = -Infinity;
 
   /** @param {string} id */
   constructor(id) {
@@ -72,14 +76,21 @@ export class Screen {
 
   /** @param {string} keys */
   #send(keys) {
-    if (keys) Screen.pressedAt = performance.now();
+    const now = performance.now();
+    if (keys) Screen.pressedAt = now;
     const input = { columns: this.#columns, rows: ROWS, keys };
     this.#sending = this.#sending
-      .then(() => call("POST", `requests/${this.#id}/keys`, input))
-      .then(
-        () => {},
-        (error) => void (keys && say(explain(error))),
-      );
+      .then(async () => {
+        if (keys && now < this.#failedAt + PAUSE_MS) {
+          throw new Refusal(`An earlier key may be lost. Wait ${PAUSE_MS / 1000} s and start again.`);
+        }
+        await call("POST", `requests/${this.#id}/keys`, input);
+      })
+      .catch((error) => {
+        if (!keys) return;
+        this.#failedAt = performance.now();
+        say(explain(error));
+      });
   }
 }
 
