@@ -32,9 +32,20 @@ pub(crate) struct Drive {
     pub(crate) viewer: String,
 }
 
+/// What waits to go to one host's screens. It closes when it overflows, so that no key arrives
+/// without those before it. The host is then followed anew.
+struct Inputs(Option<mpsc::Sender<Drive>>);
+
+impl Inputs {
+    fn push(&mut self, drive: Drive) -> bool {
+        self.0.take_if(|sender| sender.try_send(drive).is_err());
+        self.0.is_some()
+    }
+}
+
 struct Followed {
     host: Host,
-    inputs: mpsc::Sender<Drive>,
+    inputs: Inputs,
 }
 
 pub(crate) struct AllHosts {
@@ -74,8 +85,8 @@ impl AllHosts {
     }
 
     /// False if the host has gone, or has stalled.
-    pub(crate) fn drive(&self, host: &str, drive: Drive) -> bool {
-        self.hosts.get(host).is_some_and(|host| host.inputs.try_send(drive).is_ok())
+    pub(crate) fn drive(&mut self, host: &str, drive: Drive) -> bool {
+        self.hosts.get_mut(host).is_some_and(|host| host.inputs.push(drive))
     }
 
     fn follow_new_hosts(&mut self) -> anyhow::Result<()> {
@@ -84,7 +95,7 @@ impl AllHosts {
             self.hosts.entry(host.id().to_owned()).or_insert_with(|| {
                 let (inputs, queue) = mpsc::channel(BACKLOG);
                 self.tasks.spawn(follow(host.clone(), queue, self.sender.clone()));
-                Followed { host, inputs }
+                Followed { host, inputs: Inputs(Some(inputs)) }
             });
         }
         Ok(())
@@ -100,11 +111,37 @@ async fn follow(host: Host, mut inputs: mpsc::Receiver<Drive>, news: mpsc::Sende
                     Some(update) => _ = news.send(News::Update(host.id().to_owned(), update)).await,
                     None => break,
                 },
-                Some(Drive { id, input, viewer }) = inputs.recv() => if watch.drive(id, input, &viewer).await.is_err() {
-                    break;
-                },
+                drive = inputs.recv() => {
+                    let Some(Drive { id, input, viewer }) = drive else { break };
+                    if watch.drive(id, input, &viewer).await.is_err() {
+                        break;
+                    }
+                }
             }
         }
     }
     _ = news.send(News::Gone(host.id().to_owned())).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::mpsc::error::TryRecvError;
+
+    use super::*;
+
+    #[test]
+    fn no_key_follows_one_that_found_no_room() {
+        let press = |keys| Drive {
+            id: "1".parse().unwrap(),
+            input: ScreenInput::new(80, 24, keys),
+            viewer: "test".into(),
+        };
+        let (sender, mut queue) = mpsc::channel(1);
+        let mut inputs = Inputs(Some(sender));
+        assert!(inputs.push(press("x")));
+        assert!(!inputs.push(press("\x1b[B")));
+        assert_eq!(queue.try_recv().unwrap().input.keys, "x");
+        assert!(!inputs.push(press("\r")), "there is room again");
+        assert_eq!(queue.try_recv().err(), Some(TryRecvError::Disconnected));
+    }
 }
