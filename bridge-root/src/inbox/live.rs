@@ -133,9 +133,9 @@ mod tests {
     use pi_bridge_protocol::{Payload, screen};
 
     use super::*;
+    use crate::Takes;
     use crate::inbox::Interest;
-    use crate::policy::Policy;
-    use crate::{Hold, Rules, Takes};
+    use crate::inbox::tests::{PERSON, inbox};
 
     const DOWN: &str = "\x1b[B";
 
@@ -148,7 +148,7 @@ mod tests {
 
     impl Viewed {
         fn new() -> Self {
-            let mut inbox = Inbox::new(Policy::new(Hold::Everything, Rules::default(), [].into(), None));
+            let mut inbox = inbox();
             let viewers = [(); 2].map(|()| inbox.join(Interest::Declared(Takes::Everything)));
             let payload = Payload::of(&Screen { lines: vec!["> Allow".into(), "  Deny".into()] });
             let start = Instant::now();
@@ -159,7 +159,7 @@ mod tests {
         /// Whether the keys reach the screen.
         fn press(&mut self, viewer: usize, keys: &str, millis: u64) -> bool {
             let (subscriber, at) = (self.viewers[viewer], self.start + Duration::from_millis(millis));
-            let viewer = Driver { subscriber, by: Decider::Answerer("test"), answerer: None, at };
+            let viewer = Driver { subscriber, by: PERSON, answerer: None, at };
             let result = self.inbox.drive(RequestId(1), ScreenInput::new(80, 24, keys), viewer);
             let mut effects = std::iter::from_fn(|| self.inbox.next_effect());
             let is_passed = effects.any(|effect| matches!(effect, Effect::Input { .. }));

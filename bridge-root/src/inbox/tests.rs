@@ -9,10 +9,10 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::{Rules, Takes};
 
-const PERSON: Decider = Decider::Answerer("test");
+pub(super) const PERSON: Decider = Decider::Answerer("test");
 
 /// An inbox that holds everything, and gives the type `turn` to a handler.
-fn inbox() -> Inbox {
+pub(super) fn inbox() -> Inbox {
     Inbox::new(Policy::new(Hold::Everything, Rules::default(), [("turn".into(), Route::Serial)].into(), None))
 }
 
