@@ -11,6 +11,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use filedescriptor::{POLLIN, pollfd};
+use nix::unistd::{getpgrp, getsid};
 use rustix::process;
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 use tokio::sync::mpsc;
@@ -50,7 +51,7 @@ impl Tty {
 
     /// An error means that the terminal has gone.
     pub(crate) fn is_foreground(&self) -> io::Result<bool> {
-        Ok(termios::tcgetpgrp(&self.file)? == process::getpgrp())
+        super::unix::try_is_foreground(&self.file)
     }
 
     /// Whether some other program, such as pinentry, seems to be reading it.
@@ -77,7 +78,7 @@ impl Tty {
 
     /// Does what Ctrl-Z does outside raw mode. A session's leader has no shell to continue it.
     pub(crate) fn suspend() {
-        if process::getsid(None).is_ok_and(|session| session != process::getpgrp()) {
+        if getsid(None).is_ok_and(|session| session != getpgrp()) {
             _ = process::kill_current_process_group(process::Signal::TSTP);
         }
     }

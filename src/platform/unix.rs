@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::ExitStatus;
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGXFSZ};
+use nix::unistd::{getpgrp, getsid};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{self, Pid, Resource};
 use rustix::termios::tcgetpgrp;
@@ -24,12 +25,18 @@ pub(crate) fn open_terminal() -> io::Result<File> {
 }
 
 pub(crate) fn is_foreground(terminal: &File) -> bool {
-    tcgetpgrp(terminal).is_ok_and(|group| group == process::getpgrp())
+    try_is_foreground(terminal).unwrap_or(false)
+}
+
+/// An error means that the terminal has gone, or that a group outside our PID namespace has it.
+/// All such groups have the id zero, so ours can't be told from another.
+pub(super) fn try_is_foreground(terminal: &File) -> io::Result<bool> {
+    Ok(tcgetpgrp(terminal)?.as_raw_pid() == getpgrp().as_raw())
 }
 
 /// The same for every process that has this controlling terminal.
 pub(crate) fn terminal_id() -> io::Result<usize> {
-    Ok(process::getsid(None)?.as_raw_pid().cast_unsigned() as usize)
+    Ok(getsid(None)?.as_raw().cast_unsigned() as usize)
 }
 
 /// Whether `stream` is the controlling terminal, and not a file, a pipe or another terminal.
@@ -122,8 +129,8 @@ enum Sender {
 
 impl Sender {
     fn of(id: i32) -> Self {
-        let other = Pid::from_raw(id).filter(|&pid| pid != process::getpid());
-        let is_near = other.is_some_and(|pid| process::getsid(Some(pid)) == process::getsid(None));
+        let is_other = id != 0 && id.cast_unsigned() != std::process::id();
+        let is_near = is_other && getsid(Some(nix::unistd::Pid::from_raw(id))) == getsid(None);
         if is_near { Self::Neighbour } else { Self::Other }
     }
 }

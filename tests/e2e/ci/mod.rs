@@ -5,4 +5,6 @@ mod agents;
 mod browser;
 #[cfg(target_os = "linux")]
 mod install;
+#[cfg(target_os = "linux")]
+mod namespace;
 mod release;
