@@ -4,7 +4,7 @@
 //! from a fixed column, and the terminal lays it out by its own measure, within the room that
 //! [`super::wrap::width`] left. Nothing is ever written over a character that it drew wider than we expect.
 
-use crossterm::style::{ContentStyle, PrintStyledContent};
+use crossterm::style::{ContentStyle, ResetColor, SetAttributes, SetBackgroundColor, SetForegroundColor};
 use crossterm::{Command, cursor, terminal};
 use ratatui::backend::IntoCrossterm;
 use ratatui::style::Style;
@@ -84,8 +84,22 @@ impl Painter {
             if !self.has_colour {
                 (style.fg, style.bg) = (None, None);
             }
-            let style: ContentStyle = style.into_crossterm();
-            self.send(PrintStyledContent(style.apply(&span.content)));
+            self.text(&span.content, style.into_crossterm());
+        }
+    }
+
+    /// On Windows, `PrintStyledContent` may call the console instead, and drops the text if that fails.
+    fn text(&mut self, text: &str, style: ContentStyle) {
+        if let Some(colour) = style.foreground_color {
+            self.send(SetForegroundColor(colour));
+        }
+        if let Some(colour) = style.background_color {
+            self.send(SetBackgroundColor(colour));
+        }
+        self.send(SetAttributes(style.attributes));
+        self.bytes.extend(text.bytes());
+        if style != ContentStyle::default() {
+            self.send(ResetColor);
         }
     }
 }
