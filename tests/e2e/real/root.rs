@@ -381,16 +381,26 @@ fn a_short_window_shows_the_command_and_the_selected_option_or_takes_no_yes() {
     for mode in ["regular", "fullscreen"] {
         let (world, mut pty) = installed_root(&["--tui-mode", mode]);
         let title = "Dangerous command:\n\n  rm -rf victim\n\nAllow?";
-        let mut asked = ask(&world, &["select", title, "Yes", "No", "--context", &"why\n\n".repeat(3)]);
+        let question = ["select", title, "Yes", "No", "--context", &"why\n\n".repeat(3)];
+        let mut asked = ask(&world, &question);
         pty.shows(&["╭ worker"]);
-        for (cols, rows) in [(80, 15), (80, 12), (24, 15)] {
+        // The last message gives way first, and then the options.
+        for (cols, rows, rest) in [
+            (80, 15, ["╭ worker asks", "4 more", "   No"]),
+            (80, 12, ["─ worker asks", "PgUp: why", "↑↓ more"]),
+            (24, 15, ["╭ worker asks", "4 more", "   No"]),
+        ] {
             pty.resize(cols, rows);
-            pty.drops("╭ worker");
-            pty.shows(&["worker asks", "Dangerous command:", "rm -rf victim", "→ Yes"]);
+            pty.shows(&[["Dangerous command:", "rm -rf victim", "→ Yes"], rest].concat());
         }
         pty.resize(8, 3);
-        pty.answer_in_pi("", "\r");
-        pty.answer_in_pi("", "");
+        pty.answer_in_pi("Too", "\r");
+        pty.answer_in_pi("Too", "\x1b");
+        asked.finish().exits(3);
+        pty.drops("Too");
+
+        let mut asked = ask(&world, &question);
+        pty.shows(&["Too"]);
         pty.resize(80, 24);
         pty.answer_in_pi("rm -rf victim", "n");
         asked.finish().exits(0).prints("No\n");
