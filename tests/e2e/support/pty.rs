@@ -111,13 +111,11 @@ impl Pty {
         !self.seen.lock().unwrap().parser.screen().alternate_screen()
     }
 
+    /// Blanks the screen too, so that a test sees only what the program draws afterwards.
     pub(crate) fn resize(&self, cols: u16, rows: u16) {
-        self.seen
-            .lock()
-            .unwrap()
-            .parser
-            .screen_mut()
-            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
+        let parser = &mut self.seen.lock().unwrap().parser;
+        parser.screen_mut().set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
+        parser.process(b"\x1b[2J");
         self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
     }
 
