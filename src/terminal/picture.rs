@@ -33,9 +33,11 @@ impl Picture {
         }
     }
 
-    /// The bytes that turn a screen which shows `old` into this.
+    /// The bytes that turn a screen which shows `old` into this. They are one synchronized update, so that
+    /// a slow link doesn't show one dialog's question above another's options.
     pub(super) fn paint_over(&self, old: &Self, has_colour: bool) -> Vec<u8> {
         let mut painter = Painter { bytes: Vec::new(), has_colour };
+        painter.send(terminal::BeginSynchronizedUpdate);
         painter.send(cursor::Hide);
         for (y, pieces) in self.rows.iter().enumerate().filter(|&(y, row)| old.rows.get(y) != Some(row)) {
             painter.go(0, y);
@@ -52,6 +54,7 @@ impl Picture {
                 painter.send(cursor::Show);
             }
         }
+        painter.send(terminal::EndSynchronizedUpdate);
         painter.bytes
     }
 }

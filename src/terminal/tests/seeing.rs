@@ -170,3 +170,12 @@ fn every_dialog_can_be_answered_at_the_least_size_and_is_drawn_at_any() {
         }
     }
 }
+
+#[test]
+fn a_dialog_replaces_another_in_one_synchronized_update() {
+    let old = Person::ready("ui.confirm", &json!({ "title": "First?", "message": "" }), "").draws();
+    let new = Person::ready("ui.input", &json!({ "title": "Second?" }), "").draws();
+    let bytes = String::from_utf8(new.paint_over(&old, true)).unwrap();
+    let update = bytes.strip_prefix("\x1b[?2026h").unwrap().strip_suffix("\x1b[?2026l").unwrap();
+    assert!(update.contains("Second?") && !update.contains("2026"), "{update:?}");
+}
