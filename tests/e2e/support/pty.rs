@@ -10,8 +10,27 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 
 use super::until;
 
+/// What a terminal goes on showing during a synchronized update, so that no test reads half a frame.
+#[derive(Default)]
+struct LastFrame(Option<vt100::Screen>);
+
+impl vt100::Callbacks for LastFrame {
+    fn unhandled_csi(
+        &mut self,
+        screen: &mut vt100::Screen,
+        prefix: Option<u8>,
+        _: Option<u8>,
+        params: &[&[u16]],
+        action: char,
+    ) {
+        if let (Some(b'?'), [[2026]], 'h' | 'l') = (prefix, params, action) {
+            self.0 = (action == 'h').then(|| screen.clone());
+        }
+    }
+}
+
 struct Seen {
-    parser: vt100::Parser,
+    parser: vt100::Parser<LastFrame>,
     bytes: Vec<u8>,
 }
 
@@ -34,7 +53,8 @@ impl Pty {
         command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap()));
         let child = pair.slave.spawn_command(builder).unwrap();
 
-        let parser = vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0);
+        let (rows, cols) = (rows.try_into().unwrap(), cols.try_into().unwrap());
+        let parser = vt100::Parser::new_with_callbacks(rows, cols, 0, LastFrame::default());
         let seen = Arc::new(Mutex::new(Seen { parser, bytes: Vec::new() }));
         let (mut output, sink) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&seen));
         let reader = thread::spawn(move || {
@@ -53,7 +73,8 @@ impl Pty {
     }
 
     pub(crate) fn screen(&self) -> String {
-        let screen = self.seen.lock().unwrap().parser.screen().clone();
+        let parser = &self.seen.lock().unwrap().parser;
+        let screen = parser.callbacks().0.as_ref().unwrap_or(parser.screen());
         screen.rows(0, screen.size().1.into()).collect::<Vec<_>>().join("\n")
     }
 
@@ -115,7 +136,7 @@ impl Pty {
     pub(crate) fn resize(&self, cols: u16, rows: u16) {
         let parser = &mut self.seen.lock().unwrap().parser;
         parser.screen_mut().set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
-        parser.process(b"\x1b[2J");
+        parser.process(b"\x1b[?2026l\x1b[2J");
         self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
     }
 
