@@ -135,6 +135,21 @@ test("a person who looks is done in one key, and a stray key clears always", (t)
   }
 });
 
+test("a quiet time that ends during a slow write is still redrawn", (t) => {
+  virtualTime(t);
+  const person = open(t, {});
+  const redraw = t.mock.method(person.tui, "requestRender").mock;
+  person.waits(0);
+  t.mock.timers.tick(299);
+  assert.equal(person.sees().at(-1), " …");
+  // The clock runs on before anything else does.
+  performance.now = () => Date.now() + 50;
+  for (const step of [0, 5, 0]) t.mock.timers.tick(step);
+  assert.equal(redraw.callCount(), 1);
+  person.waits(5000);
+  assert.deepEqual([person.sees().at(-1) === " …", redraw.callCount()], [false, 1]);
+});
+
 test("every character of the question is drawn before a yes, at any size", (t) => {
   virtualTime(t);
   const random = seeded(1);

@@ -52,6 +52,8 @@ pub(crate) struct DialogQueue<K> {
     arrivals: u64,
     open: Option<u64>,
     guard: Guard,
+    /// The moment that the latest picture shows.
+    drawn_at: Option<Instant>,
     /// When the latest key came, if it left a line half typed.
     mid_line_at: Option<Instant>,
     /// When a letter or digit answered, if no key has come since.
@@ -71,6 +73,7 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
             arrivals: 0,
             open: None,
             guard: Guard::default(),
+            drawn_at: None,
             mid_line_at: None,
             answered_at: None,
             has_list,
@@ -197,14 +200,15 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         }
     }
 
-    /// When the picture will change by itself, or a key is due.
+    /// When the picture goes out of date, or a key is due. After a slow write, that may have passed.
     pub(crate) fn next_change(&self, now: Instant) -> Option<Instant> {
         let left = self.entries.get(&self.open?)?.request.time_left();
         let next_second = left.map(|left| now + Duration::from_millis(u64::from(left.subsec_millis()) + 1));
-        self.guard.next_change(now).into_iter().chain(next_second).min()
+        self.guard.next_change(self.drawn_at?).into_iter().chain(next_second).min()
     }
 
     pub(super) fn draw(&mut self, width: usize, height: usize, now: Instant) -> Picture {
+        self.drawn_at = Some(now);
         let (mut picture, mut left) = (Picture::new(height), 0);
         let others = self.entries.len().saturating_sub(1);
         if self.has_list && !self.is_empty() && width >= LIST_MIN_SCREEN {

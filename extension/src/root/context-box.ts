@@ -112,9 +112,10 @@ export class ContextBox implements Component {
     this.#tui.requestRender();
   }
 
-  #wakeLater(): void {
+  /** Wakes for the guard's first change after `since`, even if a slow write has let that pass. */
+  #wakeLater(since = performance.now()): void {
     clearTimeout(this.#timer);
-    const at = this.#guard.nextChange(performance.now());
+    const at = this.#guard.nextChange(since);
     if (at === undefined) return;
     const wake = (): void => {
       const key = this.#guard.takeDue(performance.now());
@@ -126,7 +127,7 @@ export class ContextBox implements Component {
       this.#tui.requestRender();
     };
     // A timer runs before input is read, and a key that came while Pi was busy must count first.
-    this.#timer = setTimeout(() => setImmediate(wake), at - performance.now() + 1);
+    this.#timer = setTimeout(() => setImmediate(wake), Math.max(0, at - performance.now()) + 1);
   }
 
   get #hasSeenQuestion(): boolean {
@@ -187,11 +188,11 @@ export class ContextBox implements Component {
   }
 
   render(width: number): string[] {
-    const guard = this.#guard;
+    const [guard, drawnAt] = [this.#guard, performance.now()];
     // Once the rows have been written, and the input that was waiting has been read.
     setImmediate(() => {
       if (this.#isFocused) guard.markShown(performance.now());
-      this.#wakeLater();
+      this.#wakeLater(drawnAt);
     });
     const room = rowsLeftFor(this.#tui, this, width);
     this.#isLegible = width >= LEAST_WIDTH && room >= LEAST_ROWS;

@@ -158,3 +158,14 @@ fn a_paste_locks_a_choice_and_fills_a_field() {
         assert_eq!(person.types("|⏎").as_deref(), reply);
     }
 }
+
+#[test]
+fn a_quiet_time_that_ends_during_a_slow_write_is_still_redrawn() {
+    let mut person = Person::before(&CHOICES[0], false, (80, 24));
+    person.waits(299);
+    assert!(!person.sees().contains("esc dismiss"));
+    person.now += Duration::from_millis(50);
+    assert!(person.queue.next_change(person.now).is_some_and(|at| at <= person.now));
+    assert!(person.sees().contains("esc dismiss"));
+    assert_eq!(person.queue.next_change(person.now), None);
+}
