@@ -176,7 +176,7 @@ fn wide_long_and_hostile_text_is_shown_safely_in_both_modes() {
         let mut asked =
             ask(&world, &["select", "Go\x1b]0;owned\x07?", "a\x1b]0;owned\x07", "b", "--context", &context]);
         pty.shows(&["╭ worker asks", "line-119", "more (PgUp)", "Go␛]0;owned␇?", "→ a␛]0"]);
-        pty.press(&"\x1b[5~".repeat(100));
+        pty.answer("Go", &"\x1b[5~".repeat(100));
         pty.shows(&["line-000", "␛]0;owned␇␛[2J", "more (PgDn)", "Go␛"]);
         pty.answer_in_pi("Go", &format!("{DOWN}\r"));
         asked.finish().exits(0).prints("b\n");
