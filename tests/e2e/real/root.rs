@@ -120,37 +120,44 @@ fn each_built_in_dialog_and_an_extensions_own_is_answered_in_pi() {
         {"label":"a","value":9007199254740992},{"label":"b","value":1.0},{"label":"c","value":9007199254740993}]}"#;
     let questions = json!([{ "question": "Title?", "options": options, "multiSelect": true }]);
     let form = json!({ "questions": questions }).to_string();
-    for (args, keys, code, output) in [
-        (&["confirm", "Title?"][..], &["\r"][..], 1, ""),
-        (&["confirm", "Title?"], &[UP, "\r"], 0, ""),
-        (&["confirm", "Title?"], &["\x1b"], 3, ""),
-        (&["select", "Title?", "a", "b"], &[DOWN, "\r"], 0, "b\n"),
-        (&["editor", "Title?", "--prefill", "one"], &[" two", "\r"], 0, "one two\n"),
+    let [up_enter, down_enter] = [UP, DOWN].map(|arrow| format!("{arrow}\r"));
+    // Each step names what is on the screen once the step before has had its effect.
+    for (args, steps, code, output) in [
+        (&["confirm", "Title?"][..], &[("Title?", "\r")][..], 1, ""),
+        (&["confirm", "Title?"], &[("Title?", &up_enter)], 0, ""),
+        (&["confirm", "Title?"], &[("Title?", "\x1b")], 3, ""),
+        (&["select", "Title?", "a", "b"], &[("Title?", &down_enter)], 0, "b\n"),
+        (&["editor", "Title?", "--prefill", "one"], &[("Title?", " two"), ("one two", "\r")], 0, "one two\n"),
         (
             &["raw", "select_with_note", &note],
-            &[DOWN, "\r", "why", "\r"],
+            &[("Title?", &down_enter), ("Add a note", "why\r")],
             0,
             "{\"value\":2,\"note\":\"why\"}\n",
         ),
         (
             &["raw", "ask_user_question", &form],
-            &["\r", DOWN, "\r", DOWN, DOWN, "\r"],
+            &[("[ ] a", "\r"), ("[x] a", &down_enter), ("[x] b", DOWN), ("→ [ ]", &down_enter)],
             0,
             "{\"Title?\":\"a, b\"},\"cancelled\":false}\n",
         ),
         (
             &["raw", "select_with_note", exact],
-            &["\r", "\r"],
+            &[("Title?", "\r"), ("Add a note", "\r")],
             0,
             "{\"value\":9007199254740993,\"note\":\"\"}\n",
         ),
-        (&["raw", "select_with_note", exact], &[UP, "\r", "\r"], 0, "{\"value\":1.0,\"note\":\"\"}\n"),
-        (&["raw", "probe.key", "\"Title?\""], &["k"], 0, "{\"key\":\"k\"}\n"),
+        (
+            &["raw", "select_with_note", exact],
+            &[("Title?", &up_enter), ("Add a note", "\r")],
+            0,
+            "{\"value\":1.0,\"note\":\"\"}\n",
+        ),
+        (&["raw", "probe.key", "\"Title?\""], &[("Title?", "k")], 0, "{\"key\":\"k\"}\n"),
     ] {
         let mut asked = ask(&world, args);
         pty.shows(&["worker asks"]);
-        for key in keys {
-            pty.answer_in_pi("worker asks", key);
+        for (shown, keys) in steps {
+            pty.answer_in_pi(shown, keys);
         }
         let printed = asked.finish().exits(code).stdout.clone();
         assert_eq!(

@@ -111,11 +111,15 @@ impl Pty {
     }
 
     /// The same for a dialog in Pi. One that follows another at once takes an answer only after a pause.
+    /// That counts from when `title` appears, so the dialog before must not show it too.
     #[track_caller]
     pub(crate) fn answer_in_pi(&mut self, title: &str, keys: &str) {
         self.shows(&[title]);
         thread::sleep(Duration::from_millis(900));
-        self.drops("\n …");
+        until(&format!("{title:?} to take keys"), || {
+            let screen = self.screen();
+            (screen.contains(title) && !screen.contains("\n …")).then_some(())
+        });
         self.press(keys);
     }
 
