@@ -118,7 +118,8 @@ impl Pty {
         thread::sleep(Duration::from_millis(900));
         until(&format!("{title:?} to take keys"), || {
             let screen = self.screen();
-            (screen.contains(title) && !screen.contains("\n …")).then_some(())
+            let is_quiet_time = screen.contains("\n …") || screen.contains("you were typing…");
+            (screen.contains(title) && !is_quiet_time).then_some(())
         });
         self.press(keys);
     }
