@@ -107,8 +107,9 @@ fn one_viewer_has_the_keys_and_another_goes_on_where_it_left() {
     crate::support::process::signal(first.pid(), rustix::process::Signal::KILL);
     crate::support::process::await_end(first.pid());
     // The root hears of that death a moment later, and a viewer that it has refused must pause.
+    // One key a try, as a second one can arrive late and cut that pause short.
     until("the keys to pass on", || {
-        second.press("\x1b[A\x1b[A");
+        second.press("\x1b[A");
         thread::sleep(Duration::from_millis(2_500));
         second.screen().contains("> 1.").then_some(())
     });
