@@ -183,3 +183,18 @@ fn a_table_in_another_form_is_told_the_right_one() {
         assert!(error.cause.contains("[[allow]]"), "{error}");
     }
 }
+
+#[test]
+fn a_pasted_character_that_looks_like_a_plain_one_is_named() {
+    for (line, cause) in [
+        ("command =\u{a0}'a'", "special space"),
+        ("\u{a0}\u{a0}command = 'a'", "special space"),
+        ("command = 'a'\u{3000}", "special space"),
+        ("command = “a”", "curly quote"),
+    ] {
+        let error = format!("[[deny]]\n{line}\n").parse::<Rules>().unwrap_err();
+        assert!(error.line == 2 && error.cause.contains(cause), "{line}: {error}");
+    }
+    let error = "[[deny]]\nreason = '“a”'\ncommand = a\nname = '\u{a0}'".parse::<Rules>().unwrap_err();
+    assert!(error.line == 3 && !error.cause.contains("the line has"), "{error}");
+}
