@@ -1,6 +1,7 @@
 //! Answers that are decided in advance.
 
 mod file;
+mod lookalike;
 mod ordered;
 mod tables;
 
@@ -90,19 +91,18 @@ struct RulesFile {
 /// A cause, and the byte offset that it is about.
 type Flaw = (usize, String);
 
+fn line_index(source: &str, offset: usize) -> usize {
+    source.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
 /// TOML's complaint, and any character in its line that only looks like a plain one.
 fn explain(error: &toml::de::Error, source: &str) -> Flaw {
     let offset = error.span().map_or(0, |span| span.start);
     let cause = error.message().replace("expected a sequence", "expected double brackets, as in [[allow]]");
-    let (before, after) = source.split_at_checked(offset).unwrap_or_default();
-    let in_line = |&c: &char| c != '\n';
-    let mut line = before.chars().rev().take_while(in_line).chain(after.chars().take_while(in_line));
-    let hint = line.find_map(|c| match c {
-        '‘' | '’' | '“' | '”' => Some("; the line has a curly quote"),
-        _ if c.is_whitespace() && !c.is_ascii() => Some("; the line has a no-break or other special space"),
-        _ => None,
-    });
-    (offset, cause + hint.unwrap_or_default())
+    match source.lines().nth(line_index(source, offset)).and_then(lookalike::find) {
+        Some(character) => (offset, format!("{cause}; the line has {character}")),
+        None => (offset, cause),
+    }
 }
 
 impl FromStr for Rules {
@@ -110,10 +110,8 @@ impl FromStr for Rules {
 
     fn from_str(source: &str) -> Result<Self, RulesError> {
         let file = toml::from_str::<RulesFile>(source).map_err(|error| explain(&error, source));
-        file.and_then(Self::compile).map_err(|(offset, cause)| RulesError {
-            line: 1 + source.bytes().take(offset).filter(|&byte| byte == b'\n').count(),
-            cause,
-        })
+        file.and_then(Self::compile)
+            .map_err(|(offset, cause)| RulesError { line: 1 + line_index(source, offset), cause })
     }
 }
 
