@@ -1,12 +1,15 @@
 //! Characters that web pages and word processors put in place of typed ones.
 
+use pi_bridge_protocol::text::is_visible;
+
 /// Names the first of them in `text`.
 pub(super) fn find(text: &str) -> Option<&'static str> {
     text.chars().find_map(|c| match c {
         '‘' | '’' | '“' | '”' => Some("a curly quote"),
         '\u{2010}'..='\u{2015}' | '\u{2212}' => Some("a typographic dash"),
-        '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' => Some("an invisible character"),
-        _ if c.is_whitespace() && !c.is_ascii() => Some("a no-break or other special space"),
+        _ if c.is_ascii() => None,
+        _ if c.is_whitespace() => Some("a no-break or other special space"),
+        _ if !is_visible(c.encode_utf8(&mut [0; 4])) => Some("an invisible character"),
         _ => None,
     })
 }

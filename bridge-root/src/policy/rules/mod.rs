@@ -99,7 +99,8 @@ fn line_index(source: &str, offset: usize) -> usize {
 fn explain(error: &toml::de::Error, source: &str) -> Flaw {
     let offset = error.span().map_or(0, |span| span.start);
     let cause = error.message().replace("expected a sequence", "expected double brackets, as in [[allow]]");
-    match source.lines().nth(line_index(source, offset)).and_then(lookalike::find) {
+    let line = source.trim_start_matches('\u{feff}').lines().nth(line_index(source, offset));
+    match line.and_then(lookalike::find) {
         Some(character) => (offset, format!("{cause}; the line has {character}")),
         None => (offset, cause),
     }
