@@ -4,7 +4,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Flaw, agent_glob, at};
+use super::{Flaw, agent_glob, at, lookalike};
 use crate::policy::paths::PathPatterns;
 use crate::policy::shell::{AllowPattern, Likeness, WatchPattern};
 use crate::policy::subject::{Part, Subject};
@@ -81,6 +81,14 @@ fn each<T>(
     values.map(|values| at(values, |values| values.as_slice().iter().map(compile).collect())).transpose()
 }
 
+/// A deny or an ask that silently never matched would leave its requests to a broader allow.
+fn refuse_lookalike(value: &str) -> Result<(), String> {
+    match lookalike::find(value) {
+        Some(character) => Err(format!("{value:?} has {character}; retype it, or match around it")),
+        None => Ok(()),
+    }
+}
+
 impl<C: std::str::FromStr<Err = String>> Table<C> {
     /// It is the `place`th table of its `kind`.
     pub(super) fn compile(
@@ -105,6 +113,11 @@ impl<C: std::str::FromStr<Err = String>> Table<C> {
                 start,
                 "`command` and `path` don't go together; give each a table of its own".into(),
             ));
+        }
+        if !is_allow {
+            for values in [&tool, &command, &path, &agent, &contains] {
+                each(values.as_ref(), refuse_lookalike)?;
+            }
         }
         let tool_glob = |glob: &str| {
             GlobBuilder::new(glob.trim()).case_insensitive(true).build().map(|it| it.compile_matcher())

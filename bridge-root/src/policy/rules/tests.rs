@@ -198,3 +198,23 @@ fn a_pasted_character_that_looks_like_a_plain_one_is_named() {
     let error = "[[deny]]\nreason = '“a”'\ncommand = a\nname = '\u{a0}'".parse::<Rules>().unwrap_err();
     assert!(error.line == 3 && !error.cause.contains("the line has"), "{error}");
 }
+
+#[test]
+fn a_deny_or_ask_that_a_pasted_character_would_disable_is_refused() {
+    for (condition, cause) in [
+        ("command = 'git\u{a0}push *'", "special space"),
+        ("command = ['ls', 'git push\u{200b} *']", "invisible"),
+        ("command = 'git push –force *'", "dash"),
+        ("command = 'git “push” *'", "curly quote"),
+        ("contains = 'git\u{a0}push'", "special space"),
+        ("path = '.env\u{200e}'", "invisible"),
+        ("tool = 'web\u{2011}fetch'", "dash"),
+        ("agent = 'deployer\u{a0}*'", "special space"),
+    ] {
+        for kind in ["deny", "ask"] {
+            let error = format!("[[{kind}]]\n{condition}").parse::<Rules>().unwrap_err();
+            assert!(error.line == 2 && error.cause.contains(cause), "{condition}: {error}");
+        }
+    }
+    "[[deny]]\npath = 'café/*'\nreason = 'Don’t'\n[[allow]]\npath = 'a – b'".parse::<Rules>().unwrap();
+}
