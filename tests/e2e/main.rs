@@ -21,12 +21,10 @@ mod inbox;
 #[cfg(unix)]
 mod keyboard;
 mod library;
-mod older_root;
 #[cfg(unix)]
 mod overnight;
 #[cfg(unix)]
 mod real;
-mod released;
 mod report;
 mod run;
 mod schemas;
@@ -36,6 +34,8 @@ mod setup;
 mod soak;
 #[cfg(unix)]
 mod stalls;
+mod stored;
+mod typescript_root;
 mod web;
 mod wire;
 #[cfg(unix)]

@@ -7,4 +7,3 @@ mod browser;
 mod install;
 #[cfg(target_os = "linux")]
 mod namespace;
-mod release;
