@@ -59,3 +59,78 @@ fn results_are_read_whole_and_resumed() {
     let resumed = world.with_fake_pi(&["batch", "tasks.jsonl", "--out", "out", "--resume"]).run();
     resumed.exits(1).says("0 done, 1 failed, 2 done before");
 }
+
+#[test]
+fn tables_decide_as_they_did() {
+    let world = World::new();
+    world.write("shop/rules.toml", fixture("release-0.2.0/rules.toml"));
+    for case in json_lines("release-0.2.0/rules-checked.jsonl") {
+        let args = case["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap());
+        let mut check = world.cli(&["rules", "check", "rules.toml"]);
+        let printed = check.args(args).current_dir(world.path("shop")).run().exits(0).stdout.clone();
+        assert_eq!(printed.split_whitespace().next(), case["decision"].as_str(), "{case}");
+    }
+}
+
+/// The log has the approvals that the rules were saved for.
+#[test]
+fn saved_rules_allow_what_they_were_saved_for() {
+    let world = World::new();
+    world.write("shop/notes", "");
+    let project = Value::from(fs::canonicalize(world.path("shop")).unwrap().to_str().unwrap()).to_string();
+    for file in fs::read_dir(repo("tests/fixtures/release-0.2.0/saved-rules")).unwrap().flatten() {
+        let rule = fs::read_to_string(file.path()).unwrap().replace("\"/tmp/home/shop\"", &project);
+        world.write(&format!(".pi-bridge/rules/{}", file.file_name().display()), rule);
+    }
+    let host = world.host(&["--ui=none", "--log=log"]);
+    let old = json_lines("release-0.2.0/log.jsonl");
+    for entry in &old {
+        let mut ask = host.cli(&["ask", "raw", "ui.approval", &entry["payload"].to_string()]);
+        ask.current_dir(world.path("shop")).run().exits(0).prints("{\"approved\":true}\n");
+    }
+    let rules = |log: &[Value]| log.iter().map(|entry| entry["rule"].clone()).collect::<Vec<_>>();
+    assert_eq!(rules(&world.json_lines("log")), rules(&old));
+    assert_eq!(world.cli(&["rules", "list"]).run().exits(0).stdout.lines().count(), old.len());
+}
+
+/// One task finished, one left an ignored file, one failed, one was killed at work, and one never started.
+#[cfg(unix)]
+#[test]
+fn a_night_that_was_killed_half_way_is_resumed_with_all_its_work() {
+    use sha2::{Digest, Sha256};
+
+    let world = World::new();
+    let night = |name: &str| fixture(&format!("release-0.2.0/night/{name}"));
+    world.git(".", "init -b main shop");
+    world
+        .program("git")
+        .args(["-C", "shop", "fast-import"])
+        .run_with(night("repository.fast-export"))
+        .exits(0);
+    world.git("shop", "checkout -f main");
+    let hash = Sha256::digest(world.path("shop/.git").to_str().unwrap());
+    let folder = world.path(".pi-bridge/worktrees").join(hex::encode(&hash[..4])).display().to_string();
+    for id in ["kept", "killed"] {
+        world.git("shop", &format!("worktree add {folder}/{id} pi-bridge/{id}"));
+    }
+    let files = repo("tests/fixtures/release-0.2.0/night/worktrees/.");
+    world.program("cp").arg("-R").arg(files).arg(&folder).run().exits(0);
+    for name in ["tasks.jsonl", "results.jsonl", "results.jsonl.spent"] {
+        world.write(name, night(name).replace("/tmp/home/.pi-bridge/worktrees/f6b12e2a", &folder));
+    }
+
+    world.write("go", "");
+    let batch = ["batch", "tasks.jsonl", "--cwd=shop", "--worktree", "--max-cost=20", "--out=results.jsonl"];
+    world.with_fake_pi(&batch).arg("--resume").run().exits(0).says("3 done, 0 failed, 2 done before");
+    for (file, text) in [
+        ("finished:finished", "finished"),
+        ("kept:kept", "kept"),
+        ("failed:failed", "failed\nfailed"),
+        ("killed:notes", "start\nkilled\nkilled"),
+        ("killed:new", "new\nnew"),
+        ("unstarted:unstarted", "unstarted"),
+    ] {
+        assert_eq!(world.git("shop", &format!("show pi-bridge/{file}")), text);
+    }
+    assert_eq!(world.lines(&format!("{folder}/kept/report.out")), ["report"]);
+}

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use serde_json::{Value, json};
 
 use crate::support::process::{Launch, Process};
-use crate::support::{World, until};
+use crate::support::{World, repo, until};
 
 const PUBLIC: &str = "https://desk.example";
 
@@ -153,6 +153,16 @@ fn only_a_device_paired_over_https_outlasts_the_process_until_it_is_revoked() {
     world.cli(&["web", "revoke", id]).run().exits(0);
     assert_eq!(web.status(&lasting), 401);
     world.cli(&["web", "revoke", id]).run().says("there is no device");
+}
+
+#[test]
+fn a_device_that_a_release_paired_stays_paired() {
+    let world = World::new();
+    let fixture = |name| std::fs::read_to_string(repo("tests/fixtures/release-0.2.0").join(name)).unwrap();
+    world.write(".pi-bridge/devices/a0382d.json", fixture("devices/a0382d.json"));
+    let web = Web::start(&world, &["--public-url", PUBLIC]);
+    assert_eq!(web.status(fixture("device-token.txt").trim()), 200);
+    assert!(world.cli(&["web", "devices"]).run().stdout.starts_with("a0382d  Phone"));
 }
 
 #[test]
