@@ -144,7 +144,7 @@ impl Client {
         // Nothing may have watched the connection since the last call, so only a write shows its loss.
         for is_retry in [false, true] {
             if is_secret && !link.features.has(Feature::Secrets) {
-                let why = "a root above is too old to keep a secret out of its log; upgrade pi-bridge there";
+                let why = "a root above is the TypeScript bridge, which may log a secret";
                 return Err(Failure::new(ErrorCode::NoHandler, why).into());
             }
             let sent = if kind == Kind::Event {

@@ -157,7 +157,7 @@ async fn drive(
     let reading = async {
         loop {
             match reader.next().await {
-                // An older root may answer twice, or after we gave up. Nobody awaits those.
+                // The TypeScript bridge may answer twice, or after we gave up. Nobody awaits those.
                 Ok((message, _)) if message.kind == Kind::Response => {
                     if let Some(waiter) = closer.calls.take(&message.id) {
                         _ = waiter.send(Ok(message));

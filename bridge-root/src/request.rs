@@ -216,8 +216,7 @@ impl Request {
         spans.flat_map(|is_saved| rules.iter().map(move |rule| (rule.clone(), is_saved))).collect()
     }
 
-    /// The answer that a person gave by doing this with the [view](Self::view). It no longer depends
-    /// on the view, so a root of another version reads it the same.
+    /// The answer that a person gave by doing this with the [view](Self::view). 
     pub fn interpret(&self, filled: &[Filled]) -> Result<Answer, Misfit> {
         let view = self.view();
         view.check(filled)?;
@@ -317,7 +316,7 @@ struct Titled {
 /// comes first, and the claims only add to it.
 pub(crate) fn resolve_agent_path(meta: &mut Meta, holder: Option<&str>) {
     let mut claimed = std::mem::take(&mut meta.agent_path);
-    // Older children send `subagent` for no name at all.
+    // The TypeScript bridge's children send `subagent` for no name at all.
     if let Some(name) =
         meta.agent_name.as_deref().filter(|&name| !name.is_empty() && name != AgentPath::UNNAMED)
     {

@@ -10,8 +10,8 @@ const HAS_STOOD_ASIDE = Symbol.for("pi-bridge.stood-aside");
 
 /** Pi evaluates extensions anew for each session and on `/reload`; only globals survive. */
 const globals = globalThis as {
-  /** The first copy to load stays in charge. Version 0.1 keeps something else here. */
-  [STATE]?: Partial<Pick<Bridge, "load" | "owner">>;
+  /** The first copy to load stays in charge. */
+  [STATE]?: Bridge;
   [HAS_STOOD_ASIDE]?: true;
   [OTHER_BRIDGE_FLAG]?: boolean;
 };
@@ -30,9 +30,7 @@ export default async function (pi: ExtensionAPI): Promise<void> {
   }
   if (isLaunched) reportToLauncher(piPackage);
   globals[STATE] ??= new Bridge(piPackage);
-  if (globals[STATE].load) globals[STATE].load(pi, import.meta.url);
-  else
-    standAside(pi, "an earlier version of it was loaded first. Run `pi-bridge setup pi`, and start Pi again");
+  globals[STATE].load(pi, import.meta.url);
 }
 
 function standAside(pi: ExtensionAPI, reason: string): void {

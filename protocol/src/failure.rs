@@ -40,13 +40,13 @@ pub struct Failure {
     pub message: String,
 }
 
-// Older peers have no codes and match on these texts.
+// The TypeScript bridge's peers have no codes, and match on these texts.
 const CANCELLED: &str = "cancelled";
 const TIMED_OUT: &str = "handler timed out";
 const HANDLER_FAILED: &str = "Internal handler error";
 const NO_HANDLER: &str = "No handler registered for contentType";
 
-/// For the other crates, which must word these exactly as older peers expect.
+/// For the other crates, which must word these exactly as the TypeScript bridge does.
 #[doc(hidden)]
 impl Failure {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
@@ -99,7 +99,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_older_roots_text_gives_the_code() {
+    fn the_typescript_bridges_text_gives_the_code() {
         for failure in
             [Failure::cancelled(), Failure::timed_out(), Failure::handler_failed(), Failure::no_handler("t")]
         {

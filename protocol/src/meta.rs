@@ -105,7 +105,7 @@ pub enum Caution {
 const CUT_MARK: &str = "[… cut]\n\n";
 
 impl Meta {
-    /// Sets the path, and the name that older roots show.
+    /// Sets the path, and the name that the TypeScript bridge shows.
     pub fn set_agent_path(&mut self, path: AgentPath) {
         self.agent_name = Some(path.name().unwrap_or(AgentPath::UNNAMED).to_owned());
         self.agent_path = path;

@@ -4,6 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use pi_bridge_child::blocking::Client;
+use pi_bridge_child::dialog::Secret;
 use pi_bridge_child::{Bridge, Error, Outcome};
 use pi_bridge_core::transport::Listener;
 use serde_json::{Value, json};
@@ -78,6 +79,15 @@ fn no_error_or_odd_reply_reads_as_yes() {
             assert_eq!(peer.next_text(), None);
         },
     );
+}
+
+#[test]
+fn no_secret_is_asked_for() {
+    let child = |client: Client| {
+        let error = client.ask(&Secret::new("Token?")).unwrap_err();
+        assert!(error.to_string().contains("may log a secret"), "{error}");
+    };
+    converse(child, |accept| assert_eq!(accept().next_text(), None));
 }
 
 #[test]

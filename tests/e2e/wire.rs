@@ -94,7 +94,7 @@ fn unknown_things_are_ignored() {
 }
 
 #[test]
-fn errors_keep_the_older_texts_and_add_codes() {
+fn errors_keep_the_typescript_bridges_texts_and_add_codes() {
     let world = World::new();
     let host = world.host(&[&handler("t")]);
     let mut peer = host.asker();

@@ -149,7 +149,7 @@ impl Results {
             results.succeeded.extend((recorded.exit_code == Status::Success).then_some(key));
             Some(())
         })?;
-        // An earlier release left it open to all. If it is another user's, the mode is theirs to choose.
+        // It may have been there already. If it is another user's, the mode is theirs to choose.
         #[cfg(unix)]
         {
             _ = results.file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));

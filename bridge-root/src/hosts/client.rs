@@ -14,7 +14,7 @@ use pi_bridge_protocol::wire::answering::{
     WATCH, Watch as Wants,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
-use pi_bridge_protocol::{ErrorCode, Feature, Payload};
+use pi_bridge_protocol::{ErrorCode, Payload};
 use tokio::time::timeout;
 
 use crate::request::{Parts, Referral};
@@ -107,19 +107,11 @@ impl Host {
         let answer = match answer.clone() {
             Answer::Text(text) => OfferedAnswer::Text(text),
             Answer::Reply(reply) => OfferedAnswer::Reply(reply),
-            Answer::Allow { .. } if !link.connection.features.has(Feature::Allowances) => {
-                return Err(AnswerError::from(Misfit::new("that host is too old to keep a rule")).into());
-            }
             Answer::Allow { rule, is_saved } => {
                 OfferedAnswer::Allow { rule: Payload::of(&rule), save: is_saved }
             }
             Answer::Dismiss => OfferedAnswer::Dismiss,
-            Answer::Filled(filled) if link.connection.features.has(Feature::Views) => {
-                OfferedAnswer::Filled(filled)
-            }
-            Answer::Filled(_) => {
-                OfferedAnswer::Reply(answer.reply_to(&self.find(id).await?.ok_or(AnswerError::Ended)?)?)
-            }
+            Answer::Filled(filled) => OfferedAnswer::Filled(filled),
         };
         self.send(
             &mut link,

@@ -120,10 +120,9 @@ impl Policy {
             || self.file.is_some()
             || !self.handlers.is_empty()
             || self.parent.map_or(self.hold != Hold::Nothing, |parent| parent.has(Feature::Dialogs));
-        let always: Features = [Feature::Unshown, Feature::Views, Feature::Allowances].into_iter().collect();
         let is_held =
             |feature, content_type| self.parent.map_or(self.hold.covers(content_type), |it| it.has(feature));
-        always
+        Features::NONE
             .with(Feature::Dialogs, can_answer || is_recorded)
             .with(Feature::Screens, is_held(Feature::Screens, screen::CONTENT_TYPE))
             .with(Feature::Secrets, self.parent.is_none_or(|parent| parent.has(Feature::Secrets)))
@@ -147,7 +146,7 @@ impl Policy {
             return refuse(Failure::invalid("an asking token can't list or answer requests"));
         }
         if content_type == wire::UNSHOWN {
-            if self.parent.is_some_and(|parent| parent.has(Feature::Unshown)) {
+            if self.parent.is_some() {
                 return Verdict::Wait(Route::Parent);
             }
             warn(format!("{}: {}", request.asker(), request.title().unwrap_or_default()));

@@ -70,7 +70,7 @@ export class Client {
     try {
       const connection = await this.#connect();
       if (contentType === SECRET && !connection.features.has("secrets")) {
-        throw new Refusal("a root above is too old to keep a secret out of its log", "no_handler");
+        throw new Refusal("a root above is the TypeScript bridge, which may log a secret", "no_handler");
       }
       if (limit + ROOTS_HEAD_START_MS <= MAX_TIMER_MS) {
         const timedOut = new Refusal("handler timed out", "timed_out");

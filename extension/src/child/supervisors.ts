@@ -170,7 +170,6 @@ class Forwarded implements Supervisor {
   async #report(title: string): Promise<void> {
     this.#complain(title);
     try {
-      if (!(await this.#client.features()).has("unshown")) return;
       await this.#client.ask({ contentType: "ui.unshown", payload: { title } }, describe(this.#session));
     } catch {
       // The root always refuses it.

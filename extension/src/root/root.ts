@@ -108,8 +108,6 @@ export class Root {
       this.#connection = connection;
       connection.onEvent = (event) => this.#receive(event);
       await connection.ready;
-      if (!connection.features.has("views"))
-        throw new Error("the pi-bridge program is older than its extension");
       await connection.request({
         contentType: "bridge.watch",
         payload: { views: true, screens: true, secrets: true },

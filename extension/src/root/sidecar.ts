@@ -15,7 +15,7 @@ export interface Address {
 interface Ready extends Address {
   answeringToken: string;
   /** Further variables for all that Pi starts. */
-  variables?: Record<string, string>;
+  variables: Record<string, string>;
 }
 
 export class Sidecar {

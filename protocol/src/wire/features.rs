@@ -10,12 +10,6 @@ use crate::Payload;
 pub enum Feature {
     /// Something may answer a dialog, or keeps a record of it. Without this, asking is pointless.
     Dialogs,
-    /// `ui.unshown` is counted and refused, and never waits.
-    Unshown,
-    /// An answerer may ask for views, and answer by choice number and field text.
-    Views,
-    /// An answerer may allow an approval with a rule that lasts.
-    Allowances,
     /// Somebody may be able to see a `ui.screen`.
     Screens,
     /// A [mirrored](crate::Caution::Mirrored) dialog is held for a person, and for nothing else.
@@ -25,11 +19,7 @@ pub enum Feature {
 }
 
 impl Feature {
-    const ALL: &[Self] = &[
-        Self::Dialogs,
-        Self::Unshown,
-        Self::Views,
-        Self::Allowances,
+    const ALL: &[Self] = &[Self::Dialogs,
         Self::Screens,
         Self::Mirrors,
         Self::Secrets,
@@ -42,7 +32,7 @@ impl Feature {
 
 /// What a root and every root above it can do. On the wire it is an array of names.
 ///
-/// The default is what a root that announces nothing is taken to have.
+/// The default is what the TypeScript bridge has, which announces nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Features(u32);
 
@@ -72,12 +62,6 @@ impl Default for Features {
     }
 }
 
-impl FromIterator<Feature> for Features {
-    fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
-        features.into_iter().fold(Self::NONE, |all, feature| all.with(feature, true))
-    }
-}
-
 impl std::fmt::Debug for Features {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_set().entries(self.iter()).finish()
@@ -93,7 +77,13 @@ impl Serialize for Features {
 /// A later version's features are left out.
 impl<'de> Deserialize<'de> for Features {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Vec::<Payload>::deserialize(deserializer)?.iter().filter_map(|name| name.read().ok()).collect())
+        let mut features = Self::NONE;
+        for name in Vec::<Payload>::deserialize(deserializer)? {
+            if let Ok(feature) = name.read() {
+                features = features.with(feature, true);
+            }
+        }
+        Ok(features)
     }
 }
 
@@ -103,7 +93,7 @@ mod tests {
 
     #[test]
     fn unknown_features_spoil_no_known_one() {
-        let features: Features = serde_json::from_str(r#"["telepathy",7,"unshown"]"#).unwrap();
-        assert_eq!(serde_json::to_string(&features).unwrap(), r#"["unshown"]"#);
+        let features: Features = serde_json::from_str(r#"["telepathy",7,"screens"]"#).unwrap();
+        assert_eq!(serde_json::to_string(&features).unwrap(), r#"["screens"]"#);
     }
 }

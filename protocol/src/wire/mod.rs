@@ -31,13 +31,11 @@ pub struct Auth {
     pub token: String,
 }
 
-/// The payload of the `auth_ack` event. An older root sends null instead.
+/// The payload of the `auth_ack` event. The TypeScript bridge sends null instead.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AuthAck {
     pub protocol: u32,
-    /// Absent before version 0.2.
-    #[serde(default, deserialize_with = "lenient")]
     #[cfg_attr(feature = "schema", schemars(with = "Vec<String>"))]
     pub features: Features,
 }

@@ -183,7 +183,7 @@ impl Question {
         }
     }
 
-    /// The reply, checked against the dialog since an older root checks nothing. `None`: no bridge.
+    /// The reply, checked against the dialog since the TypeScript bridge checks nothing. `None`: no bridge.
     pub(super) async fn send(&self, client: &Client) -> Result<Option<Payload>, Error> {
         if self.is_event {
             client.send_event(&self.content_type, &self.payload).await?;
