@@ -216,7 +216,7 @@ impl Request {
         spans.flat_map(|is_saved| rules.iter().map(move |rule| (rule.clone(), is_saved))).collect()
     }
 
-    /// The answer that a person gave by doing this with the [view](Self::view). 
+    /// The answer that a person gave by doing this with the [view](Self::view).
     pub fn interpret(&self, filled: &[Filled]) -> Result<Answer, Misfit> {
         let view = self.view();
         view.check(filled)?;

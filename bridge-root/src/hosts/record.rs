@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
 
 /// What kind of program a listed root is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum HostKind {
     /// It serves anybody: other programs of the user's may find it and ask.
@@ -26,18 +27,13 @@ pub enum HostKind {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Record {
-    version: u32,
+    kind: HostKind,
     pid: u32,
     cwd: String,
     endpoint: PathBuf,
     answering_token: String,
-    /// Only an open host has one.
+    /// A private host has none.
     asking_token: Option<String>,
-    /// A fallback's asking token. It is apart so that version 0.1 takes that host for a private one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    fallback_token: Option<String>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    has_command: bool,
 }
 
 /// One of the user's running roots.
@@ -75,20 +71,14 @@ impl Host {
             return None;
         }
         let record: Record = serde_json::from_reader(io::BufReader::new(file)).ok()?;
-        let kind = match (&record.asking_token, &record.fallback_token) {
-            (Some(_), _) if record.has_command => HostKind::Command,
-            (Some(_), _) => HostKind::Open,
-            (None, Some(_)) => HostKind::Fallback,
-            (None, None) => HostKind::Private,
-        };
         Some(Self {
             id,
             pid: record.pid,
             cwd: record.cwd,
             endpoint: record.endpoint,
             answering_token: record.answering_token.into(),
-            kind,
-            asking_token: record.asking_token.or(record.fallback_token).map(Token::from),
+            kind: record.kind,
+            asking_token: record.asking_token.map(Token::from),
             answerer: None,
         })
     }
@@ -142,15 +132,12 @@ impl Listing {
         private_dir(&folder)?;
         Host::all()?;
         let record = Record {
-            version: 1,
+            kind,
             pid: std::process::id(),
             cwd: std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
             endpoint: endpoint.into(),
             answering_token: answering.expose().to_owned(),
-            asking_token: matches!(kind, HostKind::Open | HostKind::Command)
-                .then(|| asking.expose().to_owned()),
-            has_command: kind == HostKind::Command,
-            fallback_token: (kind == HostKind::Fallback).then(|| asking.expose().to_owned()),
+            asking_token: (kind != HostKind::Private).then(|| asking.expose().to_owned()),
         };
         // It gets its name once it is whole and locked. The lock is shared, or Windows would bar readers.
         let mut draft = NamedTempFile::new_in(&folder)?;

@@ -19,11 +19,7 @@ pub enum Feature {
 }
 
 impl Feature {
-    const ALL: &[Self] = &[Self::Dialogs,
-        Self::Screens,
-        Self::Mirrors,
-        Self::Secrets,
-    ];
+    const ALL: &[Self] = &[Self::Dialogs, Self::Screens, Self::Mirrors, Self::Secrets];
 
     const fn bit(self) -> u32 {
         1 << self as u32
