@@ -103,7 +103,7 @@ impl AllHosts {
 }
 
 async fn follow(host: Host, mut inputs: mpsc::Receiver<Drive>, news: mpsc::Sender<News>) {
-    if let Ok(mut watch) = host.watch_with_decisions().await {
+    if let Ok(mut watch) = host.watch().await {
         _ = news.send(News::Found(host.clone())).await;
         loop {
             tokio::select! {

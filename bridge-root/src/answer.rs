@@ -43,7 +43,7 @@ pub enum Update {
     Redrawn(Request),
     /// A screen did not take what was [sent](crate::Watch::drive) to it, for this reason.
     Undriven(String),
-    /// Any request has ended, even one that never waited. Only a [watch that asks](crate::Host::watch_with_decisions) hears it.
+    /// Any request has ended, even one that never waited. Only a [watch](crate::Host::watch) hears it.
     Decided(Box<DialogRecord>),
 }
 

@@ -1,6 +1,5 @@
 //! A batch's results file: a JSON line per ended task, safe to resume from after any crash.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, BufRead, BufReader, Seek, Write};
@@ -10,9 +9,8 @@ use std::time::{Duration, SystemTime};
 use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::text::visible_json;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use crate::{Diffstat, Status, Summary, Task};
+use crate::{Diffstat, Summary, Task};
 
 const VERSION: u32 = 1;
 
@@ -116,21 +114,10 @@ pub enum ResultsError {
     Io(#[from] io::Error),
 }
 
-/// All that resuming needs of a line.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Recorded {
-    version: u32,
-    id: String,
-    prompt: String,
-    exit_code: Status,
-}
-
 /// An open results file.
 #[derive(Debug)]
 pub struct Results {
     file: File,
-    succeeded: HashSet<[u8; 32]>,
 }
 
 impl Results {
@@ -142,13 +129,7 @@ impl Results {
     /// Opens a file to add to it, or starts one. A last line that a crash tore is removed.
     pub fn resume(path: &Path) -> Result<Self, ResultsError> {
         let mut results = Self::open(path, File::options().read(true).create(true))?;
-        let (whole_bytes, ends_line) = scan(&results.file, |text| {
-            let recorded: Recorded =
-                serde_json::from_str(text).ok().filter(|it: &Recorded| it.version == VERSION)?;
-            let key = key(&recorded.id, &recorded.prompt);
-            results.succeeded.extend((recorded.exit_code == Status::Success).then_some(key));
-            Some(())
-        })?;
+        let (whole_bytes, ends_line) = scan(&results.file, drop)?;
         // It may have been there already. If it is another user's, the mode is theirs to choose.
         #[cfg(unix)]
         {
@@ -165,10 +146,7 @@ impl Results {
     /// Every whole result in a file, which a batch may still be writing. It changes nothing.
     pub fn read(file: impl io::Read) -> Result<Vec<TaskResult>, ResultsError> {
         let mut results = Vec::new();
-        scan(file, |text| {
-            results.push(serde_json::from_str(text).ok().filter(|it: &TaskResult| it.version == VERSION)?);
-            Some(())
-        })?;
+        scan(file, |result| results.push(result))?;
         Ok(results)
     }
 
@@ -188,12 +166,7 @@ impl Results {
         if cfg!(unix) && stays_locked(&file) {
             return Err(ResultsError::InUse);
         }
-        Ok(Self { file, succeeded: HashSet::new() })
-    }
-
-    /// Whether the file held a success with this task's id and prompt when it was opened.
-    pub fn has_succeeded(&self, task: &Task) -> bool {
-        self.succeeded.contains(&key(task.id(), task.prompt()))
+        Ok(Self { file })
     }
 
     /// Appends a result, and returns once it is on disk.
@@ -203,8 +176,9 @@ impl Results {
     }
 }
 
-/// Gives `take` each line but a torn last one. Returns their length, and whether they end in a newline.
-fn scan(file: impl io::Read, mut take: impl FnMut(&str) -> Option<()>) -> Result<(u64, bool), ResultsError> {
+/// Gives `take` each result, and skips a torn last line. Returns the length of the whole lines,
+/// and whether they end in a newline.
+fn scan(file: impl io::Read, mut take: impl FnMut(TaskResult)) -> Result<(u64, bool), ResultsError> {
     let (mut reader, mut line, mut whole_bytes, mut ends_line) = (BufReader::new(file), Vec::new(), 0, true);
     for number in 1.. {
         line.clear();
@@ -213,11 +187,11 @@ fn scan(file: impl io::Read, mut take: impl FnMut(&str) -> Option<()>) -> Result
         }
         let text = String::from_utf8_lossy(&line);
         let text = text.trim_start_matches('\u{feff}').trim();
-        if !text.is_empty() && take(text).is_none() {
-            if !line.ends_with(b"\n") && starts_as_result(text) {
-                break;
-            }
-            return Err(ResultsError::Foreign(number));
+        match serde_json::from_str::<TaskResult>(text) {
+            Ok(result) if result.version == VERSION => take(result),
+            _ if text.is_empty() => {}
+            _ if !line.ends_with(b"\n") && starts_as_result(text) => break,
+            _ => return Err(ResultsError::Foreign(number)),
         }
         whole_bytes += line.len() as u64;
         ends_line = line.ends_with(b"\n");
@@ -237,10 +211,6 @@ fn starts_as_result(text: &str) -> bool {
     text.starts_with(&start) || start.starts_with(text)
 }
 
-fn key(id: &str, prompt: &str) -> [u8; 32] {
-    Sha256::digest(Payload::of(&(id, prompt)).as_str()).into()
-}
-
 #[cfg(test)]
 mod tests {
     use std::fs;
@@ -251,14 +221,14 @@ mod tests {
     fn a_file_cut_at_any_byte_keeps_every_whole_result() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("out");
-        let tasks = Task::from_text("é 🦀\n\"two\"");
+        let tasks = Task::from_prompts(["é 🦀", "\"two\""]);
         let lines: Vec<_> = tasks.iter().map(|task| TaskResult::begin(task, "a").to_string()).collect();
         let whole = lines.join("\n") + "\n";
         for cut in 0..=whole.len() {
             fs::write(&path, &whole.as_bytes()[..cut]).unwrap();
-            let results = Results::resume(&path).unwrap();
+            Results::resume(&path).unwrap();
             let kept = usize::from(cut >= lines[0].len()) + usize::from(cut >= whole.len() - 1);
-            assert_eq!(tasks.iter().filter(|task| results.has_succeeded(task)).count(), kept, "{cut}");
+            assert_eq!(Results::read(&whole.as_bytes()[..cut]).unwrap().len(), kept, "{cut}");
             assert_eq!(
                 fs::read_to_string(&path).unwrap(),
                 whole.split_inclusive('\n').take(kept).collect::<String>()

@@ -99,17 +99,8 @@ impl Task {
             .collect()
     }
 
-    /// A task for each line that isn't blank, trimmed.
-    pub fn from_text(text: &str) -> Vec<Self> {
-        Self::from_prompts(lines(text).map(|(_, line)| line))
-    }
-
-    /// A task for each line that isn't blank: `{id?, prompt, agent?, model?, tools?, cwd?, session?, timeout?}`.
-    pub fn from_json_lines(text: &str) -> Result<Vec<Self>, TaskError> {
-        Self::from_objects(lines(text))
-    }
-
-    /// The same from any kind of file: each task as such an object, with the line that an error should name.
+    /// A task for each `{id?, prompt, agent?, model?, tools?, cwd?, session?, timeout?}`, which comes with
+    /// the line that an error should name.
     pub fn from_objects<'a>(
         objects: impl IntoIterator<Item = (usize, &'a str)>,
     ) -> Result<Vec<Self>, TaskError> {
@@ -136,13 +127,8 @@ impl Task {
         &self.spec.prompt
     }
 
-    /// Puts the prompt in place of each `{}` in `template`. It never becomes a `/command` there.
-    #[must_use]
-    pub fn wrapped_in(self, template: &str) -> Self {
-        self.wrapped_with(template, &[])
-    }
-
-    /// Like [`Self::wrapped_in`], and each of the `values` takes the place of `{its name}`, in any letter case.
+    /// Puts the prompt in place of each `{}` in `template`, and each of the `values` in place of
+    /// `{its name}`, in any letter case. None of them becomes a `/command` there.
     #[must_use]
     pub fn wrapped_with(self, template: &str, values: &[(&str, &str)]) -> Self {
         let prompt = template::fill(template, &[&[("", self.prompt())], values].concat());
@@ -185,14 +171,6 @@ impl Task {
         let launch = tools.iter().map(Tools::joined).fold(launch, Launch::tools);
         session.iter().fold(cwd.iter().fold(launch, Launch::cwd), Launch::session)
     }
-}
-
-/// The numbered lines that have text. Old editors end lines with a lone CR.
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text.lines().flat_map(|line| line.split('\r'));
-    (1..)
-        .zip(lines.map(|line| line.trim_start_matches('\u{feff}').trim()))
-        .filter(|(_, line)| !line.is_empty())
 }
 
 impl Spec {
@@ -259,14 +237,10 @@ mod tests {
 
     #[test]
     fn a_derived_id_is_fixed_for_good_and_counts_repeats() {
-        assert_eq!(ids(&Task::from_text("a\nb\na")), ["965610f5a448", "7c6bcc9162fa", "965610f5a448-2"]);
-    }
-
-    #[test]
-    fn a_file_as_people_save_it_gives_the_same_tasks() {
-        let clean = Task::from_text("a\nb");
-        assert_eq!(Task::from_text("\u{feff}a \r\n\r\n\t\r\nb\r"), clean);
-        assert_eq!(Task::from_json_lines("{\"prompt\":\"a\"}\r\n\r\n { \"prompt\": \"b\" }").unwrap(), clean);
+        assert_eq!(
+            ids(&Task::from_prompts(["a", "b", "a"])),
+            ["965610f5a448", "7c6bcc9162fa", "965610f5a448-2"]
+        );
     }
 
     #[test]
@@ -281,8 +255,7 @@ mod tests {
             (r#"{"prompt":"b""#, "EOF while parsing an object at column 13"),
             (r#"[null,"b"]"#, "one JSON object"),
         ] {
-            let error =
-                Task::from_json_lines(&format!("{{\"id\":1,\"prompt\":\"a\"}}\n\n{line}")).unwrap_err();
+            let error = Task::from_objects([(1, r#"{"id":1,"prompt":"a"}"#), (3, line)]).unwrap_err();
             assert!(error.line == 3 && error.cause.contains(cause), "{error}");
         }
     }

@@ -56,7 +56,7 @@ impl Host {
 
     /// What waits now, oldest first.
     pub async fn pending(&self) -> Result<Vec<Request>, RemoteError> {
-        let mut watch = self.watch().await?;
+        let mut watch = self.start_watch(false).await?;
         let mut waiting = std::collections::BTreeMap::new();
         loop {
             let message = self.receive(&mut watch).await?;
@@ -71,13 +71,8 @@ impl Host {
         }
     }
 
-    /// Follows what waits, starting with what waits now.
+    /// Follows what waits, starting with what waits now, and how each request ends from now on.
     pub async fn watch(&self) -> Result<Watch, RemoteError> {
-        self.start_watch(false).await
-    }
-
-    /// The same, with an [`Update::Decided`] for each request that ends from now on.
-    pub async fn watch_with_decisions(&self) -> Result<Watch, RemoteError> {
         self.start_watch(true).await
     }
 

@@ -16,7 +16,7 @@ fn the_same_tasks_read_the_same_however_they_were_saved() {
         r#"{"id":"a","prompt":"Fix \"x\", y;\nz","tools":"read,ls"}"#,
         r#"{"id":"b","prompt":"Two","timeout":"90s"}"#,
     ];
-    let clean = Task::from_json_lines(&objects.join("\n")).unwrap();
+    let clean = Task::from_objects((1..).zip(objects.iter().map(AsRef::as_ref))).unwrap();
     let table = "id¦prompt¦tools¦timeout\na¦\"Fix \"\"x\"\", y;\nz\"¦\"read,ls\"¦\nb¦Two¦¦1m 30s\n";
     for separator in [",", ";", "\t", "|"] {
         for (above, ending) in [("", "\n"), ("Tonight's tasks¦¦\n¦¦\n\n", "\r\n"), ("sep=¦\nPrompt\n", "\r")]
