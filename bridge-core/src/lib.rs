@@ -14,6 +14,7 @@
 //! ```
 
 pub mod dirs;
+pub mod files;
 
 #[doc(hidden)]
 pub mod frame;

@@ -8,10 +8,11 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use pi_bridge_core::dirs::{private_dir, state_dir, temp_folder};
+use pi_bridge_core::files::Draft;
 
 macro_rules! sources {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../src/", $name))),)*] };
@@ -104,10 +105,8 @@ fn write_whole(path: &Path, contents: &str) -> io::Result<()> {
     }
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(contents.as_bytes())?;
     // Windows can't replace an open file, which another launcher may just have written.
-    draft.persist(path).map(drop).or_else(|failed| if is_current() { Ok(()) } else { Err(failed.error) })
+    Draft::new(path, contents)?.replace().or_else(|error| if is_current() { Ok(()) } else { Err(error) })
 }
 
 #[cfg(test)]

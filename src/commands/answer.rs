@@ -2,12 +2,13 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, anyhow, ensure};
 use clap::ArgGroup;
+use pi_bridge_core::files;
 use pi_bridge_root::dialog::{Approval, Dialog, Filled, Misfit};
 use pi_bridge_root::{
     Allowance, Answer as Decision, AnswerError, Host, Payload, RemoteError, Request, RequestId,
 };
 
-use crate::{console, exit, hosts, input};
+use crate::{console, exit, hosts};
 
 /// Answer one waiting request
 #[derive(clap::Args)]
@@ -134,7 +135,7 @@ fn read_answer() -> anyhow::Result<String> {
     if std::io::stdin().is_terminal() {
         return Ok(rpassword::prompt_password("Answer (not shown): ")?);
     }
-    let text = input::read_text("-".as_ref())?;
+    let text = files::read_text("-".as_ref())?;
     // As when the command before the pipe has failed.
     ensure!(!text.is_empty(), "standard input is empty; for an empty answer, send a line break");
     Ok(text.strip_suffix("\r\n").or_else(|| text.strip_suffix('\n')).unwrap_or(&text).to_owned())

@@ -3,12 +3,13 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use pi_bridge_child::{Outcome, Payload};
+use pi_bridge_core::files;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agents::transcript::{Tail, await_results};
 use crate::agents::{Decision, ToolCall};
-use crate::{console, exit, hosts, input, platform};
+use crate::{console, exit, hosts, platform};
 
 const EVENT: &str = "PermissionRequest";
 
@@ -87,7 +88,7 @@ impl Hook {
 }
 
 fn read_request() -> anyhow::Result<HookInput> {
-    let text = input::read_text(Path::new("-"))?;
+    let text = files::read_text(Path::new("-"))?;
     ensure!(text.trim_start().starts_with('{'), "it is not a JSON object");
     let request: HookInput = text.parse::<Payload>()?.read()?;
     ensure!(request.hook_event_name == EVENT, "this hook is for {EVENT} alone");

@@ -1,11 +1,12 @@
 use std::path::Path;
 
+use pi_bridge_core::files;
 use pi_bridge_launch::{Status, Summary};
 use pi_bridge_protocol::text::visible_json;
 use pi_bridge_root::Payload;
 
 use crate::launch::{self, LaunchOptions, Launcher, Live};
-use crate::{console, exit, input};
+use crate::{console, exit};
 
 /// Run Pi headless on one prompt, with its dialogs brought to you
 #[derive(clap::Args)]
@@ -60,7 +61,7 @@ impl Run {
             .prompt
             .iter()
             .any(|word| word == "-")
-            .then(|| input::read_lossy(Path::new("-")))
+            .then(|| files::read_lossy(Path::new("-")))
             .transpose()?;
         let words: Vec<_> = self
             .prompt

@@ -23,8 +23,8 @@ pub(crate) use self::live::Live;
 pub(crate) use self::progress::BatchProgress;
 pub(crate) use self::results::ResultWriter;
 use crate::console::{self, Console};
+use crate::durations;
 use crate::exit::{self, Exit};
-use crate::input;
 use crate::platform::Signals;
 use crate::root::{RootOptions, RunningRoot};
 
@@ -73,11 +73,11 @@ pub(crate) struct LaunchOptions {
     pi: Option<PathBuf>,
 
     /// End each Pi after this long: 90s, 1h30m, or a bare number of milliseconds
-    #[arg(long, value_name = "DURATION", value_parser = input::duration_or_millis)]
+    #[arg(long, value_name = "DURATION", value_parser = durations::parse_or_millis)]
     timeout: Option<Duration>,
 
     /// The same, but not counting the time that it waits for a person
-    #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = durations::parse)]
     work_timeout: Option<Duration>,
 
     /// Exit 3 if a tool fails or is blocked

@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use clap::ValueEnum;
 use pi_bridge_child::Client;
+use pi_bridge_core::files;
 use pi_bridge_protocol::dialog::{Dialog, Notify};
 use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, Rules, SavedRules, Takes, screen};
 use tokio::task::{JoinHandle, JoinSet};
@@ -21,7 +22,7 @@ pub(crate) use self::program::Program;
 use crate::console::Console;
 use crate::platform::{self, Signals};
 use crate::terminal::Terminal;
-use crate::{askpass, exit, input};
+use crate::{askpass, durations, exit};
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Root options")]
@@ -47,7 +48,7 @@ pub(crate) struct RootOptions {
     notify_command: Option<Program>,
 
     /// Time out any request that has waited this long, so that the work goes on; 0s is no limit
-    #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = durations::parse)]
     answer_timeout: Option<Duration>,
 
     /// Bring the prompts of git, ssh and `sudo -A` to you; the agent that asks can read what you type
@@ -96,7 +97,7 @@ impl RootOptions {
         if let Some(path) = &self.rules {
             builder = builder.rules(read_rules(path).map_err(exit::usage)?);
             // A pipe can be read only once.
-            if path.is_file() && !input::is_stdin(path) {
+            if path.is_file() && !files::is_stdin(path) {
                 builder = builder.rules_file(path);
             }
         }
@@ -169,7 +170,7 @@ fn terminal_types() -> impl Iterator<Item = String> {
 }
 
 pub(crate) fn read_rules(path: &Path) -> anyhow::Result<Rules> {
-    input::read_text(path)?.parse().map_err(|error| anyhow!("{}: {error}", input::name(path)))
+    files::read_text(path)?.parse().map_err(|error| anyhow!("{}: {error}", files::name(path)))
 }
 
 pub(crate) struct RunningRoot {

@@ -4,14 +4,13 @@ pub(crate) mod hooks;
 pub(crate) mod pi;
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstObject, CstRootNode};
-
-use crate::input;
+use pi_bridge_core::files::{self, Draft};
 
 /// A settings file as it was read. An edit keeps its layout, its mode, and any link that leads to it.
 pub(crate) struct SettingsFile {
@@ -22,7 +21,7 @@ pub(crate) struct SettingsFile {
 
 impl SettingsFile {
     pub(crate) fn read(path: PathBuf) -> anyhow::Result<Self> {
-        let text = if path.exists() { input::read_text(&path)? } else { String::new() };
+        let text = if path.exists() { files::read_text(&path)? } else { String::new() };
         Ok(Self { path, text })
     }
 
@@ -62,16 +61,14 @@ impl SettingsFile {
             let target = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
             let folder = target.parent().unwrap_or(Path::new("."));
             fs::create_dir_all(folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(text.as_bytes())?;
+            let draft = Draft::new(&target, text)?;
             if let Ok(metadata) = fs::metadata(&target) {
                 if metadata.permissions().readonly() {
                     return Err(io::Error::other("it is read-only"));
                 }
-                draft.as_file().set_permissions(metadata.permissions())?;
+                draft.file().set_permissions(metadata.permissions())?;
             }
-            draft.as_file().sync_all()?;
-            draft.persist(target).map(drop).map_err(io::Error::from)
+            draft.synced()?.replace()
         };
         replace().with_context(|| format!("can't write {}", self.path.display()))
     }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use jsonc_parser::cst::{CstInputValue, CstNode};
 use pi_bridge_core::dirs::agent_dir;
+use pi_bridge_core::files;
 use serde_json::Value;
 
 use super::SettingsFile;
-use crate::input;
 
 const OUR_NAME: &str = "pi-bridge";
 const OTHER_BRIDGE: &str = "avtc-pi-subagent-ui-bridge";
@@ -138,7 +138,7 @@ impl Source {
 }
 
 fn manifest(package: &Path) -> Value {
-    input::read_lossy(&package.join("package.json"))
+    files::read_lossy(&package.join("package.json"))
         .ok()
         .and_then(|text| text.parse().ok())
         .unwrap_or_default()

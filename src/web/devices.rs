@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use std::{fs, io};
 
 use pi_bridge_core::dirs::{private_dir, state_dir};
+use pi_bridge_core::files::Draft;
 use pi_bridge_protocol::text::excerpt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -90,9 +91,8 @@ impl Devices {
         if self.lasting_origin.as_deref() == Some(origin) {
             let folder = folder()?;
             private_dir(&folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-            serde_json::to_writer_pretty(&mut draft, &device)?;
-            draft.persist_noclobber(folder.join(format!("{}.json", device.id)))?;
+            let path = folder.join(format!("{}.json", device.id));
+            Draft::new(&path, serde_json::to_vec_pretty(&device)?)?.synced()?.create()?;
         } else {
             self.passing.push(device);
         }

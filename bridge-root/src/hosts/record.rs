@@ -5,9 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use pi_bridge_core::dirs::{private_dir, state_dir};
+use pi_bridge_core::files::Draft;
 use pi_bridge_core::{Bridge, Token};
 use serde::{Deserialize, Serialize};
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::TempPath;
 
 /// What kind of program a listed root is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -139,17 +140,16 @@ impl Listing {
             answering_token: answering.expose().to_owned(),
             asking_token: (kind != HostKind::Private).then(|| asking.expose().to_owned()),
         };
-        // It gets its name once it is whole and locked. The lock is shared, or Windows would bar readers.
-        let mut draft = NamedTempFile::new_in(&folder)?;
-        io::Write::write_all(&mut draft, &serde_json::to_vec(&record)?)?;
-        draft.as_file().lock_shared()?;
         loop {
             let id = short_id();
             let path = folder.join(format!("{id}.json"));
-            match draft.persist_noclobber(&path) {
+            let draft = Draft::new(&path, serde_json::to_vec(&record)?)?;
+            // It gets its name once it is locked. The lock is shared, or Windows would bar readers.
+            draft.file().lock_shared()?;
+            match draft.create() {
                 Ok(file) => return Ok(Self { id, _path: TempPath::try_from_path(path)?, _lock: file }),
-                Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => draft = taken.file,
-                Err(failed) => return Err(failed.error),
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(error) => return Err(error),
             }
         }
     }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use pi_bridge_core::dirs::{private_dir, state_dir};
+use pi_bridge_core::files::Draft;
 use pi_bridge_protocol::Payload;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -60,15 +61,8 @@ impl SavedRules {
     pub(crate) fn save(&self, project: PathBuf, rule: Allowance) -> io::Result<String> {
         let name = name_of(&project, &rule)?;
         private_dir(&self.folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-        draft.write_all(&serde_json::to_vec_pretty(&SavedRule {
-            version: VERSION,
-            name: name.clone(),
-            project,
-            rule,
-        })?)?;
-        draft.as_file().sync_all()?;
-        draft.persist(self.file(&name))?;
+        let saved = SavedRule { version: VERSION, name: name.clone(), project, rule };
+        Draft::new(&self.file(&name), serde_json::to_vec_pretty(&saved)?)?.synced()?.replace()?;
         Ok(name)
     }
 

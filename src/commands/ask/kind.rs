@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use clap::Subcommand;
 use pi_bridge_child::{Client, Error, Payload};
+use pi_bridge_core::files;
 use pi_bridge_protocol::dialog::{
     Approval, Confirm, Dialog, Editor, Input, Notify, Prompt, Questions, Secret, Select,
 };
 use pi_bridge_protocol::limits::CONTENT_TYPE_CHARS;
-
-use crate::input;
 
 #[derive(Subcommand)]
 pub(super) enum Kind {
@@ -112,7 +111,7 @@ pub(super) struct Question {
 impl Kind {
     pub(super) fn reads_stdin(&self) -> bool {
         match self {
-            Self::Questions { file } | Self::Approval { diff_file: Some(file), .. } => input::is_stdin(file),
+            Self::Questions { file } | Self::Approval { diff_file: Some(file), .. } => files::is_stdin(file),
             Self::Raw { payload, .. } => payload == "-",
             _ => false,
         }
@@ -135,7 +134,7 @@ impl Kind {
                 typed(&prefill.iter().fold(Editor::new(title), Editor::prefill))
             }
             Self::Approval { tool, command, path, diff_file } => {
-                let diff = diff_file.as_deref().map(input::read_lossy).transpose()?;
+                let diff = diff_file.as_deref().map(files::read_lossy).transpose()?;
                 let approval = path
                     .iter()
                     .fold(command.iter().fold(Approval::new(tool), Approval::command), Approval::path);
@@ -165,7 +164,7 @@ impl Kind {
 }
 
 fn read_json(path: &Path) -> anyhow::Result<Payload> {
-    input::read_text(path)?.parse().with_context(|| format!("{} is not JSON", input::name(path)))
+    files::read_text(path)?.parse().with_context(|| format!("{} is not JSON", files::name(path)))
 }
 
 impl Question {

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use pi_bridge_child::{Bridge, Client, Error, ErrorCode, Outcome, Payload};
+use pi_bridge_core::files;
 use pi_bridge_protocol::dialog::{Dialog, Prompt, is_dismissal};
 use pi_bridge_protocol::text::{visible_json, visible_lines};
 use serde::Serialize;
 
 use self::kind::{Kind, Question};
 use crate::platform::{self, Signals};
-use crate::{console, exit, input};
+use crate::{console, durations, exit};
 
 const NO: i32 = 1;
 const TIMED_OUT: i32 = 2;
@@ -54,7 +55,7 @@ pub(super) struct Ask {
     agent: Option<String>,
 
     /// Give up after this long, as in 500ms, 90s or 1h30m
-    #[arg(long, global = true, value_name = "DURATION", value_parser = input::duration)]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = durations::parse)]
     timeout: Option<Duration>,
 
     /// The answer if it times out or there is nobody to ask
@@ -74,13 +75,13 @@ struct Report<'a> {
 
 impl Ask {
     pub(super) async fn run(self) -> exit::Result {
-        if self.kind.reads_stdin() && self.context_file.as_deref().is_some_and(input::is_stdin) {
+        if self.kind.reads_stdin() && self.context_file.as_deref().is_some_and(files::is_stdin) {
             return Err(exit::usage(anyhow!("standard input can't give both the payload and the context")));
         }
         let question = self.kind.question().map_err(exit::usage)?;
         let default = self.default.as_deref().map(|value| question.reply_from(value)).transpose();
         let default = default.map_err(|error| exit::usage(error.context("--default")))?;
-        let context = self.context_file.as_deref().map(input::read_lossy).transpose().map_err(exit::usage)?;
+        let context = self.context_file.as_deref().map(files::read_lossy).transpose().map_err(exit::usage)?;
 
         let bridge = Bridge::from_env().map(|bridge| bridge.named(self.agent.as_deref().unwrap_or_default()));
         let client = Client::new(bridge).with_timeout(self.timeout);

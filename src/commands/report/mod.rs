@@ -6,10 +6,11 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use pi_bridge_core::files;
 use pi_bridge_launch::{DialogRecord, Payload, Results, TaskResult};
 use pi_bridge_protocol::text::{visible_json, visible_lines};
 
-use crate::{console, exit, input};
+use crate::{console, exit};
 
 /// Print what batches did, approved and spent, and what to look at first
 #[derive(clap::Args)]
@@ -52,12 +53,12 @@ fn read_each<T>(
 ) -> anyhow::Result<Vec<T>> {
     let mut seen = std::collections::HashSet::new();
     let one = |path: &PathBuf| {
-        let done = if input::is_stdin(path) {
+        let done = if files::is_stdin(path) {
             read(path, &mut io::stdin().lock())
         } else {
             File::open(path).map_err(Into::into).and_then(|file| read(path, &mut BufReader::new(file)))
         };
-        done.with_context(|| format!("can't read {}", input::name(path)))
+        done.with_context(|| format!("can't read {}", files::name(path)))
     };
     paths
         .iter()
@@ -84,7 +85,7 @@ fn decisions(path: &Path, file: &mut dyn BufRead) -> anyhow::Result<Vec<DialogRe
         ensure!(!records.is_empty(), "line {first} is not a line of a log");
         console::complain(format_args!(
             "{}: left out {} that can't be read, from line {first}",
-            input::name(path),
+            files::name(path),
             crate::launch::count(unread.len() as u64, "line")
         ));
     }

@@ -6,11 +6,12 @@ mod table;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use pi_bridge_core::files;
 use pi_bridge_launch::Task;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::{console, input};
+use crate::console;
 
 /// A task, as its file has it.
 struct Row {
@@ -41,7 +42,7 @@ enum Format {
 
 /// Reads the tasks, and says on stderr what it leaves out.
 pub(crate) fn read(path: &Path, template: Option<&str>) -> anyhow::Result<Vec<Task>> {
-    let (name, text) = (input::name(path), input::read_text(path)?);
+    let (name, text) = (files::name(path), files::read_text(path)?);
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let note = |words: String| console::complain(format_args!("{name}: {words}"));
     parse(&text, &extension, template, &note).map_err(|error| anyhow!("{name}: {error:#}"))
