@@ -222,7 +222,7 @@ fn a_later_roots_unknown_outcome_or_field_still_closes_the_dialog() {
     use pi_bridge_core::transport::Listener;
     let world = World::new();
     let listener = crate::support::block_on(Listener::bind_at(&world.endpoint())).unwrap();
-    let record = json!({ "version": 1, "pid": 1, "cwd": "/", "endpoint": world.endpoint(), "answeringToken": "t", "new": 1 });
+    let record = json!({ "kind": "private", "pid": 1, "cwd": "/", "endpoint": world.endpoint(), "answeringToken": "t", "new": 1 });
     world.write(".pi-bridge/hosts/kxtb.json", record.to_string());
     let lock = std::fs::File::open(world.path(".pi-bridge/hosts/kxtb.json")).unwrap();
     lock.lock_shared().unwrap();
