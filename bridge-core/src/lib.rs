@@ -25,7 +25,9 @@ pub mod transport;
 
 mod discovery;
 mod token;
+mod writer;
 
 pub use discovery::{Bridge, BridgeEnv, Role, build_ui_bridge_env, var};
 pub use handshake::ConnectError;
 pub use token::Token;
+pub use writer::Writer;

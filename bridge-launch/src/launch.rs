@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use pi_bridge_core::Writer;
 use pi_bridge_core::{BridgeEnv, build_ui_bridge_env};
 use pi_bridge_root::{Grant, Root};
 use tokio::process::Command;
 
-use crate::events::EventSink;
 use crate::process::{Mark, Tree, resolve};
 use crate::run::Strictness;
 use crate::{Run, session};
@@ -111,7 +111,7 @@ pub struct Launch {
     pub(crate) timeout: Option<Duration>,
     pub(crate) work_timeout: Option<Duration>,
     pub(crate) strictness: Strictness,
-    pub(crate) events: Option<EventSink>,
+    pub(crate) events: Option<Writer<Vec<u8>>>,
 }
 
 impl Launch {
@@ -214,8 +214,13 @@ impl Launch {
 
     /// Copies Pi's raw output to `sink`, whose errors are its own to report. It is written on a
     /// thread of its own: while it stalls Pi waits, and the timeouts still hold.
-    pub fn copy_events(self, sink: impl Write + Send + 'static) -> Self {
-        Self { events: Some(EventSink::new(sink)), ..self }
+    pub fn copy_events(self, mut sink: impl Write + Send + 'static) -> Self {
+        let writer = Writer::spawn(move |chunks: Vec<Vec<u8>>| {
+            for chunk in chunks {
+                _ = sink.write_all(&chunk).and_then(|()| sink.flush());
+            }
+        });
+        Self { events: Some(writer), ..self }
     }
 
     /// The program that would run, so that a missing Pi can be reported before any work starts.

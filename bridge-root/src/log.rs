@@ -3,13 +3,13 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, IoSlice, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{OnceLock, mpsc};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
 
+use pi_bridge_core::Writer;
 use pi_bridge_protocol::text::{is_visible, visible_json};
 use pi_bridge_protocol::{AgentPath, ErrorCode, Outcome, Payload};
 use serde::Serialize;
-use tokio::sync::watch;
 
 use crate::ending::Ending;
 use crate::{Request, millis};
@@ -55,21 +55,12 @@ struct Entry {
     time: SystemTime,
     waited: Duration,
     host: Option<String>,
-    bytes: usize,
     then: Box<dyn FnOnce() + Send>,
-}
-
-/// Totals since the start, in bytes.
-#[derive(Clone, Copy, Default)]
-struct Progress {
-    queued: usize,
-    written: usize,
 }
 
 pub(crate) struct Log {
     /// Bounded by [`Self::is_full`].
-    entries: mpsc::Sender<Entry>,
-    progress: watch::Sender<Progress>,
+    writer: Writer<Entry>,
     /// The root's id among the hosts, once it has one.
     pub(crate) host: OnceLock<String>,
 }
@@ -78,17 +69,15 @@ impl Log {
     /// It blocks, for as long as a pipe has no reader.
     pub(crate) fn open(path: &Path, warn: impl Fn(&str) + Send + 'static) -> io::Result<Self> {
         let mut file = LogFile::open(path)?;
-        let (entries, queue) = mpsc::channel::<Entry>();
-        let progress = watch::Sender::new(Progress::default());
-        let writers = progress.clone();
-        std::thread::Builder::new().name("log".into()).spawn(move || {
-            for entry in queue {
-                file.append(&entry).inspect(|warning| warn(warning));
+        let writer = Writer::spawn(move |entries: Vec<Entry>| {
+            for entry in entries {
+                if let Some(warning) = file.append(&entry) {
+                    warn(&warning);
+                }
                 (entry.then)();
-                writers.send_modify(|progress| progress.written += entry.bytes);
             }
-        })?;
-        Ok(Self { entries, progress, host: OnceLock::new() })
+        });
+        Ok(Self { writer, host: OnceLock::new() })
     }
 
     /// Queues a line, and calls `then` once it is written or has failed to be.
@@ -96,36 +85,29 @@ impl Log {
         let reply = ending.result.as_ref().map_or(0, |reply| reply.as_str().len());
         let bytes =
             request.payload().as_str().len() + request.last_message().map_or(0, str::len) + reply + 1024;
-        self.progress.send_modify(|progress| progress.queued += bytes);
-        let (time, waited) = (SystemTime::now(), request.waited());
-        _ = self.entries.send(Entry {
+        let entry = Entry {
+            time: SystemTime::now(),
+            waited: request.waited(),
             request,
             ending,
-            time,
-            waited,
             host: self.host.get().cloned(),
-            bytes,
             then: Box::new(then),
-        });
+        };
+        self.writer.send(entry, bytes);
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        let Progress { queued, written } = *self.progress.borrow();
-        queued - written > BACKLOG_BYTES
+        self.writer.backlog() > BACKLOG_BYTES
     }
 
     /// Returns once what is queued now has been written. Cancel safe.
     pub(crate) async fn flushed(&self) {
-        let queued = self.progress.borrow().queued;
-        _ = self.progress.subscribe().wait_for(|progress| progress.written >= queued).await;
+        self.writer.flushed().await;
     }
 
     /// The same, where nothing can be awaited.
     pub(crate) fn flush_within(&self, patience: Duration) {
-        let (start, queued) = (Instant::now(), self.progress.borrow().queued);
-        while self.progress.borrow().written < queued && start.elapsed() < patience {
-            std::thread::sleep(Duration::from_millis(1));
-        }
+        self.writer.flush_within(patience);
     }
 }
 

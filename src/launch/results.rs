@@ -1,52 +1,53 @@
-//! Writes a batch's results on a thread of its own, so that a slow disk or reader stops no clock.
+//! Writes a batch's results in the background, so that a slow disk or reader stops no clock.
 
 use std::io;
+use std::sync::{Arc, OnceLock};
 
+use pi_bridge_core::Writer;
 use pi_bridge_launch::{Results, TaskResult};
-use tokio::sync::mpsc;
 
 use crate::console::Console;
 
-/// Its queues are bounded by the number of running tasks, since none starts while it [is behind](Self::is_behind).
+/// Its queue is bounded by the number of running tasks, since none starts while it [is behind](Self::is_behind).
 pub(crate) struct ResultWriter {
-    results: mpsc::UnboundedSender<Box<TaskResult>>,
-    outcomes: mpsc::UnboundedReceiver<io::Result<()>>,
-    unwritten: usize,
-    /// After an error nothing more is written, so that no line follows a torn one.
-    pub(crate) error: Option<io::Error>,
+    writer: Writer<Box<TaskResult>>,
+    error: Arc<OnceLock<io::Error>>,
 }
 
 impl ResultWriter {
     /// With no file, results go to stdout.
     pub(crate) fn new(mut file: Option<Results>, console: Console) -> Self {
-        let (results, mut queue) = mpsc::unbounded_channel::<Box<TaskResult>>();
-        let (report, outcomes) = mpsc::unbounded_channel();
-        std::thread::spawn(move || {
-            while let Some(result) = queue.blocking_recv() {
-                let outcome =
-                    file.as_mut().map_or_else(|| console.result(&result), |file| file.append(&result));
-                let has_failed = outcome.is_err();
-                if report.send(outcome).is_err() || has_failed {
-                    return;
+        let error = Arc::new(OnceLock::new());
+        let failure = Arc::clone(&error);
+        let writer = Writer::spawn(move |results: Vec<Box<TaskResult>>| {
+            // After an error nothing more is written, so that no line follows a torn one.
+            for result in results.iter().take_while(|_| failure.get().is_none()) {
+                let written = match &mut file {
+                    Some(file) => file.append(result),
+                    None => console.result(result),
+                };
+                if let Err(error) = written {
+                    _ = failure.set(error);
                 }
             }
         });
-        Self { results, outcomes, unwritten: 0, error: None }
+        Self { writer, error }
     }
 
-    pub(crate) fn write(&mut self, result: Box<TaskResult>) {
-        self.unwritten += 1;
-        _ = self.results.send(result);
+    pub(crate) fn write(&self, result: Box<TaskResult>) {
+        self.writer.send(result, 1);
     }
 
     pub(crate) fn is_behind(&self) -> bool {
-        self.unwritten > 0 && self.error.is_none()
+        self.writer.backlog() > 0
     }
 
-    /// Waits for the next result to be written, or to fail to be. Cancel safe.
-    pub(crate) async fn progress(&mut self) {
-        self.error =
-            self.outcomes.recv().await.unwrap_or_else(|| Err(io::ErrorKind::BrokenPipe.into())).err();
-        self.unwritten -= 1;
+    /// Returns once every result has been written, or has failed to be. Cancel safe.
+    pub(crate) async fn caught_up(&self) {
+        self.writer.flushed().await;
+    }
+
+    pub(crate) fn error(&self) -> Option<&io::Error> {
+        self.error.get()
     }
 }

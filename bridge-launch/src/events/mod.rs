@@ -2,12 +2,9 @@
 
 pub mod decoder;
 mod record;
-mod sink;
 
 use pi_bridge_protocol::Payload;
 use serde::{Deserialize, Serialize};
-
-pub(crate) use self::sink::EventSink;
 
 /// Something that happened in a run.
 #[derive(Clone, Debug, PartialEq)]

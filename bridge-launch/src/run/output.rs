@@ -1,11 +1,14 @@
 //! Pi's two output pipes.
 
+use pi_bridge_core::Writer;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdout};
 
 use crate::Event;
 use crate::decoder::{Decoder, LINE_BYTES};
-use crate::events::EventSink;
+
+/// Past this many bytes that have yet to be copied, Pi's output is left unread.
+const UNCOPIED_BYTES: usize = 4 << 20;
 
 const CHUNK_BYTES: usize = 64 * 1024;
 const STDERR_TAIL_BYTES: usize = 8 * 1024;
@@ -17,11 +20,11 @@ pub(super) struct Output {
     decoder: Decoder,
     stderr_tail: Vec<u8>,
     /// Where raw events go, and the unfinished line that has yet to.
-    copy: Option<(EventSink, Vec<u8>)>,
+    copy: Option<(Writer<Vec<u8>>, Vec<u8>)>,
 }
 
 impl Output {
-    pub(super) fn new(stdout: ChildStdout, stderr: ChildStderr, sink: Option<EventSink>) -> Self {
+    pub(super) fn new(stdout: ChildStdout, stderr: ChildStderr, sink: Option<Writer<Vec<u8>>>) -> Self {
         Self {
             stdout: Some(stdout),
             stderr: Some(stderr),
@@ -45,7 +48,7 @@ impl Output {
     /// With `may_wait`, nothing is read while the copy of its events is behind.
     pub(super) async fn read(&mut self, may_wait: bool) -> usize {
         if let Some((sink, _)) = self.copy.as_ref().filter(|_| may_wait) {
-            sink.room().await;
+            sink.drained_to(UNCOPIED_BYTES).await;
         }
         self.chunk.clear();
         self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(STDERR_TAIL_BYTES));
@@ -103,6 +106,7 @@ impl Output {
             None => return line.extend(&self.chunk),
         };
         line.extend(&self.chunk[..end]);
-        sink.send(std::mem::replace(line, self.chunk[end..].to_vec()));
+        let bytes = line.len();
+        sink.send(std::mem::replace(line, self.chunk[end..].to_vec()), bytes);
     }
 }

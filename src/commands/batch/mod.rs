@@ -106,19 +106,20 @@ impl Batch {
             ));
         }
 
-        let mut writer = ResultWriter::new(results, root.console.clone());
+        let writer = ResultWriter::new(results, root.console.clone());
         let mut redraw = tokio::time::interval(REDRAW_TIME);
         redraw.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let mut has_stopped = false;
         loop {
-            batch.hold_starts(writer.is_behind());
+            let is_behind = writer.is_behind();
+            batch.hold_starts(is_behind);
+            // Work whose result can't be kept is wasted.
+            if writer.error().is_some() && !std::mem::replace(&mut has_stopped, true) {
+                batch.stop();
+            }
             tokio::select! {
                 biased;
-                () = writer.progress(), if writer.is_behind() => {
-                    // Work whose result can't be kept is wasted.
-                    if writer.error.is_some() {
-                        batch.stop();
-                    }
-                }
+                () = writer.caught_up(), if is_behind => {}
                 _ = redraw.tick(), if view.is_live() => view.draw(),
                 progress = launch::next_news(&root, &mut signals, &mut batch) => {
                     let Some(progress) = progress else { break };
@@ -135,12 +136,10 @@ impl Batch {
         let totals = view.close();
         let (interruption, console) = (signals.exit_code(), root.console.clone());
         root.close(signals).await;
-        while writer.is_behind() {
-            writer.progress().await;
-        }
+        writer.caught_up().await;
         console.flush(|| false);
-        spending.close();
-        let write_error = writer.error;
+        spending.close().await;
+        let write_error = writer.error();
 
         if !self.options.quiet {
             console::complain(totals);

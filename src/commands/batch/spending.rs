@@ -1,17 +1,18 @@
 //! What a batch has spent over all its resumes. A killed task leaves no result, so the total is kept beside them.
 
 use std::fs::{self, File};
-use std::io::{Seek, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
-use std::thread::JoinHandle;
 
+use pi_bridge_core::Writer;
 use pi_bridge_launch::TaskResult;
 
 pub(super) struct Spending {
     pub(super) before: f64,
     since: f64,
-    writer: Option<(mpsc::Sender<f64>, JoinHandle<()>)>,
+    /// Whether the file knows of more than the results do, and so must stay.
+    has_unrecorded: bool,
+    file: Option<(PathBuf, Writer<f64>)>,
 }
 
 impl Spending {
@@ -21,38 +22,38 @@ impl Spending {
         let recorded: f64 = earlier.into_iter().flatten().map(|result| result.summary.usage.cost).sum();
         let kept = earlier.and_then(|_| fs::read_to_string(file.as_ref()?).ok()?.trim().parse().ok());
         let before = recorded.max(kept.unwrap_or(0.0));
-        let writer = file.map(|file| {
-            let (totals, queue) = mpsc::channel();
-            _ = totals.send(before);
-            (totals, std::thread::spawn(move || keep(file, queue, before > recorded + 1e-9)))
+        let file = file.map(|path| {
+            let writer = Writer::spawn(overwrite(path.clone()));
+            writer.send(before, 1);
+            (path, writer)
         });
-        Self { before, since: 0.0, writer }
+        Self { before, since: 0.0, has_unrecorded: before > recorded + 1e-9, file }
     }
 
     /// `since` is all that this run has spent.
     pub(super) fn note(&mut self, since: f64) {
-        if let Some((totals, _)) = self.writer.as_ref().filter(|_| since > self.since) {
+        if let Some((_, writer)) = &self.file
+            && since > self.since
+        {
             self.since = since;
-            _ = totals.send(self.before + since);
+            writer.send(self.before + since, 1);
         }
     }
 
-    pub(super) fn close(self) {
-        if let Some((totals, writer)) = self.writer {
-            drop(totals);
-            _ = writer.join();
+    pub(super) async fn close(self) {
+        let Some((path, writer)) = self.file else { return };
+        writer.flushed().await;
+        if !self.has_unrecorded {
+            _ = fs::remove_file(path);
         }
     }
 }
 
 /// Each total overwrites the last in place, so that no kill finds the file empty.
-fn keep(path: PathBuf, totals: mpsc::Receiver<f64>, says_more_than_results: bool) {
-    let Ok(mut file) = File::options().write(true).create(true).truncate(false).open(&path) else { return };
-    for total in totals {
-        _ = file.rewind().and_then(|()| file.write_all(format!("{total:<20.9}\n").as_bytes()));
-    }
-    drop(file);
-    if !says_more_than_results {
-        _ = fs::remove_file(path);
+fn overwrite(path: PathBuf) -> impl FnMut(Vec<f64>) {
+    move |totals| {
+        let Some(total) = totals.last() else { return };
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
+        _ = file.and_then(|mut file| file.write_all(format!("{total:<20.9}\n").as_bytes()));
     }
 }
