@@ -11,48 +11,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use include_dir::{Dir, include_dir};
 use pi_bridge_core::dirs::{private_dir, state_dir, temp_folder};
 use pi_bridge_core::files::Draft;
 
-macro_rules! sources {
-    ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../src/", $name))),)*] };
-}
-
-const SOURCES: &[(&str, &str)] = sources![
-    "bridge.ts",
-    "child/calls.ts",
-    "child/client.ts",
-    "child/describe.ts",
-    "child/dialogs.ts",
-    "child/frames.ts",
-    "child/gate.ts",
-    "child/launcher.ts",
-    "child/mirror.ts",
-    "child/needs-terminal.ts",
-    "child/reasons.ts",
-    "child/screen.ts",
-    "child/supervisors.ts",
-    "index.ts",
-    "pi-internals/sessions.ts",
-    "pi-internals/tui.ts",
-    "pi-internals/work.ts",
-    "root/binary.ts",
-    "root/bodies.ts",
-    "root/context-box.ts",
-    "root/dialog-queue.ts",
-    "root/form.ts",
-    "root/guard.ts",
-    "root/handler-context.ts",
-    "root/remote-screen.ts",
-    "root/root.ts",
-    "root/scroll.ts",
-    "root/showing.ts",
-    "root/sidecar.ts",
-    "root/view.ts",
-    "root/wrap.ts",
-    "text.ts",
-    "wire.ts",
-];
+static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src");
 
 const ENTRY: &str = "pi-bridge.ts";
 
@@ -88,18 +51,25 @@ fn home_folder() -> io::Result<PathBuf> {
 /// So a Pi that starts during an upgrade loads one version whole.
 fn unpack_into(folder: &Path) -> io::Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
-    SOURCES.hash(&mut hasher);
+    let sources = files_in(&SOURCES);
+    sources.hash(&mut hasher);
     let version = format!("{:016x}", hasher.finish());
     private_dir(folder)?;
-    for (name, source) in SOURCES {
+    for (name, source) in sources {
         write_whole(&folder.join(&version).join(name), source)?;
     }
-    write_whole(&folder.join(ENTRY), &format!("export {{ default }} from \"./{version}/index.ts\";\n"))?;
+    let entry = format!("export {{ default }} from \"./{version}/index.ts\";\n");
+    write_whole(&folder.join(ENTRY), entry.as_bytes())?;
     Ok(folder.join(ENTRY))
 }
 
-fn write_whole(path: &Path, contents: &str) -> io::Result<()> {
-    let is_current = || fs::read(path).is_ok_and(|found| found == contents.as_bytes());
+fn files_in(folder: &'static Dir<'_>) -> Vec<(&'static Path, &'static [u8])> {
+    let own = folder.files().map(|file| (file.path(), file.contents()));
+    own.chain(folder.dirs().flat_map(files_in)).collect()
+}
+
+fn write_whole(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let is_current = || fs::read(path).is_ok_and(|found| found == contents);
     if is_current() {
         return Ok(());
     }
@@ -112,14 +82,6 @@ fn write_whole(path: &Path, contents: &str) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_source_is_embedded() {
-        fn count(path: &Path) -> usize {
-            fs::read_dir(path).map_or(1, |entries| entries.map(|entry| count(&entry.unwrap().path())).sum())
-        }
-        assert_eq!(count(concat!(env!("CARGO_MANIFEST_DIR"), "/src").as_ref()), SOURCES.len());
-    }
 
     #[test]
     fn a_stale_or_damaged_copy_is_mended_at_the_same_path() {

@@ -11,6 +11,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{delete, get, post};
 use axum::{Json, Router};
+use include_dir::{Dir, include_dir};
 use pi_bridge_protocol::dialog::Filled;
 use pi_bridge_protocol::screen::ScreenInput;
 use pi_bridge_root::{Answer, AnswerError, Payload, RemoteError};
@@ -42,25 +43,7 @@ const HEADERS: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-macro_rules! files {
-    ($($name:literal,)*) => { &[$((concat!("/", $name), include_bytes!(concat!("page/", $name))),)*] };
-}
-
-const FILES: &[(&str, &[u8])] = files![
-    "api.js",
-    "card.js",
-    "cards.js",
-    "dom.js",
-    "form.js",
-    "icon.png",
-    "index.html",
-    "main.js",
-    "manifest.json",
-    "notify.js",
-    "screen.js",
-    "style.css",
-    "worker.js",
-];
+static PAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/web/page");
 
 /// A status, and words for the person.
 type Failure = (StatusCode, String);
@@ -73,7 +56,8 @@ const ENDED: &str = "Too late: that request had already ended.";
 
 pub(super) fn router(app: &Arc<App>) -> Router {
     let mut router = Router::new();
-    for &(path, bytes) in FILES {
+    for file in PAGE.files() {
+        let path = format!("/{}", file.path().display());
         let content_type = match path.rsplit('.').next() {
             Some("html") => "text/html; charset=utf-8",
             Some("css") => "text/css; charset=utf-8",
@@ -81,8 +65,10 @@ pub(super) fn router(app: &Arc<App>) -> Router {
             Some("png") => "image/png",
             _ => "application/manifest+json",
         };
-        router = router
-            .route(path.trim_end_matches("index.html"), get(([(header::CONTENT_TYPE, content_type)], bytes)));
+        router = router.route(
+            path.trim_end_matches("index.html"),
+            get(([(header::CONTENT_TYPE, content_type)], file.contents())),
+        );
     }
     router
         .route("/api/pair", post(pair).layer(DefaultBodyLimit::max(PAIRING_BYTES)))

@@ -1,9 +1,9 @@
 // What the server sends. Its text has no control characters, and is still only ever set as text.
 
-type Part = import("../../../extension/src/root/view.ts").Part;
-type Block = import("../../../extension/src/root/view.ts").Block;
-type Field = import("../../../extension/src/root/view.ts").Field;
-type Filled = import("../../../extension/src/root/view.ts").Filled;
+type Part = import("../../extension/src/root/view.ts").Part;
+type Block = import("../../extension/src/root/view.ts").Block;
+type Field = import("../../extension/src/root/view.ts").Field;
+type Filled = import("../../extension/src/root/view.ts").Filled;
 
 type Markdown = string | { tag: keyof HTMLElementTagNameMap; href?: string; children: Markdown[] };
 
