@@ -84,38 +84,9 @@ impl Decoder {
     }
 
     fn key(key: terminput::KeyEvent) -> Option<KeyEvent> {
-        use terminput::{KeyCode as Code, KeyModifiers as Held};
-        let modifiers = [
-            (Held::SHIFT, KeyModifiers::SHIFT),
-            (Held::CTRL, KeyModifiers::CONTROL),
-            (Held::ALT, KeyModifiers::ALT),
-        ];
-        let modifiers = modifiers
-            .into_iter()
-            .filter(|&(held, _)| key.modifiers.contains(held))
-            .map(|(_, ours)| ours)
-            .collect();
-        let code = match key.code {
-            // What was typed before raw mode has a line feed for Enter.
-            Code::Char('j') if modifiers == KeyModifiers::CONTROL => return Some(KeyCode::Enter.into()),
-            Code::Char(c) => KeyCode::Char(c),
-            Code::Tab if key.modifiers.contains(Held::SHIFT) => KeyCode::BackTab,
-            Code::Tab => KeyCode::Tab,
-            Code::Enter => KeyCode::Enter,
-            Code::Esc => KeyCode::Esc,
-            Code::Backspace => KeyCode::Backspace,
-            Code::Delete => KeyCode::Delete,
-            Code::Up => KeyCode::Up,
-            Code::Down => KeyCode::Down,
-            Code::Left => KeyCode::Left,
-            Code::Right => KeyCode::Right,
-            Code::Home => KeyCode::Home,
-            Code::End => KeyCode::End,
-            Code::PageUp => KeyCode::PageUp,
-            Code::PageDown => KeyCode::PageDown,
-            _ => return None,
-        };
-        Some(KeyEvent::new(code, modifiers))
+        let key = terminput_crossterm::to_crossterm_key(key);
+        // What was typed before raw mode has a line feed for Enter.
+        Some(if control(key) == Some('j') { KeyCode::Enter.into() } else { key }).filter(KeyEvent::is_press)
     }
 }
 

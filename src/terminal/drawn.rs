@@ -4,6 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pi_bridge_protocol::screen::{self, Colour, Drawing, Run};
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
+use terminput::{Encoding, Event};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::guard::Meaning;
@@ -72,37 +73,44 @@ fn style(style: screen::Style) -> Style {
 
 /// A key as an xterm sends it.
 pub(super) fn encode(key: KeyEvent) -> String {
-    let is_held = |modifier| key.modifiers.contains(modifier);
-    let held = 1
-        + u8::from(is_held(KeyModifiers::SHIFT))
-        + 2 * u8::from(is_held(KeyModifiers::ALT))
-        + 4 * u8::from(is_held(KeyModifiers::CONTROL));
-    let cursor = |last: char| if held > 1 { format!("\x1b[1;{held}{last}") } else { format!("\x1b[{last}") };
-    let typed = |c: char| if is_held(KeyModifiers::ALT) { format!("\x1b{c}") } else { c.into() };
-    match key.code {
-        KeyCode::Char(c) if is_held(KeyModifiers::CONTROL) => {
-            u8::try_from(c).map(|byte| typed((byte & 0x1f).into())).unwrap_or_default()
-        }
-        KeyCode::Char(c) => typed(c),
-        KeyCode::Enter => typed('\r'),
-        KeyCode::Tab => typed('\t'),
-        KeyCode::Esc => typed('\x1b'),
-        KeyCode::Backspace => typed('\x7f'),
-        KeyCode::Up => cursor('A'),
-        KeyCode::Down => cursor('B'),
-        KeyCode::Right => cursor('C'),
-        KeyCode::Left => cursor('D'),
-        KeyCode::End => cursor('F'),
-        KeyCode::Home => cursor('H'),
-        KeyCode::BackTab => "\x1b[Z".into(),
-        KeyCode::Delete => "\x1b[3~".into(),
-        KeyCode::PageUp => "\x1b[5~".into(),
-        KeyCode::PageDown => "\x1b[6~".into(),
-        _ => String::new(),
+    // No terminal has bytes for these, and the encoder would make some up.
+    if key.modifiers.contains(KeyModifiers::CONTROL) && key.code.as_char().is_some_and(|c| !c.is_ascii()) {
+        return String::new();
     }
+    let mut bytes = [0; 16];
+    let event = terminput_crossterm::to_terminput_key(key).map(Event::Key);
+    let size = event.ok().and_then(|event| event.encode(&mut bytes, Encoding::Xterm).ok());
+    String::from_utf8_lossy(&bytes[..size.unwrap_or(0)]).into_owned()
 }
 
 /// With no escape inside, so that it can't end early and go on as keys.
 pub(super) fn encode_paste(text: &str) -> String {
     format!("\x1b[200~{}\x1b[201~", text.replace('\x1b', ""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_reach_a_screen_as_an_xterm_sends_them() {
+        for (code, modifiers, bytes) in [
+            (KeyCode::Char('é'), KeyModifiers::NONE, "é"),
+            (KeyCode::Char('Y'), KeyModifiers::SHIFT, "Y"),
+            (KeyCode::Char('a'), KeyModifiers::CONTROL, "\x01"),
+            (KeyCode::Char('b'), KeyModifiers::ALT, "\x1bb"),
+            (KeyCode::Char('ÿ'), KeyModifiers::CONTROL, ""),
+            (KeyCode::Enter, KeyModifiers::NONE, "\r"),
+            (KeyCode::Esc, KeyModifiers::NONE, "\x1b"),
+            (KeyCode::Backspace, KeyModifiers::NONE, "\x7f"),
+            (KeyCode::BackTab, KeyModifiers::SHIFT, "\x1b[Z"),
+            (KeyCode::Down, KeyModifiers::NONE, "\x1b[B"),
+            (KeyCode::Left, KeyModifiers::CONTROL, "\x1b[1;5D"),
+            (KeyCode::Home, KeyModifiers::NONE, "\x1b[H"),
+            (KeyCode::Delete, KeyModifiers::NONE, "\x1b[3~"),
+            (KeyCode::PageDown, KeyModifiers::NONE, "\x1b[6~"),
+        ] {
+            assert_eq!(encode(KeyEvent::new(code, modifiers)), bytes, "{code:?}");
+        }
+    }
 }
