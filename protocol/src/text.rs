@@ -14,6 +14,7 @@ use serde::Serialize;
 /// Text in which no character acts on a terminal, or hides or reorders the others. Only this
 /// module's functions make it. It is still text and not markup, so HTML must escape it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline, description = ""))]
 #[serde(transparent)]
 pub struct SafeText(String);

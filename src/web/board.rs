@@ -27,7 +27,8 @@ struct Waiting {
 }
 
 #[derive(Serialize)]
-struct Recent {
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(super) struct Recent {
     time: String,
     text: SafeText,
     /// Who decided. A notification has nobody.
@@ -45,22 +46,26 @@ pub(super) struct Board {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Snapshot<'a> {
     version: u64,
     hosts: Vec<SafeText>,
     waiting: Vec<Entry<'a>>,
+    #[cfg_attr(test, ts(as = "Vec<Recent>"))]
     recent: &'a VecDeque<Recent>,
     undriven: Option<&'a SafeText>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-struct Entry<'a> {
+pub(super) struct Entry<'a> {
     id: &'a str,
     version: u64,
     waited_ms: u128,
     left_ms: Option<u128>,
+    #[cfg_attr(test, ts(as = "Option<card::Card>"))]
     card: Option<&'a Payload>,
 }
 

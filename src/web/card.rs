@@ -14,8 +14,9 @@ use super::markdown::{self, Node};
 const VIEW_BYTES: usize = 1 << 20;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "CardData"))]
 #[serde(rename_all = "camelCase")]
-struct Card {
+pub(super) struct Card {
     agent: SafeText,
     label: Option<SafeText>,
     project: Option<SafeText>,

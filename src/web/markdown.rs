@@ -9,12 +9,15 @@ const BYTES: usize = 64 << 10;
 const DEPTH: usize = 32;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Markdown"))]
 #[serde(untagged)]
 pub(super) enum Node {
     Text(SafeText),
     Element {
+        #[cfg_attr(test, ts(type = "keyof HTMLElementTagNameMap"))]
         tag: &'static str,
         #[serde(skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
         href: Option<SafeText>,
         children: Vec<Node>,
     },

@@ -7,6 +7,8 @@ mod markdown;
 mod origins;
 mod pairing;
 mod routes;
+#[cfg(test)]
+mod typescript;
 
 use std::collections::HashSet;
 use std::io::{self, IsTerminal};

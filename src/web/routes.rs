@@ -145,12 +145,23 @@ async fn pair(
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "State"))]
 #[serde(rename_all = "camelCase")]
-struct PageState<'a> {
+pub(super) struct PageState<'a> {
     #[serde(flatten)]
     board: Snapshot<'a>,
-    devices: Vec<Value>,
+    devices: Vec<ListedDevice>,
     takes_secrets: bool,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ListedDevice {
+    id: String,
+    name: String,
+    paired: String,
+    is_this: bool,
 }
 
 /// Answers as soon as the board is past version `seen`.
@@ -164,8 +175,9 @@ async fn state(
     // It may have been revoked meanwhile.
     let own = authenticate(&app, &headers)?;
     let listed =
-        |it: &Device| json!({ "id": it.id, "name": it.name, "paired": it.paired, "isThis": it.id == own.id });
-    let (devices, board) = (app.devices().all().iter().map(listed).collect(), app.board.borrow());
+        |it: Device| ListedDevice { is_this: it.id == own.id, id: it.id, name: it.name, paired: it.paired };
+    let devices = app.devices().all().into_iter().map(listed).collect();
+    let board = app.board.borrow();
     Ok(Json(PageState { board: board.snapshot(seen), devices, takes_secrets: is_confidential(&own.origin) })
         .into_response())
 }

@@ -48,7 +48,7 @@ fn wire_schema() -> Schema {
 }
 
 #[test]
-fn the_schemas_are_current() {
+fn the_generated_schemas_are_current() {
     let output = || SchemaSettings::default().for_serialize().into_generator();
     for (name, schema) in [
         ("wire", wire_schema()),
@@ -58,12 +58,12 @@ fn the_schemas_are_current() {
     ] {
         let (path, text) =
             (repo(&format!("schemas/{name}.json")), serde_json::to_string_pretty(&schema).unwrap() + "\n");
-        if std::env::var_os("UPDATE_SCHEMAS").is_some() {
+        if std::env::var_os("UPDATE_GENERATED").is_some() {
             fs::write(&path, &text).unwrap();
         }
         assert!(
             fs::read_to_string(path).unwrap() == text,
-            "{name}.json is stale; run this test with UPDATE_SCHEMAS=1"
+            "{name}.json is stale; run this test with UPDATE_GENERATED=1"
         );
     }
 }

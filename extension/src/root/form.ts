@@ -88,6 +88,7 @@ async function choose(
       rows.splice(fieldRow, 0, {
         label: box(text !== "") + (text || `${field.placeholder}…`),
         isRefusal: false,
+        isLasting: false,
       });
     }
     const labels = rows.map(({ label }) => label);

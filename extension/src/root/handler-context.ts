@@ -130,6 +130,7 @@ function boxed(ui: ExtensionUIContext, showing: Showing, inTurn: InTurn): Boxed 
     const choices = labelsOf(texts).map((label, at) => ({
       key: LETTERS.get(label.toLowerCase()),
       isRefusal: false,
+      isLasting: false,
       ...options?.choices?.[at],
       label,
     }));

@@ -30,6 +30,7 @@ const LINK_ENDS: [&str; 2] = ["\x1b]8;;\x07", "\x1b]8;;\x1b\\"];
 
 /// An agent's lines, made safe: colours and styles pass, and every other escape shows as placeholders.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Drawing {
     /// The lines, of any width. A viewer must wrap them, and never cut them.
@@ -38,6 +39,7 @@ pub struct Drawing {
 
 /// Text in one style.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Run {

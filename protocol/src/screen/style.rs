@@ -7,6 +7,7 @@ const LEAST_CONTRAST: f32 = 1.5;
 
 /// A terminal's colour. It serializes as `#rrggbb`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "string"))]
 pub enum Colour {
     /// One of the 256 of the palette.
     Indexed(u8),
@@ -58,6 +59,7 @@ impl Serialize for Colour {
 
 /// How text looks. It displays as the escape that selects it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 #[expect(missing_docs, clippy::struct_excessive_bools, reason = "they are a terminal's usual attributes")]
