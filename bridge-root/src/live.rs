@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pi_bridge_protocol::dialog::{Misfit, is_dismissal};
 use pi_bridge_protocol::screen::{self, Drawing};
-use pi_bridge_protocol::wire::live::Screen;
+use pi_bridge_protocol::wire::screens::Screen;
 use pi_bridge_protocol::{Caution, Payload};
 use tokio::sync::watch;
 

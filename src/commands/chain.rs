@@ -5,7 +5,7 @@ use pi_bridge_launch::{Batch, Progress, Status, Task};
 use pi_bridge_protocol::text::{excerpt, visible_json};
 use pi_bridge_root::Payload;
 
-use crate::launch::{self, LaunchOptions, Launcher, Live};
+use crate::launch::{self, LaunchOptions, Launcher, TextStream};
 use crate::{console, exit};
 
 /// Run prompts in order, each able to use the answer of the one before
@@ -38,7 +38,7 @@ impl Chain {
         let steps = self.steps().map_err(exit::usage)?;
         let count = steps.len();
         let Launcher { root, launch, mut signals } = self.options.open(false).await?;
-        let mut live = Live::new(&root.console, self.options.quiet);
+        let mut stream = TextStream::new(&root.console, self.options.quiet);
         let mut chain = Batch::chain(&root.inner, launch, steps);
         let (mut results, mut step) = (Vec::new(), String::new());
         while let Some(progress) = launch::next_news(&root, &mut signals, &mut chain).await {
@@ -49,7 +49,7 @@ impl Chain {
                         root.console.warn(&step);
                     }
                 }
-                Progress::Event(_, event) => live.show(&event),
+                Progress::Event(_, event) => stream.show(&event),
                 Progress::Finished(_, result) => {
                     launch::warnings(&result.summary)
                         .inspect(|said| root.console.warn(format_args!("Pi said: {said}")));
@@ -72,7 +72,7 @@ impl Chain {
         let last = results.last().map(|result| &result.summary);
         if self.json {
             console::print(visible_json(Payload::of(&results).as_str()))?;
-        } else if status == Status::Success && interruption.is_none() && !live.covers_stdout() {
+        } else if status == Status::Success && interruption.is_none() && !stream.covers_stdout() {
             launch::print_text(last.map_or("", |summary| &summary.final_text))?;
         }
         if let Some(error) = last.and_then(|summary| summary.error_message.as_ref()) {

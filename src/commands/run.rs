@@ -5,7 +5,7 @@ use pi_bridge_launch::{Status, Summary};
 use pi_bridge_protocol::text::visible_json;
 use pi_bridge_root::Payload;
 
-use crate::launch::{self, LaunchOptions, Launcher, Live};
+use crate::launch::{self, LaunchOptions, Launcher, TextStream};
 use crate::{console, exit};
 
 /// Run Pi headless on one prompt, with its dialogs brought to you
@@ -35,7 +35,7 @@ impl Run {
     pub(super) async fn run(self) -> exit::Result {
         let prompt = self.prompt().map_err(exit::usage)?;
         let Launcher { root, launch, mut signals } = self.options.open(false).await?;
-        let mut live = Live::new(&root.console, self.options.quiet);
+        let mut stream = TextStream::new(&root.console, self.options.quiet);
         let mut run = match launch.spawn_under(&root.inner, prompt) {
             Ok(run) => run,
             Err(error) => {
@@ -44,13 +44,13 @@ impl Run {
             }
         };
         while let Some(event) = launch::next_news(&root, &mut signals, &mut run).await {
-            live.show(&event);
+            stream.show(&event);
         }
         let interruption = signals.exit_code();
         let summary = run.finish().await;
         root.console.end_line();
         root.close(signals).await;
-        self.report(&summary, &live)?;
+        self.report(&summary, &stream)?;
         Ok(interruption
             .filter(|_| summary.status == Status::Interrupted)
             .unwrap_or(summary.status.code().into()))
@@ -71,10 +71,10 @@ impl Run {
         Ok(words.join(" "))
     }
 
-    fn report(&self, summary: &Summary, live: &Live) -> std::io::Result<()> {
+    fn report(&self, summary: &Summary, stream: &TextStream) -> std::io::Result<()> {
         if self.json {
             console::print(visible_json(Payload::of(summary).as_str()))?;
-        } else if !live.covers_stdout() {
+        } else if !stream.covers_stdout() {
             launch::print_text(&summary.final_text)?;
         }
         if let Some(warnings) = launch::warnings(summary) {

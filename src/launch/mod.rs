@@ -1,9 +1,9 @@
 //! What `run`, `batch` and `chain` share: their options, and the root that their Pis run under.
 
 mod driver;
-mod live;
 mod progress;
 mod results;
+mod stream;
 pub(crate) mod task_file;
 
 use std::ffi::OsString;
@@ -19,9 +19,9 @@ use pi_bridge_protocol::text::visible_lines;
 use pi_bridge_root::HostKind;
 
 pub(crate) use self::driver::next_news;
-pub(crate) use self::live::Live;
 pub(crate) use self::progress::BatchProgress;
 pub(crate) use self::results::ResultWriter;
+pub(crate) use self::stream::TextStream;
 use crate::console::{self, Console};
 use crate::durations;
 use crate::exit::{self, Exit};

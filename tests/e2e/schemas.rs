@@ -8,7 +8,7 @@ use pi_bridge_protocol::dialog::{Dialog, Notify};
 use pi_bridge_protocol::screen;
 use pi_bridge_protocol::text::{visible, visible_lines};
 use pi_bridge_protocol::wire::{self, Message};
-use pi_bridge_protocol::wire::{answering, live};
+use pi_bridge_protocol::wire::{answering, screens};
 use pi_bridge_root::{Meta, Rules};
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
@@ -25,13 +25,13 @@ fn wire_schema() -> Schema {
         ("event", "auth_ack", generator.subschema_for::<Option<wire::AuthAck>>()),
         ("event", "cancel", generator.subschema_for::<wire::Cancel>()),
         ("event", "ui.notify", generator.subschema_for::<Notify>()),
-        ("request", answering::WATCH, generator.subschema_for::<Option<answering::Watch>>()),
+        ("request", answering::WATCH, generator.subschema_for::<Option<answering::Wants>>()),
         ("request", answering::ANSWER, generator.subschema_for::<answering::Offer>()),
         ("event", answering::ARRIVED, generator.subschema_for::<answering::Arrived>()),
-        ("request", screen::CONTENT_TYPE, generator.subschema_for::<live::Screen>()),
-        ("event", live::FRAME, generator.subschema_for::<live::ScreenFrame>()),
-        ("event", live::INPUT, generator.subschema_for::<live::PassedInput>()),
-        ("event", live::SETTLED, generator.subschema_for::<live::Settled>()),
+        ("request", screen::CONTENT_TYPE, generator.subschema_for::<screens::Screen>()),
+        ("event", screens::FRAME, generator.subschema_for::<screens::ScreenFrame>()),
+        ("event", screens::INPUT, generator.subschema_for::<screens::PassedInput>()),
+        ("event", screens::SETTLED, generator.subschema_for::<screens::Settled>()),
         ("request", answering::DRIVE, generator.subschema_for::<answering::Drive>()),
         ("event", answering::REDRAWN, generator.subschema_for::<answering::Redrawn>()),
         ("event", answering::LEFT, generator.subschema_for::<answering::Left>()),

@@ -11,7 +11,7 @@ use pi_bridge_protocol::limits::{CONNECT_TIME, FRAME_BYTES};
 use pi_bridge_protocol::screen::{Drawing, ScreenInput};
 use pi_bridge_protocol::wire::answering::{
     ANSWER, ARRIVED, Arrived, DECIDED, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn,
-    WATCH, Watch as Wants,
+    WATCH, Wants,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Payload};

@@ -3,7 +3,7 @@
 //! Inputs are method calls that carry the time. What must happen in the world comes out of
 //! [`Inbox::next_effect`], and answerers pull their news from [`Inbox::next_update`].
 
-mod live;
+mod screens;
 mod subscriber;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
@@ -15,7 +15,7 @@ use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::wire::{Message, Timeout};
 use pi_bridge_protocol::{ErrorCode, Failure, Features};
 
-pub(crate) use self::live::Driver;
+pub(crate) use self::screens::Driver;
 use self::subscriber::Subscriber;
 pub(crate) use self::subscriber::{Interest, SubscriberId};
 use crate::ending::{Decider, Ending};

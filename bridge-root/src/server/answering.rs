@@ -8,7 +8,7 @@ use pi_bridge_core::frame::Frame;
 use pi_bridge_core::handshake::Connection;
 use pi_bridge_protocol::wire::answering::{
     ANSWER, ARRIVED, Arrived, DECIDED, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn,
-    WATCH, Watch,
+    WATCH, Wants,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Failure, Payload};
@@ -31,7 +31,7 @@ pub(super) async fn serve(
 ) -> io::Result<()> {
     let join = |takes| Answerer::join(server, Interest::Declared(takes), Decider::Answerer("attach"));
     let mut answerer = join(Takes::Types(Vec::new()));
-    let mut wants = Watch::default();
+    let mut wants = Wants::default();
     loop {
         let request = tokio::select! {
             frame = reader.next() => match frame {
@@ -46,7 +46,7 @@ pub(super) async fn serve(
             () = stop.cancelled() => return AsyncWriteExt::flush(&mut writer).await,
         };
         let result = match request.content_type.as_str() {
-            WATCH => match request.payload.read::<Option<Watch>>() {
+            WATCH => match request.payload.read::<Option<Wants>>() {
                 Ok(watch) => {
                     wants = watch.unwrap_or_default();
                     answerer = join(wants.types.take().map_or(Takes::Everything, Takes::Types));
@@ -79,7 +79,7 @@ pub(super) async fn serve(
     }
 }
 
-fn announce(update: Update, wants: &Watch) -> Frame {
+fn announce(update: Update, wants: &Wants) -> Frame {
     Frame::new(&match update {
         Update::Arrived(request) if request.is_secret() && !wants.secrets => return Frame::default(),
         Update::Arrived(request) => Message::event(

@@ -11,7 +11,7 @@ use pi_bridge_core::frame::{Frame, FrameReader, ReadError};
 use pi_bridge_core::handshake::Connection;
 use pi_bridge_core::transport::{self, ReadHalf, WriteHalf};
 use pi_bridge_protocol::limits::{SCREEN_FRAME_TIME, UNREAD_REPLY_BYTES};
-use pi_bridge_protocol::wire::live::{FRAME, SETTLED};
+use pi_bridge_protocol::wire::screens::{FRAME, SETTLED};
 use pi_bridge_protocol::wire::{AUTH, CANCEL, Cancel, Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Failure};
 use tokio::io::AsyncWriteExt;

@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use pi_bridge_protocol::wire::Message;
-use pi_bridge_protocol::wire::live::{INPUT, PassedInput};
+use pi_bridge_protocol::wire::screens::{INPUT, PassedInput};
 use pi_bridge_protocol::{Features, Payload};
 use tokio::sync::Notify;
 

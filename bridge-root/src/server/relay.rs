@@ -8,7 +8,7 @@ use pi_bridge_core::Bridge;
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::handshake::{self, Connection};
 use pi_bridge_protocol::limits::WAITING_PER_CONNECTION;
-use pi_bridge_protocol::wire::live::{FRAME, INPUT, PassedInput, SETTLED, ScreenFrame, Settled};
+use pi_bridge_protocol::wire::screens::{FRAME, INPUT, PassedInput, SETTLED, ScreenFrame, Settled};
 use pi_bridge_protocol::wire::{Kind, Message, Timeout};
 use pi_bridge_protocol::{ErrorCode, Failure, Payload};
 

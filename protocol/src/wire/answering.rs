@@ -22,7 +22,7 @@ pub const DRIVE: &str = "bridge.drive";
 #[derive(Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent options")]
-pub struct Watch {
+pub struct Wants {
     /// Only requests of these types that wait for a person, and events of these types.
     /// Absent: every waiting request, and the events that no handler takes.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -2,7 +2,7 @@
 
 pub mod answering;
 pub(crate) mod features;
-pub mod live;
+pub mod screens;
 
 use std::borrow::Cow;
 use std::time::Duration;

@@ -8,13 +8,13 @@ use crate::console::Console;
 use crate::platform;
 
 /// Streams a run's text and tool calls to stderr, if that is the terminal.
-pub(crate) struct Live {
+pub(crate) struct TextStream {
     console: Option<Console>,
     /// The text of the current message so far has been shown.
     has_streamed: bool,
 }
 
-impl Live {
+impl TextStream {
     pub(crate) fn new(console: &Console, quiet: bool) -> Self {
         let is_wanted = !quiet && platform::is_our_terminal(&io::stderr());
         Self { console: is_wanted.then(|| console.clone()), has_streamed: false }

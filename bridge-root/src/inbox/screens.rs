@@ -6,7 +6,7 @@ use pi_bridge_protocol::dialog::Misfit;
 use pi_bridge_protocol::limits::SCREEN_BYTES;
 use pi_bridge_protocol::screen::{Drawing, ScreenInput};
 use pi_bridge_protocol::text::excerpt;
-use pi_bridge_protocol::wire::live::{ScreenFrame, Settled};
+use pi_bridge_protocol::wire::screens::{ScreenFrame, Settled};
 use pi_bridge_protocol::{ErrorCode, Failure};
 
 use super::{AskerId, Effect, Inbox, SubscriberId, Waiting};
@@ -129,7 +129,7 @@ impl Inbox {
 #[cfg(test)]
 mod tests {
     use pi_bridge_protocol::wire::Message;
-    use pi_bridge_protocol::wire::live::Screen;
+    use pi_bridge_protocol::wire::screens::Screen;
     use pi_bridge_protocol::{Payload, screen};
 
     use super::*;
