@@ -6,8 +6,9 @@ use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{AgentPath, Failure, Outcome, Payload};
 use serde::{Deserialize, Serialize};
 
-use crate::ending::{Ending, Stance};
-use crate::{Request, RequestId};
+use crate::Request;
+use crate::ending::Ending;
+use crate::policy::Stance;
 
 /// What the holders of one [`Grant`](crate::Grant) have asked.
 #[derive(Clone, Debug, Default)]
@@ -106,8 +107,7 @@ impl DialogRecord {
             answerer,
             ..
         } = logged;
-        let request =
-            Request::new(RequestId::default(), Message::request(&content_type, payload), crate::now());
+        let request = Request::new(Message::request(&content_type, payload), crate::now());
         let ending =
             Ending { result: reply.ok_or_else(Failure::cancelled), ..Ending::failed(Failure::cancelled()) };
         let agent = excerpt(&agent_path.to_string(), 200).into();
@@ -130,7 +130,7 @@ impl DialogRecord {
 
     pub(crate) fn new(request: &Request, ending: &Ending) -> Self {
         let start = |text: String| text.chars().take(1000).collect();
-        let words = |reply| request.as_dialog()?.describe(reply).ok()?;
+        let words = |reply| request.dialog()?.describe(reply).ok()?;
         Self {
             agent: excerpt(&request.agent_path().to_string(), 200).into(),
             label: request.label().map(|label| excerpt(label, 200).into()),

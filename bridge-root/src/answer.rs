@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use pi_bridge_protocol::dialog::{Approval, Dialog, Filled, Misfit, dismissal};
+use pi_bridge_protocol::dialog::{Approval, Filled, Misfit, dismissal};
 use pi_bridge_protocol::limits::FRAME_BYTES;
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{Outcome, Payload};
 
 use crate::DialogRecord;
-use crate::policy::Allowance;
+use crate::policy::LastingRule;
 use crate::request::{Request, RequestId};
 
 /// What an answerer wants to see.
@@ -59,13 +59,8 @@ pub enum Answer {
     Dismiss,
     /// What a person did with each part of the request's [view](Request::view).
     Filled(Vec<Filled>),
-    /// Allow an approval, and all else in its project that `rule` covers, waiting or later.
-    Allow {
-        /// It must cover the approval.
-        rule: Allowance,
-        /// Whether it outlasts the root, among the [saved rules](crate::Builder::saved_rules).
-        is_saved: bool,
-    },
+    /// Allow an approval, and all else that this rule covers, waiting or later. It must cover the approval.
+    Allow(LastingRule),
 }
 
 /// It leaves out the text, which may be a secret.
@@ -76,9 +71,7 @@ impl fmt::Debug for Answer {
             Self::Reply(_) => f.write_str("Reply(..)"),
             Self::Dismiss => f.write_str("Dismiss"),
             Self::Filled(filled) => f.debug_tuple("Filled").field(filled).finish(),
-            Self::Allow { rule, is_saved } => {
-                f.debug_struct("Allow").field("rule", rule).field("is_saved", is_saved).finish()
-            }
+            Self::Allow(rule) => f.debug_tuple("Allow").field(rule).finish(),
         }
     }
 }
@@ -104,23 +97,15 @@ pub enum AnswerError {
 impl Answer {
     /// The reply to send, once it is checked against the request.
     pub fn reply_to(&self, request: &Request) -> Result<Payload, AnswerError> {
-        let reply = match (self, request.as_dialog()) {
-            (Self::Dismiss, _) => dismissal(request.content_type()),
-            (Self::Reply(reply), _) if request.is_settled_with(reply) => reply.clone(),
-            _ if request.is_screen() => Err(Misfit::new(
-                "a screen takes keys, in `pi-bridge attach`, and otherwise only a dismissal",
-            ))?,
-            (Self::Text(text), Some(dialog)) => dialog.reply_from_text(text)?,
-            (Self::Text(_), None) => {
-                Err(Misfit::new("this is not a built-in dialog, so it takes a raw reply"))?
-            }
-            (Self::Filled(filled), _) => return request.interpret(filled)?.reply_to(request),
-            (Self::Allow { rule, .. }, Some(Dialog::Approval(approval))) => {
-                rule.check(approval, request.meta().cwd.as_deref()).map(|()| Approval::allow())?
-            }
-            (Self::Allow { .. }, _) => Err(Misfit::new("only an approval can be allowed by a rule"))?,
-            (Self::Reply(reply), Some(dialog)) => dialog.describe(reply).map(|_| reply.clone())?,
-            (Self::Reply(reply), None) => reply.clone(),
+        let inquiry = &request.inquiry;
+        let reply = match self {
+            Self::Dismiss => dismissal(request.content_type()),
+            Self::Reply(reply) if request.is_settled_with(reply) => reply.clone(),
+            Self::Reply(reply) => inquiry.check_reply(reply).map(|()| reply.clone())?,
+            Self::Text(text) => inquiry.reply_from_text(text)?,
+            Self::Filled(filled) => return request.interpret(filled)?.reply_to(request),
+            Self::Allow(_) if inquiry.approval().is_some() => Approval::allow(),
+            Self::Allow(_) => return Err(Misfit::new("only an approval can be allowed by a rule").into()),
         };
         let response = Message::response(request.wire_id().into(), request.content_type().into(), Ok(reply));
         if response.encoded_len() > FRAME_BYTES { Err(AnswerError::TooLarge) } else { Ok(response.payload) }

@@ -11,12 +11,12 @@ use pi_bridge_protocol::text::excerpt;
 use tokio::task::JoinSet;
 
 use crate::ending::Decider;
-use crate::inbox::{Inbox, Interest};
+use crate::inbox::{Inbox, Interest, Route, Router};
 use crate::log::Log;
-use crate::policy::{Policy, Route};
+use crate::policy::{LoadError, Sources};
 use crate::server::workers::{self, Dispatch};
-use crate::server::{Server, Warn, relay};
-use crate::{Answerer, Handler, Hold, Request, Root, Rules, SavedRules, Takes};
+use crate::server::{RuleFiles, Server, Warn, relay};
+use crate::{Answerer, Handler, Hold, Request, Root, SavedRules, Takes};
 
 /// How many events the handlers may work on at once.
 const EVENTS_AT_ONCE: usize = 16;
@@ -25,6 +25,9 @@ const EVENTS_AT_ONCE: usize = 16;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StartError {
+    /// The rules file can't be read, or has a mistake.
+    #[error(transparent)]
+    Rules(#[from] LoadError),
     /// The log could not be opened.
     #[error("can't open the log {}", .0.display())]
     Log(PathBuf, #[source] io::Error),
@@ -41,7 +44,6 @@ pub enum StartError {
 #[must_use]
 pub struct Builder {
     handlers: HashMap<String, Handler>,
-    rules: Rules,
     rules_file: Option<PathBuf>,
     saved_rules: Option<SavedRules>,
     hold: Hold,
@@ -58,11 +60,6 @@ impl Builder {
     pub fn handle(mut self, content_type: impl Into<String>, handler: Handler) -> Self {
         self.handlers.insert(content_type.into(), handler);
         self
-    }
-
-    /// Answers by `rules` before anything else.
-    pub fn rules(self, rules: Rules) -> Self {
-        Self { rules, ..self }
     }
 
     /// Answers by the rules in this file, as it is when each request comes. While it is broken, the
@@ -115,6 +112,7 @@ impl Builder {
     /// Opens the socket and starts serving, on the current Tokio runtime.
     pub async fn start(self) -> Result<Root, StartError> {
         let warn = self.warn.unwrap_or_else(|| Arc::new(|_| {}));
+        let rule_files = open_rules(self.rules_file, self.saved_rules).await?;
         let log = match self.log {
             Some(path) => Some(open_log(path, Arc::clone(&warn)).await?),
             None => None,
@@ -123,17 +121,14 @@ impl Builder {
             Some(path) => Listener::bind_at(&path).await.map_err(|error| StartError::Socket(path, error))?,
             None => Listener::bind_fresh().await.map_err(StartError::Listen)?,
         };
-        let routes = self.handlers.iter().map(|(name, handler)| (name.clone(), handler.route)).collect();
+        let handlers = self.handlers.iter().map(|(name, handler)| (name.clone(), handler.route)).collect();
         let parent_features = match &self.parent {
             Some(parent) => Some(Client::new(parent.clone()).features().await.unwrap_or_default()),
             None => None,
         };
-        let mut inbox = Inbox::new(
-            Policy::new(self.hold, self.rules, routes, parent_features)
-                .following(self.rules_file, self.saved_rules),
-        );
-        inbox.longest_wait = self.answer_timeout;
-        let server = Server::new(inbox, log, warn);
+        let router = Router { hold: self.hold, handlers, parent: parent_features };
+        let server = Server::new(Inbox::new(router, self.answer_timeout), rule_files, log, warn);
+        server.reload_rules().await;
 
         let mut workers = JoinSet::new();
         if !self.handlers.is_empty() {
@@ -161,6 +156,12 @@ impl Builder {
         }
         Ok(Root::serve(listener, server, workers, self.unnamed_token.unwrap_or_else(Token::generate)))
     }
+}
+
+async fn open_rules(file: Option<PathBuf>, saved: Option<SavedRules>) -> Result<RuleFiles, LoadError> {
+    let open =
+        move || Ok(RuleFiles::new(Sources::open(file.as_deref(), saved.clone())?, file.is_some(), saved));
+    tokio::task::spawn_blocking(open).await.map_err(io::Error::from)?
 }
 
 async fn open_log(path: PathBuf, warn: Warn) -> Result<Log, StartError> {

@@ -5,6 +5,7 @@ use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::{Failure, Outcome, Payload};
 
 use crate::Request;
+use crate::policy::{Settlement, Stance};
 
 /// How a request ended.
 #[derive(Clone, Debug)]
@@ -50,9 +51,10 @@ impl Ending {
     /// Whether it was answered, and the answer was no.
     pub(crate) fn is_no(&self, request: &Request) -> bool {
         let is_choice =
-            matches!(request.as_dialog(), Some(Dialog::Approval(_) | Dialog::Confirm(_) | Dialog::Select(_)));
-        let says_no =
-            |reply: &Payload| !is_dismissal(request.content_type(), reply) && stance_of(reply) == Stance::No;
+            matches!(request.dialog(), Some(Dialog::Approval(_) | Dialog::Confirm(_) | Dialog::Select(_)));
+        let says_no = |reply: &Payload| {
+            !is_dismissal(request.content_type(), reply) && Stance::of_reply(reply) == Stance::No
+        };
         self.is_denied || (is_choice && self.result.as_ref().is_ok_and(says_no))
     }
 
@@ -65,34 +67,14 @@ impl Ending {
     }
 }
 
-/// Whether an answer lets something happen, as far as its words show.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stance {
-    Yes,
-    No,
-    Neither,
-}
-
-impl Stance {
-    pub(crate) fn of_words(answer: &str) -> Self {
-        let first =
-            answer.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
-        match &*first.to_lowercase() {
-            "yes" | "y" | "true" | "allow" | "approve" | "accept" | "ok" | "proceed" => Self::Yes,
-            "no" | "n" | "false" | "deny" | "block" | "reject" | "refuse" | "decline" | "cancel"
-            | "abort" => Self::No,
-            _ => Self::Neither,
+impl From<Settlement> for Ending {
+    fn from(Settlement { reply, number, name, is_denied, .. }: Settlement) -> Self {
+        let ending =
+            Self { is_denied, ..Self::replied(reply, number.map_or(Decider::Remembered, Decider::Rule)) };
+        match name {
+            Some(name) => ending.named(&name),
+            None => ending,
         }
-    }
-}
-
-pub(crate) fn stance_of(reply: &Payload) -> Stance {
-    let reply: serde_json::Value = reply.read().unwrap_or_default();
-    match ["confirmed", "approved"].iter().find_map(|field| reply[field].as_bool()) {
-        _ if reply["cancelled"] == true => Stance::No,
-        Some(true) => Stance::Yes,
-        Some(false) => Stance::No,
-        None => reply["value"].as_str().map_or(Stance::Neither, Stance::of_words),
     }
 }
 

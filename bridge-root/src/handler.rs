@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Request;
-use crate::policy::Route;
+use crate::inbox::Route;
 
 /// Why a handler failed. The root's owner gets it as a warning; the asker learns only that it did.
 pub type HandlerError = Box<dyn std::error::Error + Send + Sync>;

@@ -62,7 +62,7 @@ impl Root {
             answering_token: tokens.add(Token::generate(), Right::Answer),
             listing: None,
             listener: AbortOnDropHandle::new(tokio::spawn(listening)),
-            _timer: AbortOnDropHandle::new(tokio::spawn(Arc::clone(&server).keep_time())),
+            _timer: AbortOnDropHandle::new(tokio::spawn(Arc::clone(&server).tend())),
             server,
             tokens,
             stop,

@@ -25,11 +25,13 @@ pub mod json;
 pub mod wire;
 
 mod failure;
+mod inquiry;
 mod meta;
 mod outcome;
 mod payload;
 
 pub use failure::{ErrorCode, Failure};
+pub use inquiry::Inquiry;
 pub use meta::{AgentPath, Caution, Meta};
 pub use outcome::Outcome;
 pub use payload::Payload;

@@ -5,7 +5,7 @@ use clap::ArgGroup;
 use pi_bridge_core::files;
 use pi_bridge_root::dialog::{Approval, Dialog, Filled, Misfit};
 use pi_bridge_root::{
-    Allowance, Answer as Decision, AnswerError, Host, Payload, RemoteError, Request, RequestId,
+    Allowance, Answer as Decision, AnswerError, Host, LastingRule, Payload, RemoteError, Request, RequestId,
 };
 
 use crate::{console, exit, hosts};
@@ -77,7 +77,7 @@ impl Answer {
                 RemoteError::Answer(misfit) => anyhow!("{misfit}. Request {id} still waits."),
                 other => other.into(),
             })?;
-        if let Decision::Allow { rule, is_saved: true } = sent {
+        if let Decision::Allow(LastingRule { rule, is_saved: true }) = sent {
             console::complain(format_args!("saved for this project: always allow {rule}"));
         }
         Ok(0)
@@ -122,12 +122,13 @@ impl Answer {
             (false, Some(reason), _) => return Ok(Decision::Reply(Approval::deny(reason))),
             (true, Some(_), _) => return Err(Misfit::new("--reason goes with no").into()),
             (false, None, _) => return Err(Misfit::new("only a yes can make a rule").into()),
-            (true, None, Some(pattern)) => Allowance::from_pattern(&approval, pattern),
+            (true, None, Some(pattern)) => Allowance::from_pattern(approval, pattern),
             (true, None, None) => {
-                Allowance::suggested(&approval, request.meta().cwd.as_deref()).swap_remove(0)
+                let narrowest = request.offers().first();
+                narrowest.ok_or_else(|| Misfit::new("no rule could answer this in your place"))?.rule.clone()
             }
         };
-        Ok(Decision::Allow { rule, is_saved: self.save })
+        Ok(Decision::Allow(LastingRule { rule, is_saved: self.save }))
     }
 }
 

@@ -4,9 +4,8 @@ use anyhow::{Context, anyhow};
 use clap::Subcommand;
 use pi_bridge_protocol::text::{visible, visible_json};
 use pi_bridge_root::dialog::Approval;
-use pi_bridge_root::{Payload, SavedRules};
+use pi_bridge_root::{Case, Payload, Policy, SavedRules};
 
-use crate::root::read_rules;
 use crate::{console, exit};
 
 /// Try a rules file, or manage the rules that you have saved
@@ -59,15 +58,15 @@ impl Rules {
     pub(super) fn run(self) -> exit::Result {
         match self.action {
             Action::Check { file, tool, command, path, agent } => {
-                let rules = read_rules(&file).map_err(exit::usage)?;
+                let rules = pi_bridge_root::Rules::read(&file).map_err(exit::usage)?;
                 let tool = tool.unwrap_or_else(|| {
                     if path.is_empty() || command.is_some() { "bash" } else { "edit" }.into()
                 });
-                let approval = path
-                    .iter()
-                    .fold(command.iter().fold(Approval::new(tool), Approval::command), Approval::path);
-                let ruling = rules.check(&approval, agent.split('/').collect(), &std::env::current_dir()?);
-                console::print(visible(&ruling.to_string()))?;
+                let mut approval = Approval::new(tool).with_paths(path);
+                approval.command = command;
+                let case =
+                    Case::of_approval(&approval, agent.split('/').collect(), &std::env::current_dir()?);
+                console::print(visible(&Policy::from(rules).decide(&case, &mut drop).to_string()))?;
             }
             Action::List { json } => list(json)?,
             Action::Forget { name } => {

@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use crate::console::{self, Console};
 use crate::exit;
 use crate::platform::{self, Signals};
-use crate::root::RootOptions;
+use crate::root::{self, RootOptions};
 
 #[derive(clap::Args)]
 pub(super) struct Sidecar {
@@ -68,11 +68,11 @@ impl Sidecar {
         let variables = self.root.variables()?.into_iter();
         let variables = variables.map(|(name, value)| (name, value.to_string_lossy().into_owned())).collect();
         let console = Console::new(None);
-        let mut builder = self.root.builder(&console)?.hold(orders.hold());
+        let mut builder = self.root.builder(&console).hold(orders.hold());
         if let Some(Revival { endpoint, token }) = orders.revive {
             builder = builder.socket(endpoint).unnamed_token(token.into());
         }
-        let mut root = signals.unless_ended(builder.start()).await??;
+        let mut root = signals.unless_ended(builder.start()).await?.map_err(root::not_started)?;
         // A home that can't be written costs only answering from another terminal.
         let (host_id, mut notifier) = (root.publish(HostKind::Private).ok().map(Into::into), JoinSet::new());
         self.root.spawn_notifier(&root, host_id, &console, &mut notifier);

@@ -5,15 +5,14 @@ mod presenter;
 mod program;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use clap::ValueEnum;
 use pi_bridge_child::Client;
-use pi_bridge_core::files;
 use pi_bridge_protocol::dialog::{Dialog, Notify};
-use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, Rules, SavedRules, Takes, screen};
+use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, SavedRules, StartError, Takes, screen};
 use tokio::task::{JoinHandle, JoinSet};
 
 pub(crate) use self::announce::{PROGRAMS_AT_ONCE, Pending, notification_line, notify};
@@ -87,7 +86,7 @@ impl RootOptions {
     }
 
     /// A root with these rules, handlers, log and socket, that holds nothing yet.
-    pub(crate) fn builder(&self, console: &Console) -> exit::Result<Builder> {
+    pub(crate) fn builder(&self, console: &Console) -> Builder {
         platform::keep_large_buffers();
         let warnings = console.clone();
         let mut builder = Root::builder().on_warning(move |warning| warnings.warn(warning));
@@ -95,11 +94,7 @@ impl RootOptions {
             builder = builder.handle(content_type, program.clone().into_handler(console.clone()));
         }
         if let Some(path) = &self.rules {
-            builder = builder.rules(read_rules(path).map_err(exit::usage)?);
-            // A pipe can be read only once.
-            if path.is_file() && !files::is_stdin(path) {
-                builder = builder.rules_file(path);
-            }
+            builder = builder.rules_file(path);
         }
         if let Ok(saved) = SavedRules::of_user() {
             builder = builder.saved_rules(saved);
@@ -113,7 +108,7 @@ impl RootOptions {
         if let Some(path) = &self.socket {
             builder = builder.socket(path);
         }
-        Ok(builder)
+        builder
     }
 
     /// What the root's children need besides the bridge's own variables.
@@ -169,8 +164,8 @@ fn terminal_types() -> impl Iterator<Item = String> {
     Dialog::CONTENT_TYPES.iter().chain([&screen::CONTENT_TYPE]).map(ToString::to_string)
 }
 
-pub(crate) fn read_rules(path: &Path) -> anyhow::Result<Rules> {
-    files::read_text(path)?.parse().map_err(|error| anyhow!("{}: {error}", files::name(path)))
+pub(crate) fn not_started(error: StartError) -> exit::Exit {
+    if matches!(error, StartError::Rules(_)) { exit::usage(error) } else { error.into() }
 }
 
 pub(crate) struct RunningRoot {
@@ -206,14 +201,14 @@ impl RunningRoot {
             None
         });
         complaint.inspect(|error| console.warn(format_args!("not passing questions up: {error}")));
-        let builder = options.builder(&console)?;
+        let builder = options.builder(&console);
         let builder = match &destination {
             Destination::Parent(parent) => builder.pass_up(parent.clone()),
             Destination::Terminal(_) => builder.hold(Hold::Types(terminal_types().collect())),
             Destination::Inbox => builder.hold(Hold::Everything),
             Destination::Nowhere => builder,
         };
-        let mut root = builder.start().await?;
+        let mut root = builder.start().await.map_err(not_started)?;
         let host_id = match (root.publish(kind), &destination) {
             (Ok(id), _) => Some(id.to_owned()),
             (Err(error), Destination::Inbox) => {

@@ -135,3 +135,33 @@ fn output_that_a_dialog_holds_is_bounded_and_none_is_lost() {
     assert_eq!(pty.finish(), 0);
     assert_eq!(pty.raw().matches("message_update").count(), 24);
 }
+
+#[test]
+fn a_pipe_named_git_in_an_askers_folder_holds_up_nothing() {
+    let world = World::new();
+    world.write("odd/notes", "");
+    fifo(&world, "odd/.git");
+    let host = world.host(&["--ui=inbox"]);
+    let ask = || {
+        host.cli(&["ask", "approval", "--tool=bash", "--command=make"]).current_dir(world.path("odd")).start()
+    };
+    let mut first = ask();
+    world.answer(&world.await_pending(1)[0], &["yes", "--save"]).exits(0);
+    first.finish().exits(0);
+    ask().finish().exits(0);
+}
+
+/// A pipe with no writer is read as a stalled mount is: never.
+#[test]
+fn while_the_rules_file_has_stalled_its_denies_hold_and_the_rest_is_asked() {
+    let world = World::new();
+    world.write("rules", "allow = [{ command = 'make' }]\ndeny = [{ command = 'git push' }]");
+    let host = world.host(&["--ui=inbox", "--rules=rules"]);
+    fifo(&world, "pipe");
+    std::fs::rename(world.path("pipe"), world.path("rules")).unwrap();
+    let ask = |command| host.cli(&["ask", "approval", "--tool=bash", "--command", command]).start();
+    let mut allowed = ask("make");
+    ask("git push").finish().exits(1);
+    world.answer(&world.await_pending(1)[0], &["no"]).exits(0);
+    allowed.finish().exits(1);
+}

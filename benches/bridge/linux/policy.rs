@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use pi_bridge_root::Rules;
 use pi_bridge_root::dialog::Approval;
+use pi_bridge_root::{Case, Policy, Rules};
 use serde_json::json;
 
 use super::model::{self, Turn, say};
@@ -19,9 +19,12 @@ pub(super) fn decide(home: &Path) {
         |n| format!("[[{}]]\ncommand = 'cargo task{n} *'\n", if n % 2 == 1 { "allow" } else { "deny" });
     let rules: Rules = (0..1000).map(table).collect::<Vec<_>>().concat().parse().unwrap();
     let approval = Approval::new("bash").command("cargo task999 --release 2>&1");
-    let sample = |_| {
-        time(|| assert_eq!(rules.check(&approval, ["a"].into_iter().collect(), home).is_allowed, Some(true)))
+    let policy = Policy::from(rules);
+    let decide = || {
+        let case = Case::of_approval(&approval, ["a"].into_iter().collect(), home);
+        assert_eq!(policy.decide(&case, &mut drop).is_allowed(), Some(true));
     };
+    let sample = |_| time(decide);
     println!("{:<44} {:>10.2?}", "a decision among 1,000 patterns", median((0..2000).map(sample).collect()));
 }
 

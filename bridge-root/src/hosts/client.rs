@@ -1,7 +1,6 @@
 //! Answering another process's root, over its socket.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use pi_bridge_core::frame::Frame;
@@ -17,7 +16,7 @@ use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Payload};
 use tokio::time::timeout;
 
-use crate::request::{Parts, Referral};
+use crate::policy::LastingRule;
 use crate::{Answer, AnswerError, Host, Request, RequestId, Update, now};
 
 /// Why another process's root could not be listed or answered.
@@ -102,7 +101,7 @@ impl Host {
         let answer = match answer.clone() {
             Answer::Text(text) => OfferedAnswer::Text(text),
             Answer::Reply(reply) => OfferedAnswer::Reply(reply),
-            Answer::Allow { rule, is_saved } => {
+            Answer::Allow(LastingRule { rule, is_saved }) => {
                 OfferedAnswer::Allow { rule: Payload::of(&rule), save: is_saved }
             }
             Answer::Dismiss => OfferedAnswer::Dismiss,
@@ -210,26 +209,22 @@ fn plain_update_from(message: Message) -> Option<Update> {
     match (message.kind, message.content_type.as_str()) {
         (Kind::Event, ARRIVED) => {
             let arrived: Arrived = message.payload.read().ok()?;
-            Some(Update::Arrived(Request(Arc::new(Parts {
-                id: RequestId(arrived.id),
-                wire_id: arrived.id.to_string(),
-                is_event: false,
-                dialog: OnceLock::new(),
-                live: OnceLock::new(),
-                referral: Referral { asked_by: arrived.asked_by, ..Referral::default() }.into(),
-                content_type: arrived.content_type,
-                payload: arrived.payload,
-                meta: arrived.meta,
-                arrived: now.checked_sub(Duration::from_millis(arrived.waiting_ms)).unwrap_or(now),
-                deadline: arrived.remaining_ms.and_then(|ms| now.checked_add(Duration::from_millis(ms))),
-            }))))
+            let mut message = Message::request(&arrived.content_type, arrived.payload);
+            message.id = arrived.id.to_string();
+            message.meta = Some(arrived.meta.into());
+            let mut request = Request::new(message, now);
+            request.id = RequestId(arrived.id);
+            request.referral = arrived.referral.read().ok();
+            request.arrived = now.checked_sub(Duration::from_millis(arrived.waiting_ms)).unwrap_or(now);
+            request.deadline = arrived.remaining_ms.and_then(|ms| now.checked_add(Duration::from_millis(ms)));
+            Some(Update::Arrived(request))
         }
         (Kind::Event, LEFT) => {
             let Left { id, outcome } = message.payload.read().ok()?;
             Some(Update::Left { id: RequestId(id), outcome })
         }
         (Kind::Event, DECIDED) => message.payload.read().ok().map(Update::Decided),
-        (Kind::Event, _) => Some(Update::Event(Request::new(RequestId::default(), message, now))),
+        (Kind::Event, _) => Some(Update::Event(Request::new(message, now))),
         _ => None,
     }
 }

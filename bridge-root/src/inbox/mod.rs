@@ -3,37 +3,39 @@
 //! Inputs are method calls that carry the time. What must happen in the world comes out of
 //! [`Inbox::next_effect`], and answerers pull their news from [`Inbox::next_update`].
 
+mod routing;
 mod screens;
 mod subscriber;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use pi_bridge_protocol::dialog::{Approval, Prompt};
 use pi_bridge_protocol::limits::{WAITING_BYTES, WAITING_PER_CONNECTION};
 use pi_bridge_protocol::screen::ScreenInput;
 use pi_bridge_protocol::text::excerpt;
-use pi_bridge_protocol::wire::{Message, Timeout};
+use pi_bridge_protocol::wire::{self, answering};
 use pi_bridge_protocol::{ErrorCode, Failure, Features};
 
+pub use self::routing::Hold;
+pub(crate) use self::routing::{Route, Router};
 pub(crate) use self::screens::Driver;
 use self::subscriber::Subscriber;
 pub(crate) use self::subscriber::{Interest, SubscriberId};
 use crate::ending::{Decider, Ending};
-use crate::policy::{Hold, Policy, Route, SavedRules, Verdict};
+use crate::policy::{Case, Decision, Policy, Rulebook, SavedRule};
 use crate::{Answer, AnswerError, Request, RequestId, Update};
 
-/// How soon a rule that was saved or written elsewhere reaches the approvals that wait here.
-const REFRESH_TIME: Duration = Duration::from_millis(500);
-
 /// An answer, and all that goes with it.
-pub(crate) struct Offer<'a> {
+pub(crate) struct Submission<'a> {
     pub(crate) answer: &'a Answer,
     pub(crate) by: Decider,
     pub(crate) answerer: Option<&'a str>,
     /// Whether it is for every identical request.
     pub(crate) always: bool,
-    /// The name under which its rule has been saved.
-    pub(crate) saved_as: Option<String>,
+    /// Its rule, if that has been saved.
+    pub(crate) saved: Option<SavedRule>,
 }
 
 /// One asker's connection.
@@ -54,8 +56,15 @@ pub(crate) enum Effect {
     Warn(String),
 }
 
+/// What becomes of a request as it arrives.
+enum Triage {
+    End(Ending),
+    Wait(Route),
+}
+
 struct Waiting {
     request: Request,
+    case: Arc<Case>,
     asker: AskerId,
     route: Route,
     bytes: usize,
@@ -68,7 +77,8 @@ struct Waiting {
 #[derive(Default)]
 pub(crate) struct Inbox {
     policy: Policy,
-    pub(crate) longest_wait: Option<Duration>,
+    router: Router,
+    longest_wait: Option<Duration>,
     waiting: BTreeMap<RequestId, Waiting>,
     by_asker: HashMap<AskerId, HashMap<String, RequestId>>,
     deadlines: BTreeSet<(Instant, RequestId)>,
@@ -76,17 +86,13 @@ pub(crate) struct Inbox {
     subscribers: BTreeMap<SubscriberId, Subscriber>,
     last_request: u64,
     last_subscriber: u64,
-    /// While approvals wait, when to look again for a rule that settles them.
-    next_refresh: Option<Instant>,
     is_shut: bool,
     effects: VecDeque<Effect>,
 }
 
 impl Inbox {
-    pub(crate) fn new(policy: Policy) -> Self {
-        let mut inbox = Self { policy, ..Self::default() };
-        inbox.refresh(false);
-        inbox
+    pub(crate) fn new(router: Router, longest_wait: Option<Duration>) -> Self {
+        Self { router, longest_wait, ..Self::default() }
     }
 
     pub(crate) fn next_effect(&mut self) -> Option<Effect> {
@@ -100,79 +106,112 @@ impl Inbox {
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
-        self.deadlines.first().map(|&(deadline, _)| deadline).into_iter().chain(self.next_refresh).min()
+        self.deadlines.first().map(|&(deadline, _)| deadline)
     }
 
-    /// `is_recorded` says that somebody learns even of the requests that are refused.
-    pub(crate) fn features(&self, is_recorded: bool) -> Features {
-        self.policy.features(is_recorded)
+    /// See [`Router::features`].
+    pub(crate) fn features(&self, wants_dialogs: bool) -> Features {
+        self.router.features(wants_dialogs)
     }
 
     /// Takes a request that holds `bytes` of memory.
-    pub(crate) fn arrive(&mut self, asker: AskerId, mut message: Message, bytes: usize, now: Instant) {
-        if let Some(longest) = self.longest_wait {
-            message.timeout =
-                Timeout::After(message.timeout.duration().map_or(longest, |own| own.min(longest)));
+    pub(crate) fn arrive(&mut self, asker: AskerId, request: Request, case: Case, bytes: usize) {
+        let mut request = self.number(request);
+        if let Some(latest) = self.longest_wait.and_then(|longest| request.arrived.checked_add(longest)) {
+            request.deadline = Some(request.deadline.map_or(latest, |own| own.min(latest)));
         }
-        let request = self.number(message, now);
-        let route = match self.triage(asker, &request, bytes) {
-            Verdict::Wait(route) => route,
-            Verdict::End(ending) => {
+        let route = match self.triage(asker, &mut request, &case, bytes) {
+            Triage::Wait(route) => route,
+            Triage::End(ending) => {
                 return self.effects.push_back(Effect::Ended { asker, request, ending, had_waited: false });
             }
         };
         let id = request.id();
         self.by_asker.entry(asker).or_default().insert(request.wire_id().to_owned(), id);
-        self.deadlines.extend(request.0.deadline.map(|deadline| (deadline, id)));
+        self.deadlines.extend(request.deadline.map(|deadline| (deadline, id)));
         self.bytes += bytes;
-        if request.approval().is_some() && self.policy.is_following() {
-            self.next_refresh.get_or_insert(now + REFRESH_TIME);
-        }
         self.effects.push_back(Effect::Waits(asker));
         let takers = self.subscribers.iter().filter(|(_, subscriber)| subscriber.takes(&request, route));
         self.effects.extend(takers.map(|(&subscriber, _)| Effect::Wake(subscriber)));
-        self.waiting.insert(id, Waiting { request, asker, route, bytes, driver: None, refused: Vec::new() });
+        self.waiting.insert(
+            id,
+            Waiting { request, case: case.into(), asker, route, bytes, driver: None, refused: Vec::new() },
+        );
     }
 
     /// Turns away a request whose token has stopped working.
-    pub(crate) fn refuse(&mut self, asker: AskerId, message: Message, now: Instant) {
-        let (request, ending) = (self.number(message, now), Ending::failed(Failure::shutting_down()));
+    pub(crate) fn refuse(&mut self, asker: AskerId, request: Request) {
+        let request = self.number(request);
+        let ending = Ending::failed(Failure::shutting_down());
         self.effects.push_back(Effect::Ended { asker, request, ending, had_waited: false });
     }
 
-    fn number(&mut self, message: Message, now: Instant) -> Request {
+    fn number(&mut self, mut request: Request) -> Request {
         self.last_request += 1;
-        Request::new(RequestId(self.last_request), message, now)
+        request.id = RequestId(self.last_request);
+        request
     }
 
-    fn triage(&mut self, asker: AskerId, request: &Request, bytes: usize) -> Verdict {
-        let refuse = |failure| Verdict::End(Ending::failed(failure));
-        let overloaded = |limit| refuse(Failure::new(ErrorCode::Overloaded, limit));
-        if self.is_shut {
-            return refuse(Failure::shutting_down());
+    fn triage(&mut self, asker: AskerId, request: &mut Request, case: &Case, bytes: usize) -> Triage {
+        let refuse = |failure| Triage::End(Ending::failed(failure));
+        if let Err(failure) = self.admit(asker, request) {
+            return refuse(failure);
         }
-        self.refresh(request.approval().is_some());
-        let own = self.by_asker.get(&asker);
-        if own.is_some_and(|own| own.contains_key(request.wire_id())) {
-            return refuse(Failure::invalid("this id belongs to a request that still waits"));
-        }
-        match self.policy.decide(request, &mut |warning| self.effects.push_back(Effect::Warn(warning))) {
-            Verdict::Wait(_) if own.is_some_and(|own| own.len() >= WAITING_PER_CONNECTION) => overloaded(
-                format!("the limit of {WAITING_PER_CONNECTION} waiting requests per connection is reached"),
-            ),
-            Verdict::Wait(_) if self.bytes + bytes > WAITING_BYTES => {
-                overloaded(format!("the limit of {} MiB of waiting requests is reached", WAITING_BYTES >> 20))
+        let route = if request.content_type() == wire::UNSHOWN {
+            self.route_unshown(request)
+        } else {
+            match self.policy.decide(case, &mut |warning| self.effects.push_back(Effect::Warn(warning))) {
+                Decision::Settled(settlement) => return Triage::End(settlement.into()),
+                Decision::Referred(referral) => request.referral = Some(referral.into()),
             }
-            verdict => verdict,
+            self.router.route(request)
+        };
+        let Some(route) = route else { return refuse(Failure::no_handler(request.content_type())) };
+        match self.limit_reached(asker, bytes) {
+            Some(limit) => {
+                refuse(Failure::new(ErrorCode::Overloaded, format!("the limit of {limit} is reached")))
+            }
+            None => Triage::Wait(route),
+        }
+    }
+
+    fn admit(&self, asker: AskerId, request: &Request) -> Result<(), Failure> {
+        if self.is_shut {
+            Err(Failure::shutting_down())
+        } else if self.by_asker.get(&asker).is_some_and(|own| own.contains_key(request.wire_id())) {
+            Err(Failure::invalid("this id belongs to a request that still waits"))
+        } else if request.content_type().starts_with(answering::PREFIX) {
+            Err(Failure::invalid("an asking token can't list or answer requests"))
+        } else {
+            request.inquiry.check().map_err(Failure::invalid)
+        }
+    }
+
+    /// The report of a dialog that nobody was shown goes to the top, to be counted and refused.
+    fn route_unshown(&mut self, report: &Request) -> Option<Route> {
+        if self.router.parent.is_some() {
+            return Some(Route::Parent);
+        }
+        let warning = format!("{}: {}", report.asker(), report.title().unwrap_or_default());
+        self.effects.push_back(Effect::Warn(warning));
+        None
+    }
+
+    fn limit_reached(&self, asker: AskerId, bytes: usize) -> Option<String> {
+        if self.by_asker.get(&asker).is_some_and(|own| own.len() >= WAITING_PER_CONNECTION) {
+            Some(format!("{WAITING_PER_CONNECTION} waiting requests per connection"))
+        } else if self.bytes + bytes > WAITING_BYTES {
+            Some(format!("{} MiB of waiting requests", WAITING_BYTES >> 20))
+        } else {
+            None
         }
     }
 
     /// Hands an event to the subscribers that take it. With none, it is dropped.
-    pub(crate) fn event(&mut self, message: Message, bytes: usize, now: Instant) {
-        let event = Request::new(RequestId::default(), message, now);
-        let route = self.policy.route_event(event.content_type());
+    pub(crate) fn event(&mut self, event: &Request, bytes: usize) {
+        let route = self.router.route_event(event.content_type());
         for (&id, subscriber) in
-            self.subscribers.iter_mut().filter(|(_, subscriber)| subscriber.takes(&event, route))
+            self.subscribers.iter_mut().filter(|(_, subscriber)| subscriber.takes(event, route))
         {
             self.effects.extend(subscriber.queue_event(event.clone(), bytes).map(Effect::Warn));
             self.effects.push_back(Effect::Wake(id));
@@ -197,70 +236,80 @@ impl Inbox {
         while let Some(&(_, id)) = self.deadlines.first().filter(|&&(deadline, _)| deadline <= now) {
             self.end(id, Ending::failed(Failure::timed_out()));
         }
-        if self.next_refresh.is_some_and(|at| at <= now) {
-            self.refresh(true);
-            let is_needed = self.waiting.values().any(|each| each.request.approval().is_some());
-            self.next_refresh = is_needed.then(|| now + REFRESH_TIME);
-        }
     }
 
     /// The request with this number, if it still waits.
-    pub(crate) fn find(&mut self, id: RequestId, now: Instant) -> Result<Request, AnswerError> {
+    pub(crate) fn find(&mut self, id: RequestId, now: Instant) -> Result<(Request, Arc<Case>), AnswerError> {
         // The timer may be late, but an answer past the deadline is too.
         self.expire(now);
         let is_known = (1..=self.last_request).contains(&id.0);
         let missing = if is_known { AnswerError::Ended } else { AnswerError::Unknown };
-        self.waiting.get(&id).map(|waiting| waiting.request.clone()).ok_or(missing)
-    }
-
-    pub(crate) fn saved_rules(&self) -> Option<SavedRules> {
-        self.policy.saved_rules()
+        self.waiting
+            .get(&id)
+            .map(|waiting| (waiting.request.clone(), Arc::clone(&waiting.case)))
+            .ok_or(missing)
     }
 
     /// Offers an answer. One that lasts also settles the other requests that it covers.
     pub(crate) fn answer(
         &mut self,
         id: RequestId,
-        offer: Offer<'_>,
+        given: Submission<'_>,
         now: Instant,
     ) -> Result<(), AnswerError> {
-        let request = self.find(id, now)?;
-        let reply = offer.answer.reply_to(&request)?;
-        let always = offer.always && request.takes_always();
-        let mut ending = Ending::replied(reply.clone(), offer.by);
-        match (offer.answer, offer.saved_as) {
-            (_, Some(name)) => ending = ending.named(&name),
-            (Answer::Allow { rule, .. }, None) => {
-                self.policy.allow_for_this_run(&request, rule);
-                ending = ending.named(&rule.to_string());
+        let (request, case) = self.find(id, now)?;
+        let reply = given.answer.reply_to(&request)?;
+        let always = given.always && request.takes_always();
+        let mut ending = Ending::replied(reply.clone(), given.by);
+        match (given.answer, given.saved) {
+            (_, Some(saved)) => {
+                ending = ending.named(&saved.name);
+                self.policy.add_saved(saved);
             }
-            _ if always => self.policy.remember(&request, reply),
+            (Answer::Allow(lasting), None) => {
+                lasting.rule.check(&case)?;
+                self.policy.allow_for_this_run(&case, &lasting.rule);
+                ending = ending.named(&lasting.rule.to_string());
+            }
+            _ if always => self.policy.remember(&case, reply),
             _ => {}
         }
         let is_always = always || ending.rule.is_some();
-        let answerer = offer.answerer.map(|name| excerpt(name, 100).into());
+        let answerer = given.answerer.map(|name| excerpt(name, 100).into());
         self.end(id, Ending { answerer, is_always, ..ending });
         if is_always {
-            self.refresh(true);
-            self.settle(|other| other.content_type() == request.content_type());
+            self.settle(request.content_type());
         }
         Ok(())
     }
 
-    fn refresh(&mut self, includes_saved: bool) {
-        if self.policy.refresh(includes_saved, &mut |warning| self.effects.push_back(Effect::Warn(warning))) {
-            self.settle(|request| request.approval().is_some());
+    /// Goes by the rules as they have just been read.
+    pub(crate) fn adopt_rules(&mut self, book: Arc<Rulebook>) {
+        if self.policy.adopt(book) {
+            self.settle(Approval::CONTENT_TYPE);
         }
     }
 
-    /// Ends those of the waiting requests that by now need nobody.
-    fn settle(&mut self, is_candidate: impl Fn(&Request) -> bool) {
-        let candidates = self.waiting.iter().filter(|(_, each)| is_candidate(&each.request));
-        let answer = |(&id, each): (_, &Waiting)| {
-            Some((id, self.policy.answer_unasked(&each.request, &mut drop).ok()?))
-        };
-        for (id, ending) in candidates.filter_map(answer).collect::<Vec<_>>() {
-            self.end(id, ending);
+    /// See [`Policy::distrust`].
+    pub(crate) fn distrust_rules(&mut self) {
+        self.policy.distrust();
+    }
+
+    pub(crate) fn has_approvals(&self) -> bool {
+        self.waiting.values().any(|each| each.request.content_type() == Approval::CONTENT_TYPE)
+    }
+
+    /// Ends those of the waiting requests of this type that by now need nobody.
+    fn settle(&mut self, content_type: &str) {
+        let mut settled = Vec::new();
+        for (&id, each) in self.waiting.iter().filter(|(_, each)| each.request.content_type() == content_type)
+        {
+            if let Decision::Settled(settlement) = self.policy.decide(&each.case, &mut drop) {
+                settled.push((id, settlement));
+            }
+        }
+        for (id, settlement) in settled {
+            self.end(id, settlement.into());
         }
     }
 
@@ -275,7 +324,7 @@ impl Inbox {
             let is_stranded = *route == Route::Person && !hold.covers(request.content_type());
             is_stranded.then(|| Ending::failed(Failure::no_handler(request.content_type())))
         });
-        self.policy.hold = hold;
+        self.router.hold = hold;
     }
 
     /// Ends every request, and refuses those to come.
@@ -317,7 +366,7 @@ impl Inbox {
     fn end(&mut self, id: RequestId, ending: Ending) -> bool {
         let Some(Waiting { request, asker, bytes, .. }) = self.waiting.remove(&id) else { return false };
         self.bytes -= bytes;
-        if let Some(deadline) = request.0.deadline {
+        if let Some(deadline) = request.deadline {
             self.deadlines.remove(&(deadline, id));
         }
         if let Some(own) = self.by_asker.get_mut(&asker) {

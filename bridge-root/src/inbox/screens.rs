@@ -9,9 +9,8 @@ use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::wire::screens::{ScreenFrame, Settled};
 use pi_bridge_protocol::{ErrorCode, Failure};
 
-use super::{AskerId, Effect, Inbox, SubscriberId, Waiting};
+use super::{AskerId, Effect, Inbox, Route, SubscriberId, Waiting};
 use crate::ending::{Decider, Ending};
-use crate::policy::Route;
 use crate::{Answer, AnswerError, RequestId};
 
 /// A viewer that presses nothing for this long no longer keeps others from a screen.
@@ -83,7 +82,7 @@ impl Inbox {
         input: ScreenInput,
         viewer: Driver,
     ) -> Result<(), AnswerError> {
-        if !self.find(id, viewer.at)?.is_screen() {
+        if !self.find(id, viewer.at)?.0.is_screen() {
             return Err(Misfit::new("this is not a screen").into());
         }
         let waiting = self.waiting.get_mut(&id).ok_or(AnswerError::Ended)?;
@@ -108,10 +107,10 @@ impl Inbox {
     /// Ends a request as its asker reports, unless the root above has the last word on it.
     pub(crate) fn settle_at_asker(&mut self, asker: AskerId, Settled { request_id, reply }: Settled) {
         let Some(Waiting { request, route, driver, .. }) = self.live(asker, &request_id) else { return };
-        request.live().send_modify(|live| live.settled = Some(reply.clone()));
+        request.changes().send_modify(|changes| changes.settled = Some(reply.clone()));
         let ending = match (Answer::Reply(reply).reply_to(request), driver) {
             (Ok(_), _) if *route == Route::Parent => return,
-            (Ok(reply), _) if request.is_mirrored() && driver.is_none() => {
+            (Ok(reply), _) if request.inquiry.is_mirrored() && driver.is_none() => {
                 Ending::replied(reply, Decider::Answerer("pi"))
             }
             (Ok(reply), Some(Driver { by, answerer, .. })) => Ending {
@@ -135,7 +134,7 @@ mod tests {
     use super::*;
     use crate::Takes;
     use crate::inbox::Interest;
-    use crate::inbox::tests::{PERSON, inbox};
+    use crate::inbox::tests::{PERSON, arrive, inbox};
 
     const DOWN: &str = "\x1b[B";
 
@@ -152,7 +151,7 @@ mod tests {
             let viewers = [(); 2].map(|()| inbox.join(Interest::Declared(Takes::Everything)));
             let payload = Payload::of(&Screen { lines: vec!["> Allow".into(), "  Deny".into()] });
             let start = Instant::now();
-            inbox.arrive(AskerId(1), Message::request(screen::CONTENT_TYPE, payload), 1, start);
+            arrive(&mut inbox, AskerId(1), Message::request(screen::CONTENT_TYPE, payload), 1, start);
             Self { inbox, viewers, start }
         }
 

@@ -1,19 +1,27 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use pi_bridge_protocol::wire::Timeout;
+use pi_bridge_protocol::wire::{Message, Timeout};
 use pi_bridge_protocol::{Outcome, Payload};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::{Rules, Takes};
+use crate::Takes;
+use crate::policy::{Disk, Rules};
 
 pub(super) const PERSON: Decider = Decider::Answerer("test");
 
 /// An inbox that holds everything, and gives the type `turn` to a handler.
 pub(super) fn inbox() -> Inbox {
-    Inbox::new(Policy::new(Hold::Everything, Rules::default(), [("turn".into(), Route::Serial)].into(), None))
+    let handlers = [("turn".into(), Route::Serial)].into();
+    Inbox::new(Router { hold: Hold::Everything, handlers, parent: None }, None)
+}
+
+pub(super) fn arrive(inbox: &mut Inbox, asker: AskerId, message: Message, bytes: usize, now: Instant) {
+    let request = Request::new(message, now);
+    let case = Case::new(Arc::clone(&request.inquiry), Disk::Avoid);
+    inbox.arrive(asker, request, case, bytes);
 }
 
 fn request(wire_id: &(impl ToString + ?Sized), content_type: &str, timeout: Timeout) -> Message {
@@ -36,31 +44,31 @@ fn refusal(inbox: &mut Inbox) -> Failure {
 fn a_connection_may_have_its_limit_waiting_and_no_more() {
     let (mut inbox, now) = (inbox(), Instant::now());
     for id in 0..=WAITING_PER_CONNECTION {
-        inbox.arrive(AskerId(1), request(&id, "t", Timeout::Infinite), 1, now);
+        arrive(&mut inbox, AskerId(1), request(&id, "t", Timeout::Infinite), 1, now);
     }
     let failure = refusal(&mut inbox);
     assert!(failure.code == ErrorCode::Overloaded && failure.message.contains("1024"), "{failure}");
-    inbox.arrive(AskerId(2), request("0", "t", Timeout::Infinite), 1, now);
+    arrive(&mut inbox, AskerId(2), request("0", "t", Timeout::Infinite), 1, now);
     assert_eq!(inbox.waiting.len(), WAITING_PER_CONNECTION + 1);
 }
 
 #[test]
 fn all_requests_together_may_fill_their_limit_and_no_more() {
     let (mut inbox, now) = (inbox(), Instant::now());
-    inbox.arrive(AskerId(1), request("a", "t", Timeout::Infinite), WAITING_BYTES, now);
-    inbox.arrive(AskerId(2), request("b", "t", Timeout::Infinite), 1, now);
+    arrive(&mut inbox, AskerId(1), request("a", "t", Timeout::Infinite), WAITING_BYTES, now);
+    arrive(&mut inbox, AskerId(2), request("b", "t", Timeout::Infinite), 1, now);
     let failure = refusal(&mut inbox);
     assert!(failure.code == ErrorCode::Overloaded && failure.message.contains("512 MiB"), "{failure}");
 
     inbox.asker_left(AskerId(1));
-    inbox.arrive(AskerId(2), request("b", "t", Timeout::Infinite), 1, now);
+    arrive(&mut inbox, AskerId(2), request("b", "t", Timeout::Infinite), 1, now);
     assert_eq!(inbox.waiting.len(), 1);
 }
 
 #[test]
 fn a_request_with_no_timeout_waits_five_minutes() {
     let (mut inbox, now) = (inbox(), Instant::now());
-    inbox.arrive(AskerId(1), request("a", "t", Timeout::Unset), 1, now);
+    arrive(&mut inbox, AskerId(1), request("a", "t", Timeout::Unset), 1, now);
     assert_eq!(inbox.next_deadline(), Some(now + Duration::from_mins(5)));
 }
 
@@ -69,9 +77,9 @@ fn a_flood_of_events_is_dropped_with_one_warning_and_hides_no_request() {
     let (mut inbox, now) = (inbox(), Instant::now());
     let subscriber = inbox.join(Interest::Declared(Takes::Everything));
     for _ in 0..20 {
-        inbox.event(Message::event("e", Payload::default()), 1 << 20, now);
+        inbox.event(&Request::new(Message::event("e", Payload::default()), now), 1 << 20);
     }
-    inbox.arrive(AskerId(1), request("a", "t", Timeout::Infinite), 1, now);
+    arrive(&mut inbox, AskerId(1), request("a", "t", Timeout::Infinite), 1, now);
 
     let effects = std::iter::from_fn(|| inbox.next_effect());
     assert_eq!(effects.filter(|effect| matches!(effect, Effect::Warn(_))).count(), 1);
@@ -147,14 +155,14 @@ impl Observer {
                 let timeout = seconds.map_or(Timeout::Infinite, |s| Timeout::After(Duration::from_secs(s)));
                 let message = request(&wire_id, content_type, timeout);
                 self.askers.push(AskerId(asker));
-                self.inbox.arrive(AskerId(asker), message, 7, self.now);
+                arrive(&mut self.inbox, AskerId(asker), message, 7, self.now);
             }
             Step::Answer { id, always } => {
                 let id = RequestId(id);
-                let is_open = |each: &Waiting| each.request.0.deadline.is_none_or(|at| at > self.now);
+                let is_open = |each: &Waiting| each.request.deadline.is_none_or(|at| at > self.now);
                 let should_win = self.inbox.waiting.get(&id).is_some_and(is_open);
                 let answer = Answer::Reply(Payload::of("yes"));
-                let offer = Offer { answer: &answer, by: PERSON, answerer: None, always, saved_as: None };
+                let offer = Submission { answer: &answer, by: PERSON, answerer: None, always, saved: None };
                 assert_eq!(self.inbox.answer(id, offer, self.now).is_ok(), should_win);
             }
             Step::Cancel { asker, wire_id } => self.inbox.cancel(AskerId(asker), &wire_id.to_string()),
@@ -202,7 +210,7 @@ impl Observer {
         match update {
             Some(Update::Arrived(request)) => {
                 assert!(!self.ended.contains_key(&request.id()), "an ended request is shown");
-                assert!(request.0.deadline.is_none_or(|deadline| deadline > self.now));
+                assert!(request.deadline.is_none_or(|deadline| deadline > self.now));
                 assert!(shown.iter().all(|id| *id < request.id() && !self.ended.contains_key(id)));
                 assert!(at != 2 || shown.is_empty(), "handlers take turns");
                 shown.insert(request.id())
@@ -223,8 +231,9 @@ proptest! {
     fn each_request_ends_once_and_is_shown_only_while_it_waits(steps in prop::collection::vec(step(), 0..80), has_parent: bool) {
         let (askers, ended, subscribers) = Default::default();
         let rules = "rule = [{ type = 'asked', action = 'ask' }, { type = 'asked', answer = {} }, { type = 'ruled', answer = {} }]";
-        let (handlers, parent) = ([("turn".into(), Route::Serial)].into(), has_parent.then(Default::default));
-        let inbox = Inbox::new(Policy::new(Hold::Everything, rules.parse().unwrap(), handlers, parent));
+        let mut inbox = inbox();
+        inbox.router.parent = has_parent.then(Default::default);
+        inbox.policy = rules.parse::<Rules>().unwrap().into();
         let mut observer = Observer { inbox, now: Instant::now(), askers, ended, subscribers };
         observer.subscribers = (0..3).map(|at| observer.join(at)).collect();
         for step in &steps {

@@ -6,9 +6,39 @@ use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::dialog::{Approval, Misfit};
 use serde::{Deserialize, Serialize};
 
+use super::case::{Case, Part};
 use super::paths::PathPatterns;
 use super::shell::{AllowPattern, Word, safe_prefix};
-use super::subject::{Part, Subject};
+
+/// A rule that a person makes by answering "always". It displays as the choice that they are offered.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LastingRule {
+    /// What it allows in the request's project.
+    pub rule: Allowance,
+    /// Whether it outlasts the root, among the saved rules.
+    pub is_saved: bool,
+}
+
+impl LastingRule {
+    pub(super) fn offers(case: &Case) -> Vec<Self> {
+        let rules = Allowance::suggested(case);
+        let for_this_run = rules.iter().map(|rule| Self { rule: rule.clone(), is_saved: false });
+        let saved = rules.iter().map(|rule| Self { rule: rule.clone(), is_saved: true });
+        for_this_run.chain(saved.filter(|_| case.project().is_some())).collect()
+    }
+}
+
+impl fmt::Display for LastingRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let span = if self.is_saved { "saved for this project" } else { "for this run" };
+        match self.rule.covers {
+            // The rule would repeat all of the call.
+            Covers::Call(_) => write!(f, "Always allow exactly this, {span}"),
+            _ => write!(f, "Always allow {}, {span}", self.rule),
+        }
+    }
+}
 
 /// What an "always" allows. It displays as the person is shown it, which is an agent's text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,10 +61,10 @@ enum Covers {
 }
 
 impl Allowance {
-    /// The choices for `approval`, the narrowest first. There is always one.
-    pub fn suggested(approval: &Approval, directory: Option<&str>) -> Vec<Self> {
-        let subject = Subject::new(approval, directory);
-        let candidates = match subject.parts()[..] {
+    /// The choices for a case, the narrowest first. An approval always has one.
+    pub(super) fn suggested(case: &Case) -> Vec<Self> {
+        let Some(approval) = case.inquiry.approval() else { return Vec::new() };
+        let candidates = match case.parts()[..] {
             [Part::Command(words)] => {
                 let prefix = safe_prefix(words).and_then(|length| Some(spell(&words[..length])? + " *"));
                 let exact = spell(words).map_or_else(|| Covers::call(approval), Covers::Command);
@@ -46,14 +76,14 @@ impl Allowance {
                 let within = folder.map(|(folder, _)| format!("{}/**", globset::escape(folder)));
                 [globset::escape(&path)].into_iter().chain(within).map(Covers::Path).collect()
             }),
-            [Part::Whole] if subject.script.is_none() => vec![Covers::call(approval), Covers::AnyInput],
+            [Part::Whole] if case.script.is_none() => vec![Covers::call(approval), Covers::AnyInput],
             _ => Vec::new(),
         };
         let of = |covers| Self { tool: approval.tool.clone(), covers };
         let fitting: Vec<_> = candidates
             .into_iter()
             .map(of)
-            .filter(|it| it.compile().is_ok_and(|it| it.covers_all(&subject)))
+            .filter(|it| it.compile().is_ok_and(|it| it.covers_all(case)))
             .collect();
         if fitting.is_empty() { vec![of(Covers::call(approval))] } else { fitting }
     }
@@ -64,13 +94,9 @@ impl Allowance {
         Self { tool: approval.tool.clone(), covers: covers(pattern.trim().to_owned()) }
     }
 
-    pub(crate) fn is_one_call(&self) -> bool {
-        matches!(self.covers, Covers::Call(_))
-    }
-
-    /// Refuses a rule that would not have allowed `approval`.
-    pub(crate) fn check(&self, approval: &Approval, directory: Option<&str>) -> Result<(), Misfit> {
-        let covers = self.compile().map_err(Misfit::new)?.covers_all(&Subject::new(approval, directory));
+    /// Refuses a rule that would not have allowed this case.
+    pub fn check(&self, case: &Case) -> Result<(), Misfit> {
+        let covers = self.compile().map_err(Misfit::new)?.covers_all(case);
         covers.then_some(()).ok_or_else(|| Misfit::new(format!("the rule {self} doesn't cover this request")))
     }
 
@@ -129,15 +155,16 @@ pub(super) struct Compiled {
 }
 
 impl Compiled {
-    pub(super) fn covers(&self, subject: &Subject<'_>, part: Part<'_>) -> bool {
-        self.allowance.tool.eq_ignore_ascii_case(&subject.approval.tool)
+    pub(super) fn covers(&self, case: &Case, part: Part<'_>) -> bool {
+        let Some(approval) = case.inquiry.approval() else { return false };
+        self.allowance.tool.eq_ignore_ascii_case(&approval.tool)
             && match (&self.matcher, part) {
                 (Matcher::Command(pattern), Part::Command(words)) => pattern.covers(words),
                 (Matcher::Path(patterns), Part::File(target)) => patterns.covers(target),
                 (Matcher::Whole, Part::Whole) if self.allowance.covers == Covers::AnyInput => {
-                    subject.script.is_none()
+                    case.script.is_none()
                 }
-                (Matcher::Whole, _) => self.allowance.covers == Covers::call(subject.approval),
+                (Matcher::Whole, _) => self.allowance.covers == Covers::call(approval),
                 _ => false,
             }
     }
@@ -151,7 +178,7 @@ impl Compiled {
         }
     }
 
-    fn covers_all(&self, subject: &Subject<'_>) -> bool {
-        subject.parts().into_iter().all(|part| self.covers(subject, part))
+    fn covers_all(&self, case: &Case) -> bool {
+        case.parts().into_iter().all(|part| self.covers(case, part))
     }
 }

@@ -1,25 +1,23 @@
 //! What people have said "always" to. The oldest are forgotten first, which only means being asked again.
 
 use std::collections::{HashMap, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use pi_bridge_protocol::Payload;
+use pi_bridge_protocol::{Inquiry, Payload};
 use sha2::{Digest, Sha256};
 
 use super::allowance::Compiled;
-use super::saved::Loaded;
-use crate::Request;
 
 const ANSWERS: usize = 10_000;
 const ANSWER_BYTES: usize = 32 << 20;
 const ALLOWANCES: usize = 1000;
 
 /// What makes two requests the same question: their type, directory and payload.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct MemoKey([u8; 32]);
 
 impl MemoKey {
-    fn of(request: &Request) -> Self {
+    fn of(request: &Inquiry) -> Self {
         let head = Payload::of(&(request.content_type(), &request.meta().cwd));
         Self(
             Sha256::new()
@@ -31,18 +29,17 @@ impl MemoKey {
     }
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Memory {
     answers: HashMap<MemoKey, Payload>,
     order: VecDeque<MemoKey>,
     bytes: usize,
     /// For this run, each with its project.
     allowances: VecDeque<(PathBuf, Compiled)>,
-    pub(super) saved: Option<Loaded>,
 }
 
 impl Memory {
-    pub(super) fn remember(&mut self, request: &Request, reply: Payload) {
+    pub(super) fn remember(&mut self, request: &Inquiry, reply: Payload) {
         let key = MemoKey::of(request);
         self.bytes += reply.as_str().len();
         match self.answers.insert(key, reply) {
@@ -55,7 +52,7 @@ impl Memory {
         }
     }
 
-    pub(super) fn answer_to(&self, request: &Request) -> Option<&Payload> {
+    pub(super) fn answer_to(&self, request: &Inquiry) -> Option<&Payload> {
         (!self.answers.is_empty()).then(|| self.answers.get(&MemoKey::of(request)))?
     }
 
@@ -66,27 +63,20 @@ impl Memory {
         }
     }
 
-    /// Every rule with its project, and with its name if it is saved.
-    pub(super) fn allowances(&self) -> impl Iterator<Item = (&Path, &Compiled, Option<&str>)> {
-        let saved = self.saved.iter().flat_map(|saved| &saved.rules);
-        let saved = saved.filter_map(|(name, rule)| {
-            rule.as_ref().map(|(project, rule)| (&**project, rule, Some(&**name)))
-        });
-        saved.chain(self.allowances.iter().map(|(project, rule)| (&**project, rule, None)))
+    pub(super) fn allowances(&self) -> impl Iterator<Item = &(PathBuf, Compiled)> {
+        self.allowances.iter()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use pi_bridge_protocol::wire::Message;
+    use pi_bridge_protocol::Meta;
 
     use super::*;
 
     #[test]
     fn the_oldest_answers_are_forgotten_past_either_bound() {
-        let request = |n: usize| {
-            Request::new(crate::RequestId(1), Message::request("t", Payload::of(&n)), crate::now())
-        };
+        let request = |n: usize| Inquiry::new("t", Payload::of(&n), Meta::default());
         for (reply, kept) in [(Payload::default(), ANSWERS), (Payload::of(&"x".repeat(9 << 20)), 3)] {
             let mut memory = Memory::default();
             (0..=kept).for_each(|n| memory.remember(&request(n), reply.clone()));

@@ -5,6 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+use super::Disk;
+
 /// One way to read a path: in full, and from the request's directory if it is inside that.
 #[derive(Debug)]
 struct Reading {
@@ -21,9 +23,11 @@ pub(super) struct Target {
 }
 
 impl Target {
-    pub(super) fn new(path: &str, directory: Option<&Path>) -> Self {
+    pub(super) fn new(path: &str, directory: Option<&Path>, disk: Disk) -> Self {
+        let resolve = |path: &Path| if disk == Disk::Read { resolve(path) } else { None };
         let directory = directory.filter(|directory| directory.is_absolute());
-        let real_directory = directory.and_then(|directory| fs::canonicalize(directory).ok());
+        let real_directory =
+            directory.filter(|_| disk == Disk::Read).and_then(|it| fs::canonicalize(it).ok());
         let joined = directory.unwrap_or(Path::new("")).join(path);
         let written = without_dots(&joined);
         // Some tools take `link/..` as written, and some follow the link first.
@@ -49,14 +53,35 @@ impl Target {
 }
 
 fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, component| {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
         match component {
             Component::CurDir => {}
             Component::ParentDir => _ = plain.pop(),
             name => plain.push(name),
         }
-        plain
-    })
+    }
+    plain
+}
+
+/// What a saved rule holds for: all the work trees of a repository, or else just this directory.
+pub(super) fn project_of(directory: &str) -> PathBuf {
+    let directory = fs::canonicalize(directory).unwrap_or_else(|_| directory.into());
+    // A home folder that is kept in Git isn't one project.
+    let home = std::env::home_dir().and_then(|home| fs::canonicalize(home).ok());
+    let mut above = directory.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
+    let Some(top) = above.find(|folder| folder.join(".git").exists()) else { return directory };
+    let pointed = |file: PathBuf, prefix| {
+        // Opening a pipe could wait for ever.
+        let text = file.is_file().then(|| fs::read_to_string(&file).ok())??;
+        fs::canonicalize(file.parent()?.join(text.trim().strip_prefix(prefix)?)).ok()
+    };
+    let common =
+        pointed(top.join(".git"), "gitdir: ").map(|own| pointed(own.join("commondir"), "").unwrap_or(own));
+    match common {
+        Some(common) if common.ends_with(".git") => common.parent().unwrap_or(top).to_owned(),
+        common => common.unwrap_or_else(|| top.to_owned()),
+    }
 }
 
 /// Follows every link in a path whose end may not exist yet. A link that leads nowhere gives `None`.
@@ -137,7 +162,7 @@ mod tests {
     use pi_bridge_protocol::dialog::Approval;
 
     use super::*;
-    use crate::Rules;
+    use crate::policy::{Case, Policy, Rules};
 
     #[test]
     fn neither_dots_nor_links_lead_an_allow_astray_or_round_a_deny() {
@@ -158,7 +183,8 @@ mod tests {
             "allow = [{ tool = 'edit', path = 'src/**' }]\ndeny = [{ path = '.env' }]".parse().unwrap();
         let check = |paths: &[&str]| {
             let approval = paths.iter().copied().fold(Approval::new("edit"), Approval::path);
-            rules.check(&approval, ["a"].into_iter().collect(), &project).is_allowed
+            let case = Case::of_approval(&approval, ["a"].into_iter().collect(), &project);
+            Policy::from(rules.clone()).decide(&case, &mut drop).is_allowed()
         };
         for path in [
             "src/a.rs",

@@ -58,12 +58,12 @@ impl SavedRules {
     }
 
     /// Returns once the rule is on disk. Saving it again changes nothing.
-    pub(crate) fn save(&self, project: PathBuf, rule: Allowance) -> io::Result<String> {
+    pub fn save(&self, project: PathBuf, rule: Allowance) -> io::Result<SavedRule> {
         let name = name_of(&project, &rule)?;
         private_dir(&self.folder)?;
         let saved = SavedRule { version: VERSION, name: name.clone(), project, rule };
         Draft::new(&self.file(&name), serde_json::to_vec_pretty(&saved)?)?.synced()?.replace()?;
-        Ok(name)
+        Ok(saved)
     }
 
     fn file(&self, name: &str) -> PathBuf {
@@ -107,32 +107,13 @@ fn name_of(project: &Path, rule: &Allowance) -> io::Result<String> {
     Ok(words.take(3).chain([&*hash]).collect::<Vec<_>>().join("-"))
 }
 
-/// What a saved rule holds for: all the work trees of a repository, or else just this directory.
-pub(crate) fn project_of(directory: &str) -> PathBuf {
-    let directory = fs::canonicalize(directory).unwrap_or_else(|_| directory.into());
-    // A home folder that is kept in Git isn't one project.
-    let home = std::env::home_dir().and_then(|home| fs::canonicalize(home).ok());
-    let mut above = directory.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
-    let Some(top) = above.find(|folder| folder.join(".git").exists()) else { return directory };
-    let pointed = |file: PathBuf, prefix| {
-        let text = fs::read_to_string(&file).ok()?;
-        fs::canonicalize(file.parent()?.join(text.trim().strip_prefix(prefix)?)).ok()
-    };
-    let common =
-        pointed(top.join(".git"), "gitdir: ").map(|own| pointed(own.join("commondir"), "").unwrap_or(own));
-    match common {
-        Some(common) if common.ends_with(".git") => common.parent().unwrap_or(top).to_owned(),
-        common => common.unwrap_or_else(|| top.to_owned()),
-    }
-}
-
 /// A root's copy of the saved rules.
 #[derive(Debug)]
 pub(super) struct Loaded {
-    pub(super) store: SavedRules,
+    store: SavedRules,
     stamp: Stamp,
     /// By name. A name always stands for the same rule, so each file is read once.
-    pub(super) rules: BTreeMap<String, Option<(PathBuf, Compiled)>>,
+    rules: BTreeMap<String, Option<(PathBuf, Compiled)>>,
 }
 
 impl Loaded {
@@ -140,20 +121,27 @@ impl Loaded {
         Self { store, stamp: Stamp::default(), rules: BTreeMap::new() }
     }
 
-    /// True if there is a new rule.
-    pub(super) fn refresh(&mut self, warn: &mut dyn FnMut(String)) -> bool {
-        if self.stamp.change(&self.store.folder) == Change::None {
-            return false;
+    /// Every rule that can be used, with its project, unless they are the same as last time.
+    pub(super) fn reread(
+        &mut self,
+        warn: &mut dyn FnMut(String),
+    ) -> Option<BTreeMap<String, (PathBuf, Compiled)>> {
+        let change = self.stamp.change(&self.store.folder);
+        if change == Change::None {
+            return None;
         }
-        let (mut known, mut has_grown) = (std::mem::take(&mut self.rules), false);
-        for name in self.store.names().inspect_err(|_| self.stamp.unsettle()).unwrap_or_default() {
+        let names = self.store.names().inspect_err(|_| self.stamp.unsettle()).unwrap_or_default();
+        if change == Change::Possible && names.iter().eq(self.rules.keys()) {
+            return None;
+        }
+        let mut known = std::mem::take(&mut self.rules);
+        for name in names {
             let rule = known.remove(&name).unwrap_or_else(|| {
                 let saved = self.store.read(&name)?.map_err(&mut *warn).ok()?;
-                has_grown = true;
                 Some((saved.project, saved.rule.compile().ok()?))
             });
             self.rules.insert(name, rule);
         }
-        has_grown
+        Some(self.rules.iter().filter_map(|(name, rule)| Some((name.clone(), rule.clone()?))).collect())
     }
 }

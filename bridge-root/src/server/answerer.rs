@@ -10,9 +10,9 @@ use tokio::sync::Notify;
 
 use super::Server;
 use crate::ending::Decider;
-use crate::inbox::{Driver, Interest, Offer, SubscriberId};
-use crate::policy::project_of;
-use crate::{Allowance, Answer, AnswerError, Hold, Request, RequestId, Update};
+use crate::inbox::{Driver, Interest, Submission, SubscriberId};
+use crate::policy::{Allowance, Case, LastingRule, SavedRule};
+use crate::{Answer, AnswerError, Hold, RequestId, Update};
 
 /// Sees requests arrive and leave, and offers answers. The first answer from anywhere wins.
 ///
@@ -92,7 +92,7 @@ impl Answerer {
         self.server.with_inbox(|inbox, _| inbox.set_hold(Hold::Nothing));
     }
 
-    /// See [`Offer`]. It blocks while it saves a rule.
+    /// See [`Submission`]. It blocks while it saves a rule.
     pub(crate) fn offer(
         &self,
         id: RequestId,
@@ -100,17 +100,16 @@ impl Answerer {
         always: bool,
         answerer: Option<&str>,
     ) -> Result<(), AnswerError> {
-        let request = self.server.with_inbox(|inbox, now| inbox.find(id, now))?;
+        let (request, case) = self.server.with_inbox(|inbox, now| inbox.find(id, now))?;
         let interpreted =
             if let Answer::Filled(filled) = answer { Some(request.interpret(filled)?) } else { None };
         let answer = interpreted.as_ref().unwrap_or(answer);
-        let mut saved_as = None;
-        if let Answer::Allow { rule, is_saved: true } = answer {
-            answer.reply_to(&request)?;
-            saved_as = Some(self.save(&request, rule)?);
-        }
-        let is_saved = saved_as.is_some();
-        let offer = Offer { answer, by: self.decider, answerer, always, saved_as };
+        let saved = match answer {
+            Answer::Allow(LastingRule { rule, is_saved: true }) => Some(self.save(&case, rule)?),
+            _ => None,
+        };
+        let is_saved = saved.is_some();
+        let offer = Submission { answer, by: self.decider, answerer, always, saved };
         match self.server.with_inbox(|inbox, now| inbox.answer(id, offer, now)) {
             // The new rule was read first, and has given the same answer.
             Err(AnswerError::Ended) if is_saved => Ok(()),
@@ -118,13 +117,17 @@ impl Answerer {
         }
     }
 
-    fn save(&self, request: &Request, rule: &Allowance) -> Result<String, Misfit> {
-        let store = self.server.with_inbox(|inbox, _| inbox.saved_rules());
-        let store = store.ok_or_else(|| Misfit::new("this root keeps no saved rules"))?;
-        let directory =
-            request.meta().cwd.as_deref().ok_or_else(|| Misfit::new("the request names no directory"))?;
+    fn save(&self, case: &Case, rule: &Allowance) -> Result<SavedRule, Misfit> {
+        rule.check(case)?;
+        let store = self
+            .server
+            .rule_files
+            .saved
+            .as_ref()
+            .ok_or_else(|| Misfit::new("this root keeps no saved rules"))?;
+        let project = case.project().ok_or_else(|| Misfit::new("the request's project isn't known"))?;
         store
-            .save(project_of(directory), rule.clone())
+            .save(project.into(), rule.clone())
             .map_err(|error| Misfit::new(format!("the rule can't be saved: {error}")))
     }
 

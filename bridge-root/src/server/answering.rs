@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::Server;
 use crate::ending::Decider;
 use crate::inbox::Interest;
+use crate::policy::LastingRule;
 use crate::{Answer, AnswerError, Answerer, RequestId, Takes, Update, millis};
 
 /// How long an answerer waits for the line of its answer.
@@ -89,8 +90,8 @@ fn announce(update: Update, wants: &Wants) -> Frame {
                 content_type: request.content_type().to_owned(),
                 payload: request.payload().clone(),
                 meta: request.meta().clone(),
-                view: (wants.views && request.as_dialog().is_some()).then(|| request.view()),
-                asked_by: request.asked_by().map(Into::into),
+                view: (wants.views && request.dialog().is_some()).then(|| request.view()),
+                referral: Payload::of(&request.referral),
                 waiting_ms: millis(request.waited()),
                 remaining_ms: request.time_left().map(millis),
             }),
@@ -118,7 +119,7 @@ async fn take(offer: &Payload, answerer: Answerer) -> Result<(), Failure> {
         OfferedAnswer::Reply(reply) => Ok(Answer::Reply(reply)),
         OfferedAnswer::Filled(filled) => Ok(Answer::Filled(filled)),
         OfferedAnswer::Allow { rule, save } => {
-            Ok(Answer::Allow { rule: rule.read().map_err(Failure::invalid)?, is_saved: save })
+            Ok(Answer::Allow(LastingRule { rule: rule.read().map_err(Failure::invalid)?, is_saved: save }))
         }
         OfferedAnswer::Dismiss => Ok(Answer::Dismiss),
         OfferedAnswer::Fail(reason) if answerer.fail(id, Failure::handler_failed()) => {
@@ -127,7 +128,7 @@ async fn take(offer: &Payload, answerer: Answerer) -> Result<(), Failure> {
         }
         OfferedAnswer::Fail(_) => Err(AnswerError::Ended),
     };
-    let may_save = matches!(answer, Ok(Answer::Allow { .. } | Answer::Filled(_)));
+    let may_save = matches!(answer, Ok(Answer::Allow(_) | Answer::Filled(_)));
     let offer = move || answerer.offer(id, &answer?, always, name.as_deref());
     let result = if may_save { spawn_blocking(offer).await.map_err(Failure::invalid)? } else { offer() };
     result.map_err(|error| failure(&error))

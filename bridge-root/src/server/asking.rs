@@ -18,12 +18,12 @@ use tokio::io::AsyncWriteExt;
 use tokio::task::{coop, yield_now};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Server;
 use super::outbox::Outbox;
 use super::tokens::Holder;
+use super::{Server, agent_path};
 use crate::inbox::AskerId;
 use crate::log::{BACKLOG_BYTES, Log};
-use crate::request::resolve_agent_path;
+use crate::{Request, now};
 
 /// How long a closing connection's peer gets to read what it is owed.
 pub(super) const FAREWELL_TIME: Duration = Duration::from_secs(1);
@@ -112,7 +112,7 @@ async fn read(reader: &mut FrameReader<ReadHalf>, presence: &Presence<'_>, holde
                     }
                     true
                 }
-                Ok((message, bytes)) => deliver(message, bytes, presence, holder),
+                Ok((message, bytes)) => Box::pin(deliver(message, bytes, presence, holder)).await,
                 Err(ReadError::Closed | ReadError::Io(_)) => return,
                 Err(error) => return presence.server.warn(&format!("closed a child's connection: {error}")),
             },
@@ -128,25 +128,30 @@ async fn read(reader: &mut FrameReader<ReadHalf>, presence: &Presence<'_>, holde
 }
 
 /// Hands a message to the inbox. True if it was an event for others to see.
-fn deliver(mut message: Message, frame_bytes: usize, presence: &Presence<'_>, holder: &Holder) -> bool {
+async fn deliver(mut message: Message, frame_bytes: usize, presence: &Presence<'_>, holder: &Holder) -> bool {
     let Presence { server, asker, outbox } = *presence;
     let meta = message.meta.get_or_insert_default();
-    resolve_agent_path(meta, holder.name.as_deref());
+    agent_path::resolve(meta, holder.name.as_deref());
     meta.cut_last_message();
     // The text, and the bookkeeping around the message and each of its names.
     let bytes = frame_bytes + 512 + 64 * meta.agent_path.names().len();
     match (message.kind, message.content_type.as_str()) {
-        // Revoked: a holder that never pauses must not get to ask again.
-        (Kind::Request, _) if holder.stop.is_cancelled() => {
-            server.with_inbox(|inbox, now| inbox.refuse(asker, message, now));
-        }
         // It can't be recorded either, so it never reaches the inbox.
         (Kind::Request, _) if server.log.as_ref().is_some_and(Log::is_full) => {
             let reason = format!("the log has stalled, with {} MiB unwritten", BACKLOG_BYTES >> 20);
             let failure = Failure::new(ErrorCode::Overloaded, reason);
             outbox.push(Message::response(message.id, message.content_type, Err(failure)));
         }
-        (Kind::Request, _) => server.with_inbox(|inbox, now| inbox.arrive(asker, message, bytes, now)),
+        (Kind::Request, _) => {
+            let request = Request::new(message, now());
+            let case = server.prepare(&request).await;
+            // Revoked: a holder that never pauses must not get to ask again.
+            if holder.stop.is_cancelled() {
+                server.with_inbox(|inbox, _| inbox.refuse(asker, request));
+            } else {
+                server.with_inbox(|inbox, _| inbox.arrive(asker, request, case, bytes));
+            }
+        }
         (Kind::Event, CANCEL) => {
             if let Ok(Cancel { cancelled_id }) = message.payload.read() {
                 server.with_inbox(|inbox, _| inbox.cancel(asker, &cancelled_id));
@@ -160,7 +165,7 @@ fn deliver(mut message: Message, frame_bytes: usize, presence: &Presence<'_>, ho
         // A second `auth` holds a token, so it goes nowhere.
         (Kind::Event, AUTH) | (Kind::Response | Kind::Unknown, _) => {}
         (Kind::Event, _) => {
-            server.with_inbox(|inbox, now| inbox.event(message, bytes, now));
+            server.with_inbox(|inbox, now| inbox.event(&Request::new(message, now), bytes));
             return true;
         }
     }

@@ -1,8 +1,10 @@
 //! Joins the inbox to the world: one lock around it, and its effects carried out.
 
+mod agent_path;
 mod answerer;
 mod answering;
 mod asking;
+mod judging;
 pub(crate) mod listener;
 mod outbox;
 pub(crate) mod relay;
@@ -20,6 +22,7 @@ use pi_bridge_protocol::{Features, Payload};
 use tokio::sync::Notify;
 
 pub use self::answerer::Answerer;
+pub(crate) use self::judging::RuleFiles;
 use self::outbox::{Outbox, Promise};
 use self::tokens::Holder;
 use crate::inbox::{AskerId, Effect, Inbox, Interest, SubscriberId};
@@ -34,6 +37,7 @@ pub(crate) struct Server {
     earlier_deadline: Notify,
     is_closed: AtomicBool,
     pub(crate) log: Option<Log>,
+    rule_files: RuleFiles,
     warn: Warn,
 }
 
@@ -46,7 +50,7 @@ struct State {
 }
 
 impl Server {
-    pub(crate) fn new(inbox: Inbox, log: Option<Log>, warn: Warn) -> Arc<Self> {
+    pub(crate) fn new(inbox: Inbox, rule_files: RuleFiles, log: Option<Log>, warn: Warn) -> Arc<Self> {
         let state =
             State { inbox, askers: HashMap::new(), last_asker: 0, subscribers: HashMap::new(), timer: None };
         Arc::new(Self {
@@ -54,6 +58,7 @@ impl Server {
             earlier_deadline: Notify::new(),
             is_closed: false.into(),
             log,
+            rule_files,
             warn,
         })
     }
@@ -82,7 +87,7 @@ impl Server {
 
     /// What to announce to a new connection.
     pub(crate) fn features(&self, is_counted: bool) -> Features {
-        lock(&self.state).inbox.features(is_counted || self.log.is_some())
+        lock(&self.state).inbox.features(is_counted || self.log.is_some() || self.rule_files.has_file)
     }
 
     /// Waits for the log to have all that has ended, unless it has stalled.
@@ -96,8 +101,13 @@ impl Server {
         (self.warn)(warning);
     }
 
+    /// Does what is due when no message comes.
+    pub(crate) async fn tend(self: Arc<Self>) {
+        tokio::join!(self.keep_time(), self.follow_rules());
+    }
+
     /// Times requests out. It sleeps for as long as none has a deadline.
-    pub(crate) async fn keep_time(self: Arc<Self>) {
+    async fn keep_time(&self) {
         loop {
             let timer = lock(&self.state).timer;
             let Some(timer) = timer else {

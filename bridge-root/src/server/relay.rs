@@ -14,7 +14,7 @@ use pi_bridge_protocol::{ErrorCode, Failure, Payload};
 
 use super::workers::Dispatch;
 use crate::handler::Fault;
-use crate::live::Live;
+use crate::request::Changes;
 use crate::{Answerer, Request, lock};
 
 /// Dropping the work cancels the request above, and an error from above ends it here.
@@ -25,7 +25,7 @@ pub(crate) fn dispatch(parent: Bridge, viewer: Answerer) -> Dispatch {
     Arc::new(move |request: Request| {
         let mut meta = request.meta().clone();
         meta.set_agent_path(own_path.names().iter().chain(request.agent_path().names()).collect());
-        meta.caution = request.caution();
+        meta.caution = meta.caution.max(request.referral.as_ref().and_then(|referral| referral.caution));
         let new = if request.is_event() { Message::event } else { Message::request };
         let mut message = new(request.content_type(), request.payload().clone());
         message.meta = Some(meta.into());
@@ -51,15 +51,15 @@ async fn relay_live(
 ) -> Result<Payload, Error> {
     let Connection { mut reader, mut writer, features } =
         handshake::connect(parent.endpoint(), parent.token()).await?;
-    if !request.needs().all(|feature| features.has(feature)) {
+    if !request.can_go_to(features) {
         return Err(Failure::no_handler(request.content_type()).into());
     }
     message.timeout = request.time_left().map_or(Timeout::Infinite, Timeout::After);
     let sending = async {
         Frame::checked(&message).map_err(Error::TooLarge)?.write_to(&mut writer).await.map_err(lost)?;
-        let mut changes = request.live().subscribe();
+        let mut changes = request.changes().subscribe();
         loop {
-            let (Live { drawing, settled }, request_id) =
+            let (Changes { drawing, settled }, request_id) =
                 (changes.borrow_and_update().clone(), message.id.clone());
             let event = match (settled, drawing) {
                 (Some(reply), _) => Some((SETTLED, Payload::of(&Settled { request_id, reply }))),

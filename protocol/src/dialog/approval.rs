@@ -66,6 +66,12 @@ impl Approval {
         self
     }
 
+    /// Names several more.
+    #[must_use]
+    pub fn with_paths(self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        paths.into_iter().fold(self, Self::path)
+    }
+
     /// Shows the change.
     #[must_use]
     pub fn diff(self, diff: impl Into<String>) -> Self {

@@ -75,9 +75,9 @@ pub struct Arrived {
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(!skip_deserializing))]
     pub view: Option<View>,
-    /// The name of the rule that wants a person to answer it.
-    #[serde(default, deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
-    pub asked_by: Option<String>,
+    /// Why the rules left it to a person, and the rules that its view offers.
+    #[serde(default, skip_serializing_if = "Payload::is_null")]
+    pub referral: Payload,
     /// How long it has waited.
     pub waiting_ms: u64,
     /// How long it may still wait. Absent: for ever.

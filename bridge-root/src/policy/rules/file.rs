@@ -1,8 +1,29 @@
-use std::fs;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use super::Rules;
+use pi_bridge_core::files;
+
+use super::{Rules, RulesError};
 use crate::policy::stamp::{Change, Stamp};
+
+/// Why a rules file can't be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// It can't be read. The error names it.
+    #[error(transparent)]
+    Unreadable(#[from] io::Error),
+    /// The file with this name has a mistake.
+    #[error("{0}: {1}")]
+    Invalid(String, RulesError),
+}
+
+impl Rules {
+    /// Reads a file, or standard input for `-`.
+    pub fn read(path: &Path) -> Result<Self, LoadError> {
+        files::read_text(path)?.parse().map_err(|error| LoadError::Invalid(files::name(path), error))
+    }
+}
 
 /// A rules file that is read again when it changes.
 #[derive(Debug)]
@@ -11,21 +32,31 @@ pub(in crate::policy) struct Followed {
     stamp: Stamp,
     /// What it last held, or why it couldn't be read.
     seen: Option<Result<String, String>>,
-    pub(in crate::policy) is_broken: bool,
+    is_broken: bool,
 }
 
 impl Followed {
-    pub(in crate::policy) fn new(path: PathBuf) -> Self {
-        Self { path, stamp: Stamp::default(), seen: None, is_broken: false }
+    /// `None` for a pipe, which can be read only once.
+    pub(in crate::policy) fn new(path: &Path) -> Option<Self> {
+        (path.is_file() && !files::is_stdin(path)).then(|| Self {
+            path: path.into(),
+            stamp: Stamp::default(),
+            seen: None,
+            is_broken: false,
+        })
     }
 
-    /// True if `rules` were replaced. A broken file leaves the old ones, which may then only refuse.
-    pub(in crate::policy) fn refresh(&mut self, rules: &mut Rules, warn: &mut dyn FnMut(String)) -> bool {
+    /// What has taken the place of `rules`, if anything has. An error means that the file is broken.
+    pub(in crate::policy) fn reread(
+        &mut self,
+        rules: &Rules,
+        warn: &mut dyn FnMut(String),
+    ) -> Option<Result<Rules, String>> {
         let change = self.stamp.change(&self.path);
         if change == Change::None {
-            return false;
+            return None;
         }
-        let text = fs::read_to_string(&self.path).map_err(|error| error.to_string());
+        let text = std::fs::read_to_string(&self.path).map_err(|error| error.to_string());
         if text.is_err() {
             self.stamp.unsettle();
         }
@@ -34,7 +65,7 @@ impl Followed {
             .as_ref()
             .is_some_and(|seen| *seen == text || (text.is_err() && change == Change::Possible))
         {
-            return false;
+            return None;
         }
         let parsed = match self.seen.insert(text) {
             // Saving empties a file for a moment, and its denies must not lapse meanwhile.
@@ -44,15 +75,13 @@ impl Followed {
             Ok(text) => text.parse::<Rules>().map_err(|error| error.to_string()),
             Err(error) => Err(error.clone()),
         };
-        let (path, was_broken) =
-            (self.path.display(), std::mem::replace(&mut self.is_broken, parsed.is_err()));
-        match parsed {
-            Ok(new) => *rules = new,
+        let path = self.path.display();
+        match &parsed {
+            Ok(_) if self.is_broken => warn(format!("{path} is mended")),
+            Ok(_) => {}
             Err(cause) => warn(format!("{path}: {cause}. No rule allows anything until it is mended")),
         }
-        if was_broken && !self.is_broken {
-            warn(format!("{path} is mended"));
-        }
-        !self.is_broken
+        self.is_broken = parsed.is_err();
+        Some(parsed)
     }
 }

@@ -15,12 +15,12 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub(super) use self::file::Followed;
+pub use self::file::LoadError;
 use self::ordered::{Finding, Rule, RuleEntry};
-use self::tables::{Allow, Table, TableEntry, Watch};
+use self::tables::{Allow, Restriction, Table, TableEntry};
+use super::case::Part;
 use super::shell::Likeness;
-use super::subject::{Part, Subject};
-use crate::Request;
-use crate::ending::{Decider, Ending};
+use super::{Case, Settlement};
 
 /// A rules file, parsed from TOML: a policy for approvals, and answers to other dialogs.
 ///
@@ -40,8 +40,8 @@ use crate::ending::{Decider, Ending};
 pub struct Rules {
     ordered: Arc<[Rule]>,
     allow: Arc<[Allow]>,
-    deny: Arc<[Watch]>,
-    ask: Arc<[Watch]>,
+    deny: Arc<[Restriction]>,
+    ask: Arc<[Restriction]>,
 }
 
 /// What is wrong with a rules file.
@@ -118,7 +118,7 @@ impl FromStr for Rules {
 
 /// What the rules say of a request, before any allow is looked for.
 pub(super) enum Judgement {
-    End(Ending),
+    Settled(Settlement),
     /// The rule with this name wants it asked. With `is_for_person`, no rule above may allow it either.
     Ask {
         name: String,
@@ -162,28 +162,24 @@ impl Rules {
 
     pub(super) fn judge(
         &self,
-        request: &Request,
-        subject: Option<&Subject<'_>>,
+        case: &Case,
         may_only_refuse: bool,
         warn: &mut dyn FnMut(String),
     ) -> Judgement {
-        let (agent, texts) = (request.agent_path().to_string(), LazyCell::new(|| request.all_texts()));
-        let closest = |tables| closest(tables, |table: &Watch| table.likeness(&agent, subject, || &texts));
-        let (denying, asking) = (closest(&self.deny), closest(&self.ask));
-        if let Some((Likeness::Certain, table)) = denying {
-            let (name, title) =
-                (&table.name, request.title().unwrap_or_else(|| request.content_type().to_owned()));
-            warn(format!("the rule \"{name}\" denied {}: {title}", request.asker()));
-            let reply = match subject {
-                Some(_) => Approval::deny(
-                    table.reason.as_ref().unwrap_or(&format!("The rule \"{name}\" denies this.")),
-                ),
-                None => dismissal(request.content_type()),
+        let inquiry = &case.inquiry;
+        let texts = LazyCell::new(|| case.all_texts());
+        let denying = closest(&self.deny, |table| table.likeness(case, || &texts));
+        let asking = closest(&self.ask, |table| table.likeness(case, || &texts));
+        if let Some((Likeness::Certain, Table { name, number, reason, .. })) = denying {
+            let title = inquiry.title().unwrap_or_else(|| inquiry.content_type().to_owned());
+            warn(format!("the rule \"{name}\" denied {}: {title}", inquiry.asker()));
+            let reply = match (inquiry.approval(), reason) {
+                (Some(_), Some(reason)) => Approval::deny(reason),
+                (Some(_), None) => Approval::deny(&format!("The rule \"{name}\" denies this.")),
+                (None, _) => dismissal(inquiry.content_type()),
             };
-            return Judgement::End(Ending {
-                is_denied: true,
-                ..Ending::replied(reply, Decider::Rule(table.number)).named(name)
-            });
+            let settlement = Settlement::new(reply, Some(*number), Some(name.clone()));
+            return Judgement::Settled(Settlement { is_denied: true, ..settlement });
         }
         let may_only_refuse = may_only_refuse || denying.is_some() || asking.is_some();
         let ask = |number, is_for_person| Judgement::Ask {
@@ -192,10 +188,10 @@ impl Rules {
             is_for_person,
         };
         // They were written for subagents, and not for the Pi that a person sits in.
-        let ordered = if request.is_mirrored() { &[] } else { &*self.ordered };
-        match (ordered::consult(ordered, request, may_only_refuse, warn), asking) {
+        let ordered = if inquiry.is_mirrored() { &[] } else { &*self.ordered };
+        match (ordered::consult(ordered, case, may_only_refuse, warn), asking) {
             (Finding::Reply(number, reply), _) => {
-                Judgement::End(Ending::replied(reply, Decider::Rule(number)))
+                Judgement::Settled(Settlement::new(reply, Some(number), None))
             }
             (_, Some((Likeness::Certain, Table { name, reason, .. }))) => {
                 Judgement::Ask { name: name.clone(), reason: reason.clone(), is_for_person: true }
@@ -209,16 +205,8 @@ impl Rules {
     }
 
     /// The number and name of the table that allows `part`.
-    pub(super) fn allowing(
-        &self,
-        agent: &str,
-        subject: &Subject<'_>,
-        part: Part<'_>,
-    ) -> Option<(usize, &str)> {
-        self.allow
-            .iter()
-            .find(|table| table.covers(agent, subject, part))
-            .map(|table| (table.number, &*table.name))
+    pub(super) fn allowing(&self, case: &Case, part: Part<'_>) -> Option<(usize, &str)> {
+        self.allow.iter().find(|table| table.covers(case, part)).map(|table| (table.number, &*table.name))
     }
 
     /// The JSON Schema of a rules file.
@@ -229,7 +217,10 @@ impl Rules {
 }
 
 /// The first of the tables that a request is most like.
-fn closest(tables: &[Watch], likeness: impl Fn(&Watch) -> Likeness) -> Option<(Likeness, &Watch)> {
+fn closest(
+    tables: &[Restriction],
+    likeness: impl Fn(&Restriction) -> Likeness,
+) -> Option<(Likeness, &Restriction)> {
     let alike = tables
         .iter()
         .map(|table| (likeness(table), table))

@@ -3,15 +3,14 @@
 use std::sync::OnceLock;
 
 use globset::GlobMatcher;
-use pi_bridge_protocol::Payload;
-use pi_bridge_protocol::dialog::{Approval, Confirm, Dialog, Prompt, is_dismissal};
+use pi_bridge_protocol::dialog::{Approval, Confirm, Dialog, Misfit, Prompt, dismissal, is_dismissal};
+use pi_bridge_protocol::{Inquiry, Payload};
 use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Flaw, agent_glob, at};
-use crate::ending::{Stance, stance_of};
-use crate::{Answer, Request};
+use crate::policy::{Case, Stance};
 
 #[derive(Clone, Debug)]
 pub(super) struct Rule {
@@ -25,7 +24,9 @@ pub(super) struct Rule {
 
 #[derive(Clone, Debug)]
 enum Effect {
-    Answer(Answer),
+    Text(String),
+    Reply(Payload),
+    Dismiss,
     /// Kept apart from text, so that `true` never fills in an input.
     Confirm(bool),
     Ask,
@@ -73,16 +74,17 @@ pub(super) enum Finding {
 /// With `may_only_refuse`, a rule that would give any other answer is passed over.
 pub(super) fn consult(
     rules: &[Rule],
-    request: &Request,
+    case: &Case,
     may_only_refuse: bool,
     warn: &mut dyn FnMut(String),
 ) -> Finding {
     if rules.is_empty() {
         return Finding::Nothing;
     }
-    let (text, agent) = (std::cell::LazyCell::new(|| request.text()), request.agent_path().to_string());
+    let Case { inquiry: request, agent, .. } = case;
+    let text = std::cell::LazyCell::new(|| request.text());
     let content_type = request.content_type();
-    // The rules that missed only by a flaw, each with the cause and the cure.
+    // The rules that missed only by a flaw, each with its cause and the cure.
     let mut flawed: Vec<(usize, &Rule, String)> = Vec::new();
     let (mut found, mut is_held_back) = (None, false);
     for (number, rule) in (1..).zip(rules) {
@@ -90,14 +92,12 @@ pub(super) fn consult(
             break;
         }
         if rule.content_type.as_deref().is_some_and(|wanted| wanted != content_type)
-            || rule.agent.as_ref().is_some_and(|glob| !glob.is_match(&agent))
+            || rule.agent.as_ref().is_some_and(|glob| !glob.is_match(agent))
         {
             continue;
         }
         if rule.text.as_ref().is_some_and(|regex| !text.as_deref().is_some_and(|text| regex.is_match(text))) {
-            flawed.extend(
-                rule.near_miss(request, text.as_deref()).map(|cause| (number, rule, cause.to_owned())),
-            );
+            flawed.extend(rule.near_miss(case, text.as_deref()).map(|flaw| (number, rule, flaw.to_owned())));
             continue;
         }
         match rule.reply_to(request) {
@@ -113,23 +113,23 @@ pub(super) fn consult(
             }
             Some(Ok(_)) => is_held_back = true,
             Some(Err(_)) if content_type == Approval::CONTENT_TYPE && rule.is_for_other_dialogs() => {}
-            Some(Err(cause)) if rule.stance() == Stance::Yes => {
+            Some(Err(flaw)) if rule.stance() == Stance::Yes => {
                 warn(format!(
-                    "rule {number} is skipped, as its answer doesn't fit {agent}'s {content_type}: {cause}"
+                    "rule {number} is skipped, as its answer doesn't fit {agent}'s {content_type}: {flaw}"
                 ));
             }
-            Some(Err(cause)) => {
+            Some(Err(flaw)) => {
                 let cure = "Give it an answer that fits, or `action = \"dismiss\"`";
-                flawed.push((number, rule, format!("its answer doesn't fit: {cause}. {cure}")));
+                flawed.push((number, rule, format!("its answer doesn't fit: {flaw}. {cure}")));
             }
         }
     }
     // A rule that has a twin for this kind of dialog needs no cure.
-    for (number, _, cause) in
+    for (number, _, flaw) in
         flawed.iter().filter(|(_, rule, _)| found.is_none() || rule.stance() != Stance::No)
     {
         let effect = if is_held_back { ", and no broader rule may answer in its place" } else { "" };
-        warn(format!("rule {number} is skipped for {agent}'s {content_type}{effect}: {cause}"));
+        warn(format!("rule {number} is skipped for {agent}'s {content_type}{effect}: {flaw}"));
     }
     // A default for some other kind of dialog says nothing against this one.
     let meant =
@@ -139,29 +139,30 @@ pub(super) fn consult(
 
 impl Rule {
     /// `None` if its action is to ask.
-    fn reply_to(&self, request: &Request) -> Option<Result<Payload, String>> {
+    fn reply_to(&self, request: &Inquiry) -> Option<Result<Payload, Misfit>> {
         Some(match (&self.effect, request.content_type()) {
             (Effect::Ask, _) => return None,
-            (Effect::Answer(answer), _) => answer.reply_to(request).map_err(|error| error.to_string()),
+            (Effect::Dismiss, content_type) => Ok(dismissal(content_type)),
+            (Effect::Text(text), _) => request.reply_from_text(text),
+            (Effect::Reply(reply), _) => request.check_reply(reply).map(|()| reply.clone()),
             (&Effect::Confirm(yes), Confirm::CONTENT_TYPE) => Ok(Confirm::reply(yes)),
             (&Effect::Confirm(yes), Approval::CONTENT_TYPE) => {
                 Ok(if yes { Approval::allow() } else { Approval::deny("") })
             }
-            (Effect::Confirm(_), _) => Err("true and false answer only a confirm".to_owned()),
+            (Effect::Confirm(_), _) => Err(Misfit::new("true and false answer only a confirm")),
         })
     }
 
     fn stance(&self) -> Stance {
         match &self.effect {
             Effect::Confirm(true) => Stance::Yes,
-            Effect::Confirm(false) | Effect::Ask | Effect::Answer(Answer::Dismiss) => Stance::No,
-            Effect::Answer(Answer::Text(text)) => Stance::of_words(text),
-            Effect::Answer(Answer::Reply(reply)) => stance_of(reply),
-            Effect::Answer(_) => Stance::Neither,
+            Effect::Confirm(false) | Effect::Ask | Effect::Dismiss => Stance::No,
+            Effect::Text(text) => Stance::of_words(text),
+            Effect::Reply(reply) => Stance::of_reply(reply),
         }
     }
 
-    fn refuses(&self, request: &Request, reply: &Payload) -> bool {
+    fn refuses(&self, request: &Inquiry, reply: &Payload) -> bool {
         self.stance() == Stance::No || is_dismissal(request.content_type(), reply)
     }
 
@@ -170,12 +171,12 @@ impl Rule {
     }
 
     /// Why a rule that doesn't say yes missed a text that its author would have expected it to match.
-    fn near_miss(&self, request: &Request, text: Option<&str>) -> Option<&'static str> {
+    fn near_miss(&self, case: &Case, text: Option<&str>) -> Option<&'static str> {
         let regex = self.text.as_ref().filter(|_| self.stance() != Stance::Yes)?;
         let Some(text) = text else {
-            let cause =
+            let flaw =
                 "its `match` can't read a title or message that isn't a string. Match on `type` or `agent`";
-            return request.has_unreadable_text().then_some(cause);
+            return case.has_unreadable_text().then_some(flaw);
         };
         let across_lines =
             || self.across_lines.get_or_init(|| Regex::new(&format!("(?s){regex}")).ok()).as_ref();
@@ -206,7 +207,7 @@ impl Rule {
         let RuleEntry { content_type, agent, text, answer, action } = entry.into_inner();
         let effect = match (answer, action) {
             (Some(answer), None) => at(&answer, effect_of)?,
-            (None, Some(Action::Dismiss)) => Effect::Answer(Answer::Dismiss),
+            (None, Some(Action::Dismiss)) => Effect::Dismiss,
             (None, Some(Action::Ask)) => Effect::Ask,
             _ => return Err((start, "a rule needs exactly one of `answer` and `action`".into())),
         };
@@ -238,9 +239,9 @@ fn built_in_type_like(typed: &str) -> Option<&'static str> {
 
 fn effect_of(answer: &toml::Value) -> Result<Effect, String> {
     match answer {
-        toml::Value::String(text) => Ok(Effect::Answer(Answer::Text(text.replace("\r\n", "\n")))),
+        toml::Value::String(text) => Ok(Effect::Text(text.replace("\r\n", "\n"))),
         toml::Value::Boolean(yes) => Ok(Effect::Confirm(*yes)),
-        toml::Value::Table(table) => Ok(Effect::Answer(Answer::Reply(Payload::of(table)))),
+        toml::Value::Table(table) => Ok(Effect::Reply(Payload::of(table))),
         other => {
             Err(format!("`answer` takes a string, true, false or a table, not this {}", other.type_str()))
         }

@@ -5,9 +5,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Flaw, agent_glob, at, lookalike};
+use crate::policy::case::{Case, Part};
 use crate::policy::paths::PathPatterns;
 use crate::policy::shell::{AllowPattern, Likeness, WatchPattern};
-use crate::policy::subject::{Part, Subject};
 
 /// One value, or a list of which any may match.
 #[derive(Deserialize)]
@@ -69,7 +69,7 @@ pub(super) struct Table<C> {
 }
 
 pub(super) type Allow = Table<AllowPattern>;
-pub(super) type Watch = Table<WatchPattern>;
+pub(super) type Restriction = Table<WatchPattern>;
 
 fn each<T>(
     values: Option<&Spanned<Values>>,
@@ -136,43 +136,38 @@ impl<C: std::str::FromStr<Err = String>> Table<C> {
         })
     }
 
-    fn holds_for(&self, agent: &str, tool: &str) -> bool {
+    fn holds_for(&self, case: &Case) -> bool {
         let matches = |globs: &Option<Vec<GlobMatcher>>, text| {
             globs.as_ref().is_none_or(|globs| globs.iter().any(|it| it.is_match(text)))
         };
-        matches(&self.tools, tool) && matches(&self.agents, agent)
+        matches(&self.tools, case.tool()) && matches(&self.agents, &case.agent)
     }
 }
 
 impl Allow {
-    pub(super) fn covers(&self, agent: &str, subject: &Subject<'_>, part: Part<'_>) -> bool {
+    pub(super) fn covers(&self, case: &Case, part: Part<'_>) -> bool {
         let is_covered = match (&self.commands, &self.paths, part) {
             (Some(patterns), _, Part::Command(words)) => patterns.iter().any(|pattern| pattern.covers(words)),
             (_, Some(patterns), Part::File(target)) => patterns.covers(target),
             (commands, paths, _) => commands.is_none() && paths.is_none(),
         };
-        is_covered && self.holds_for(agent, &subject.approval.tool)
+        is_covered && self.holds_for(case)
     }
 }
 
-impl Watch {
-    /// `texts` is all that the request says. With no `subject`, it is a plain dialog.
-    pub(super) fn likeness<'t>(
-        &self,
-        agent: &str,
-        subject: Option<&Subject<'_>>,
-        texts: impl FnOnce() -> &'t [String],
-    ) -> Likeness {
+impl Restriction {
+    /// `texts` is all that the request says.
+    pub(super) fn likeness<'t>(&self, case: &Case, texts: impl FnOnce() -> &'t [String]) -> Likeness {
         let is_for_approvals = self.tools.is_some() || (self.contains.is_none() && self.agents.is_none());
-        let likeness = match (&self.commands, &self.paths, subject) {
+        let likeness = match (&self.commands, &self.paths, case.inquiry.approval().and(Some(case))) {
             (None, None, None) if !is_for_approvals => Likeness::Certain,
             (_, _, None) => Likeness::None,
-            (Some(patterns), _, Some(Subject { script, .. })) => script
+            (Some(patterns), _, Some(Case { script, .. })) => script
                 .iter()
                 .flat_map(|script| patterns.iter().map(|it| it.likeness(script)))
                 .max()
                 .unwrap_or(Likeness::None),
-            (_, Some(patterns), Some(Subject { targets, .. })) => match targets {
+            (_, Some(patterns), Some(Case { targets, .. })) => match targets {
                 _ if targets.iter().any(|target| patterns.touches(target)) => Likeness::Certain,
                 _ if targets.iter().any(|target| !target.is_certain) => Likeness::Possible,
                 _ => Likeness::None,
@@ -180,7 +175,7 @@ impl Watch {
             (None, None, Some(_)) => Likeness::Certain,
         };
         let holds = likeness > Likeness::None
-            && self.holds_for(agent, subject.map_or("", |subject| &subject.approval.tool))
+            && self.holds_for(case)
             && self
                 .contains
                 .as_ref()

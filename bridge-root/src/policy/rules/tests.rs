@@ -1,23 +1,21 @@
-use pi_bridge_protocol::Meta;
-use pi_bridge_protocol::wire::Message;
+use pi_bridge_protocol::{Inquiry, Meta};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::RequestId;
-use crate::policy::Policy;
+use crate::policy::{Decision, Disk, Policy};
 
 /// The deciding rule with its reply, and the warnings.
 fn decide(rules: &str, agent: &str, content_type: &str, payload: Value) -> (Option<String>, Vec<String>) {
     let mut meta = Meta::default();
     meta.set_agent_path(agent.split('/').collect());
     meta.last_message = Some("Run it?".into());
-    let mut message = Message::request(content_type, payload.into());
-    message.meta = Some(meta.into());
-    let (request, mut warnings) = (Request::new(RequestId(1), message, crate::now()), Vec::new());
-    let policy = Policy { rules: rules.parse().unwrap(), ..Policy::default() };
-    let ending = policy.answer_unasked(&request, &mut |warning| warnings.push(warning)).ok();
-    let number = |ending: &Ending| ending.by.unwrap().to_string().replace("rule ", "");
-    (ending.map(|ending| format!("{}: {}", number(&ending), ending.result.clone().unwrap())), warnings)
+    let case = Case::new(Inquiry::new(content_type, payload.into(), meta).into(), Disk::Read);
+    let policy = Policy::from(rules.parse::<Rules>().unwrap());
+    let mut warnings = Vec::new();
+    match policy.decide(&case, &mut |warning| warnings.push(warning)) {
+        Decision::Settled(it) => (Some(format!("{}: {}", it.number.unwrap(), it.reply)), warnings),
+        Decision::Referred(_) => (None, warnings),
+    }
 }
 
 fn confirm(rules: &str, agent: &str, payload: Value) -> Option<String> {

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use pi_bridge_protocol::dialog::Approval;
 
-use crate::{Allowance, Rules};
+use crate::policy::{Allowance, Case, Policy, Rules};
 
 const RULES: &str = r#"
     [[allow]]
@@ -16,8 +16,11 @@ const RULES: &str = r#"
 "#;
 
 fn check(rules: &str, tool: &str, command: &str) -> Option<bool> {
-    let approval = Approval::new(tool).command(command);
-    rules.parse::<Rules>().unwrap().check(&approval, ["a"].into_iter().collect(), Path::new("/")).is_allowed
+    Policy::from(rules.parse::<Rules>().unwrap()).decide(&case(tool, command), &mut drop).is_allowed()
+}
+
+fn case(tool: &str, command: &str) -> Case {
+    Case::of_approval(&Approval::new(tool).command(command), ["a"].into_iter().collect(), Path::new("/"))
 }
 
 fn assert_all(expected: Option<bool>, commands: &[&str]) {
@@ -112,7 +115,7 @@ fn only_bash_and_sh_are_understood() {
 #[test]
 fn a_prefix_is_suggested_only_where_it_says_what_will_run() {
     let prefix = |command| {
-        let rules = Allowance::suggested(&Approval::new("bash").command(command), None);
+        let rules = Allowance::suggested(&case("bash", command));
         rules.get(1).map(ToString::to_string)
     };
     for (command, expected) in
@@ -153,17 +156,15 @@ fn whatever_is_allowed_runs_only_allowed_programs_and_writes_no_file() {
         fs::set_permissions(bin.join(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
-    let rules: Rules = "allow = [{ command = ['ok *', 'only sub *'] }]".parse().unwrap();
+    let policy = Policy::from("allow = [{ command = ['ok *', 'only sub *'] }]".parse::<Rules>().unwrap());
     let mut random = StdRng::seed_from_u64(1);
     let commands = std::iter::repeat_with(|| {
         let pieces = (0..random.random_range(1..9))
             .map(|_| *PIECES.choose(&mut random).unwrap().choose(&mut random).unwrap());
         ["ok "].into_iter().chain(pieces).collect::<String>()
     });
-    let is_allowed = |command: &String| {
-        rules.check(&Approval::new("bash").command(command), ["a"].into_iter().collect(), &work).is_allowed
-            == Some(true)
-    };
+    let is_allowed =
+        |command: &String| policy.decide(&case("bash", command), &mut drop).is_allowed() == Some(true);
     let is_tricky = |command: &String| {
         command.contains(['\'', '"', '\\']) && command.contains(['$', '`', '>', ';', '&', '|', '\n'])
     };

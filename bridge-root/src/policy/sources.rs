@@ -1,0 +1,55 @@
+//! Reads the rules from disk, and again when they change.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::allowance::Compiled;
+use super::rules::Followed;
+use super::saved::Loaded;
+use super::{LoadError, Rules, SavedRules};
+
+/// The rules that were on disk at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Rulebook {
+    pub(super) rules: Rules,
+    /// If so, these are the file's last good rules, and nothing is allowed unasked.
+    pub(super) is_broken: bool,
+    /// By name, each with its project.
+    pub(super) saved: BTreeMap<String, (PathBuf, Compiled)>,
+}
+
+/// Where rules are kept. Its methods block on the disk.
+#[derive(Debug)]
+pub struct Sources {
+    file: Option<Followed>,
+    saved: Option<Loaded>,
+    book: Arc<Rulebook>,
+}
+
+impl Sources {
+    /// Reads the rules file. One that is a pipe is read only this once.
+    pub fn open(file: Option<&Path>, saved: Option<SavedRules>) -> Result<Self, LoadError> {
+        let rules = file.map(Rules::read).transpose()?.unwrap_or_default();
+        Ok(Self {
+            file: file.and_then(Followed::new),
+            saved: saved.map(Loaded::new),
+            book: Rulebook { rules, ..Rulebook::default() }.into(),
+        })
+    }
+
+    /// The rules as they are now. While nothing changes it is the same `Arc`, for the price of a `stat` each.
+    pub fn load(&mut self, warn: &mut dyn FnMut(String)) -> Arc<Rulebook> {
+        if let Some(edited) = self.file.as_mut().and_then(|file| file.reread(&self.book.rules, warn)) {
+            let book = Arc::make_mut(&mut self.book);
+            book.is_broken = edited.is_err();
+            if let Ok(rules) = edited {
+                book.rules = rules;
+            }
+        }
+        if let Some(saved) = self.saved.as_mut().and_then(|saved| saved.reread(warn)) {
+            Arc::make_mut(&mut self.book).saved = saved;
+        }
+        Arc::clone(&self.book)
+    }
+}

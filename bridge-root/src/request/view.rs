@@ -1,0 +1,46 @@
+//! A request as a person sees it, and the answer that they give through that.
+
+use pi_bridge_protocol::dialog::{Block, Filled, Misfit, View, ViewChoice};
+use pi_bridge_protocol::text::visible;
+
+use crate::policy::LastingRule;
+use crate::{Answer, Request};
+
+impl Request {
+    /// What a front end draws. A type that is no built-in dialog is shown as its JSON.
+    pub fn view(&self) -> View {
+        if let Some(drawing) = self.drawing() {
+            return View::of_screen(&drawing);
+        }
+        let mut view = match self.dialog() {
+            Some(dialog) => dialog.view(),
+            None => View::of_json(self.content_type(), self.payload()),
+        };
+        let first = &mut view.parts[0];
+        if let Some(rule) = self.referral.as_ref().and_then(|referral| referral.asked_by.as_ref()) {
+            first.blocks.push(Block::Text(visible(&format!("Asked by the rule \"{rule}\""))));
+        }
+        first.choices.extend(self.offers().iter().map(|offer| ViewChoice::lasting(&offer.to_string())));
+        view
+    }
+
+    /// The rules that its view offers after its own choices, the narrowest first.
+    pub fn offers(&self) -> &[LastingRule] {
+        self.referral.as_ref().map_or(&[], |referral| &referral.offers)
+    }
+
+    /// The answer that a person gave by doing this with the [view](Self::view).
+    pub fn interpret(&self, filled: &[Filled]) -> Result<Answer, Misfit> {
+        let view = self.view();
+        view.check(filled)?;
+        let own_choices = view.parts[0].choices.len() - self.offers().len();
+        if let Some(at) = filled[0].choices.first().and_then(|at| at.checked_sub(own_choices)) {
+            return Ok(Answer::Allow(self.offers()[at].clone()));
+        }
+        let reply = match self.dialog() {
+            Some(dialog) => dialog.reply_from_view(filled)?,
+            None => filled[0].text().parse().map_err(|error| Misfit::new(format!("Not JSON: {error}")))?,
+        };
+        Ok(Answer::Reply(reply))
+    }
+}

@@ -1,0 +1,93 @@
+//! Does all the reading of the disk that a decision needs, before the inbox's lock is taken.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pi_bridge_protocol::dialog::{Approval, Prompt};
+use tokio::sync::{Mutex, Notify, Semaphore};
+use tokio::task::spawn_blocking;
+use tokio::time::{sleep, timeout};
+
+use super::Server;
+use crate::Request;
+use crate::policy::{Case, Disk, SavedRules, Sources};
+
+/// How long the disk may take. After that the request is judged without it, which can only allow less.
+const DISK_TIME: Duration = Duration::from_secs(2);
+
+/// How many threads a stalled mount can strand.
+const LOOKUPS_AT_ONCE: usize = 64;
+
+/// How soon a rule that was saved or written elsewhere reaches the approvals that wait here.
+const REFRESH_TIME: Duration = Duration::from_millis(500);
+
+pub(crate) struct RuleFiles {
+    sources: Arc<Mutex<Sources>>,
+    pub(super) saved: Option<SavedRules>,
+    pub(super) has_file: bool,
+    lookups: Arc<Semaphore>,
+    approval_came: Notify,
+}
+
+impl RuleFiles {
+    pub(crate) fn new(sources: Sources, has_file: bool, saved: Option<SavedRules>) -> Self {
+        Self {
+            sources: Arc::new(Mutex::new(sources)),
+            saved,
+            has_file,
+            lookups: Arc::new(Semaphore::new(LOOKUPS_AT_ONCE)),
+            approval_came: Notify::new(),
+        }
+    }
+}
+
+impl Server {
+    /// Brings the rules up to date, and finds where the request's paths lead.
+    pub(super) async fn prepare(&self, request: &Request) -> Case {
+        let without_disk = || Case::new(Arc::clone(&request.inquiry), Disk::Avoid);
+        if request.content_type() != Approval::CONTENT_TYPE {
+            if self.rule_files.has_file {
+                self.reload_rules().await;
+            }
+            return without_disk();
+        }
+        let (case, ()) = tokio::join!(timeout(DISK_TIME, self.look_up(request)), self.reload_rules());
+        let case = case.ok().flatten().unwrap_or_else(without_disk);
+        self.rule_files.approval_came.notify_one();
+        case
+    }
+
+    async fn look_up(&self, request: &Request) -> Option<Case> {
+        let permit = Arc::clone(&self.rule_files.lookups).acquire_owned().await.ok()?;
+        let inquiry = Arc::clone(&request.inquiry);
+        let lookup = spawn_blocking(move || {
+            let _permit = permit;
+            Case::new(inquiry, Disk::Read)
+        });
+        lookup.await.ok()
+    }
+
+    pub(crate) async fn reload_rules(&self) {
+        let load = async {
+            let mut sources = Arc::clone(&self.rule_files.sources).lock_owned().await;
+            let warn = Arc::clone(&self.warn);
+            spawn_blocking(move || (sources.load(&mut |warning| warn(&warning)), sources)).await
+        };
+        match timeout(DISK_TIME, load).await {
+            // The sources stay locked meanwhile, so that no older reading can replace this one.
+            Ok(Ok((book, _sources))) => self.with_inbox(|inbox, _| inbox.adopt_rules(book)),
+            _ => self.with_inbox(|inbox, _| inbox.distrust_rules()),
+        }
+    }
+
+    /// Looks for new rules while approvals wait, and sleeps while none does.
+    pub(super) async fn follow_rules(&self) {
+        loop {
+            self.rule_files.approval_came.notified().await;
+            while self.with_inbox(|inbox, _| inbox.has_approvals()) {
+                sleep(REFRESH_TIME).await;
+                self.reload_rules().await;
+            }
+        }
+    }
+}
