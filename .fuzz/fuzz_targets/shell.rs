@@ -4,17 +4,17 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use pi_bridge_policy::{Case, Policy, Rules};
 use pi_bridge_protocol::dialog::Approval;
-use pi_bridge_root::{Allowance, Rules};
 
 static RULES: LazyLock<Rules> =
     LazyLock::new(|| "allow = [{ command = 'ok *' }]\ndeny = [{ command = 'rm * -r *' }]".parse().unwrap());
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let check = |rules: &Rules, command: &str| {
-        rules
-            .check(&Approval::new("bash").command(command), ["a"].into_iter().collect(), Path::new("/"))
-            .is_allowed
+        let approval = Approval::new("bash").command(command);
+        let case = Case::of_approval(&approval, ["a"].into_iter().collect(), Path::new("/"));
+        Policy::from(rules.clone()).decide(&case, &mut drop).is_allowed()
     };
     let command = format!("ok {text}");
     if check(&RULES, &command) == Some(true) {
@@ -22,7 +22,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_ne!(check(&RULES, &format!("{command}\nbad")), Some(true));
         assert_ne!(check(&RULES, &format!("{command} $(bad)")), Some(true));
     }
-    assert!(!Allowance::suggested(&Approval::new("bash").command(text), None).is_empty());
     for table in ["allow", "deny"] {
         if let Ok(rules) = format!("[[{table}]]\ncommand = {text:?}").parse() {
             check(&rules, text);

@@ -16,18 +16,24 @@
 pub mod dirs;
 pub mod files;
 
+#[cfg(feature = "tokio")]
 #[doc(hidden)]
 pub mod frame;
+#[cfg(feature = "tokio")]
 #[doc(hidden)]
 pub mod handshake;
+#[cfg(feature = "tokio")]
 #[doc(hidden)]
 pub mod transport;
 
 mod discovery;
 mod token;
+#[cfg(feature = "tokio")]
 mod writer;
 
 pub use discovery::{Bridge, BridgeEnv, Role, build_ui_bridge_env, var};
+#[cfg(feature = "tokio")]
 pub use handshake::ConnectError;
 pub use token::Token;
+#[cfg(feature = "tokio")]
 pub use writer::Writer;

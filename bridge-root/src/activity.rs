@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Request;
 use crate::ending::Ending;
-use crate::policy::Stance;
+use pi_bridge_policy::Stance;
 
 /// What the holders of one [`Grant`](crate::Grant) have asked.
 #[derive(Clone, Debug, Default)]

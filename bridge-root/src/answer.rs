@@ -8,8 +8,8 @@ use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::{Outcome, Payload};
 
 use crate::DialogRecord;
-use crate::policy::LastingRule;
 use crate::request::{Request, RequestId};
+use pi_bridge_policy::LastingRule;
 
 /// What an answerer wants to see.
 #[derive(Clone, Debug)]

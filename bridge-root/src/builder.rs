@@ -13,10 +13,10 @@ use tokio::task::JoinSet;
 use crate::ending::Decider;
 use crate::inbox::{Inbox, Interest, Route, Router};
 use crate::log::Log;
-use crate::policy::{LoadError, Sources};
 use crate::server::workers::{self, Dispatch};
 use crate::server::{RuleFiles, Server, Warn, relay};
-use crate::{Answerer, Handler, Hold, Request, Root, SavedRules, Takes};
+use crate::{Answerer, Handler, Hold, Request, Root, Takes};
+use pi_bridge_policy::{LoadError, SavedRules, Sources};
 
 /// How many events the handlers may work on at once.
 const EVENTS_AT_ONCE: usize = 16;

@@ -5,7 +5,7 @@ use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::{Failure, Outcome, Payload};
 
 use crate::Request;
-use crate::policy::{Settlement, Stance};
+use pi_bridge_policy::{Settlement, Stance};
 
 /// How a request ended.
 #[derive(Clone, Debug)]

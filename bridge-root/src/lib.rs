@@ -17,7 +17,7 @@
 //! }
 //! ```
 //!
-//! A request meets the [`Rules`] and remembered answers first. Failing those, it goes to the
+//! A request meets the [rules](policy) and remembered answers first. Failing those, it goes to the
 //! [`Handler`] of its type, or to the root above, or is [held](Hold) for an [`Answerer`]. If none
 //! of them takes it, it is refused at once.
 
@@ -30,7 +30,6 @@ mod handler;
 mod hosts;
 mod inbox;
 mod log;
-mod policy;
 mod request;
 mod root;
 mod server;
@@ -43,8 +42,8 @@ pub use handler::{Handler, HandlerError};
 pub use hosts::{Host, HostKind, RemoteError, Watch};
 pub use inbox::Hold;
 pub use pi_bridge_core::{Bridge, BridgeEnv, ConnectError, Role, Token};
+pub use pi_bridge_policy as policy;
 pub use pi_bridge_protocol::{AgentPath, Meta, Outcome, Payload, dialog, screen};
-pub use policy::*;
 pub use request::{Request, RequestId};
 pub use root::Root;
 pub use server::Answerer;

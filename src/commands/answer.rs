@@ -3,10 +3,9 @@ use std::io::IsTerminal;
 use anyhow::{Context, anyhow, ensure};
 use clap::ArgGroup;
 use pi_bridge_core::files;
+use pi_bridge_policy::{Allowance, LastingRule};
 use pi_bridge_root::dialog::{Approval, Dialog, Filled, Misfit};
-use pi_bridge_root::{
-    Allowance, Answer as Decision, AnswerError, Host, LastingRule, Payload, RemoteError, Request, RequestId,
-};
+use pi_bridge_root::{Answer as Decision, AnswerError, Host, Payload, RemoteError, Request, RequestId};
 
 use crate::{console, exit, hosts};
 

@@ -2,9 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
 use clap::Subcommand;
+use pi_bridge_policy::{Case, Policy, SavedRules};
 use pi_bridge_protocol::text::{visible, visible_json};
+use pi_bridge_root::Payload;
 use pi_bridge_root::dialog::Approval;
-use pi_bridge_root::{Case, Payload, Policy, SavedRules};
 
 use crate::{console, exit};
 
@@ -58,7 +59,7 @@ impl Rules {
     pub(super) fn run(self) -> exit::Result {
         match self.action {
             Action::Check { file, tool, command, path, agent } => {
-                let rules = pi_bridge_root::Rules::read(&file).map_err(exit::usage)?;
+                let rules = pi_bridge_policy::Rules::read(&file).map_err(exit::usage)?;
                 let tool = tool.unwrap_or_else(|| {
                     if path.is_empty() || command.is_some() { "bash" } else { "edit" }.into()
                 });

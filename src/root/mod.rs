@@ -11,8 +11,9 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use clap::ValueEnum;
 use pi_bridge_child::Client;
+use pi_bridge_policy::SavedRules;
 use pi_bridge_protocol::dialog::{Dialog, Notify};
-use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, SavedRules, StartError, Takes, screen};
+use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, StartError, Takes, screen};
 use tokio::task::{JoinHandle, JoinSet};
 
 pub(crate) use self::announce::{PROGRAMS_AT_ONCE, Pending, notification_line, notify};

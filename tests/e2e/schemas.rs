@@ -4,12 +4,13 @@ use std::fs;
 
 use pi_bridge_core::var;
 use pi_bridge_launch::{Summary, TaskResult};
+use pi_bridge_policy::Rules;
 use pi_bridge_protocol::dialog::{Dialog, Notify};
 use pi_bridge_protocol::screen;
 use pi_bridge_protocol::text::{visible, visible_lines};
 use pi_bridge_protocol::wire::{self, Message};
 use pi_bridge_protocol::wire::{answering, screens};
-use pi_bridge_root::{Meta, Rules};
+use pi_bridge_root::Meta;
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};

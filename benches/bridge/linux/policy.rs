@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use pi_bridge_policy::{Case, Policy, Rules};
 use pi_bridge_root::dialog::Approval;
-use pi_bridge_root::{Case, Policy, Rules};
 use serde_json::json;
 
 use super::model::{self, Turn, say};

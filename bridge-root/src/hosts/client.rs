@@ -16,8 +16,8 @@ use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Payload};
 use tokio::time::timeout;
 
-use crate::policy::LastingRule;
 use crate::{Answer, AnswerError, Host, Request, RequestId, Update, now};
+use pi_bridge_policy::LastingRule;
 
 /// Why another process's root could not be listed or answered.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -24,8 +24,8 @@ pub(crate) use self::screens::Driver;
 use self::subscriber::Subscriber;
 pub(crate) use self::subscriber::{Interest, SubscriberId};
 use crate::ending::{Decider, Ending};
-use crate::policy::{Case, Decision, Policy, Rulebook, SavedRule};
 use crate::{Answer, AnswerError, Request, RequestId, Update};
+use pi_bridge_policy::{Case, Decision, Policy, Rulebook, SavedRule};
 
 /// An answer, and all that goes with it.
 pub(crate) struct Submission<'a> {

@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::Takes;
-use crate::policy::{Disk, Rules};
+use pi_bridge_policy::{Disk, Rules};
 
 pub(super) const PERSON: Decider = Decider::Answerer("test");
 

@@ -14,7 +14,7 @@ use pi_bridge_protocol::{AgentPath, Inquiry, Meta, Payload};
 use tokio::sync::watch;
 
 pub(crate) use self::screen::Changes;
-use crate::policy::Referral;
+use pi_bridge_policy::Referral;
 
 /// A request's number on its root. Numbers rise in order of arrival and are never used again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

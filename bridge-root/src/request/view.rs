@@ -3,8 +3,8 @@
 use pi_bridge_protocol::dialog::{Block, Filled, Misfit, View, ViewChoice};
 use pi_bridge_protocol::text::visible;
 
-use crate::policy::LastingRule;
 use crate::{Answer, Request};
+use pi_bridge_policy::LastingRule;
 
 impl Request {
     /// What a front end draws. A type that is no built-in dialog is shown as its JSON.

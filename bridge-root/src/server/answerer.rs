@@ -11,8 +11,8 @@ use tokio::sync::Notify;
 use super::Server;
 use crate::ending::Decider;
 use crate::inbox::{Driver, Interest, Submission, SubscriberId};
-use crate::policy::{Allowance, Case, LastingRule, SavedRule};
 use crate::{Answer, AnswerError, Hold, RequestId, Update};
+use pi_bridge_policy::{Allowance, Case, LastingRule, SavedRule};
 
 /// Sees requests arrive and leave, and offers answers. The first answer from anywhere wins.
 ///

@@ -19,8 +19,8 @@ use tokio_util::sync::CancellationToken;
 use super::Server;
 use crate::ending::Decider;
 use crate::inbox::Interest;
-use crate::policy::LastingRule;
 use crate::{Answer, AnswerError, Answerer, RequestId, Takes, Update, millis};
+use pi_bridge_policy::LastingRule;
 
 /// How long an answerer waits for the line of its answer.
 const LOG_TIME: Duration = Duration::from_millis(500);

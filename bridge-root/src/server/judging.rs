@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Server;
 use crate::Request;
-use crate::policy::{Case, Disk, SavedRules, Sources};
+use pi_bridge_policy::{Case, Disk, SavedRules, Sources};
 
 /// How long the disk may take. After that the request is judged without it, which can only allow less.
 const DISK_TIME: Duration = Duration::from_secs(2);

@@ -8,8 +8,8 @@ use pi_bridge_protocol::{AgentPath, Inquiry, Meta, Payload};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::paths::{Target, project_of};
-use super::shell::{Script, Word};
+use crate::paths::{Target, project_of};
+use crate::shell::{Script, Word};
 
 /// Whether the disk may be asked where a path leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,17 +23,17 @@ pub enum Disk {
 /// A request, with all that the rules need to know of the disk.
 #[derive(Debug)]
 pub struct Case {
-    pub(super) inquiry: Arc<Inquiry>,
+    pub(crate) inquiry: Arc<Inquiry>,
     /// The agent path, joined with `/`.
-    pub(super) agent: String,
-    pub(super) script: Option<Script>,
-    pub(super) targets: Vec<Target>,
-    pub(super) project: Option<PathBuf>,
+    pub(crate) agent: String,
+    pub(crate) script: Option<Script>,
+    pub(crate) targets: Vec<Target>,
+    pub(crate) project: Option<PathBuf>,
 }
 
 /// Something of a call that needs an allow.
 #[derive(Clone, Copy)]
-pub(super) enum Part<'a> {
+pub(crate) enum Part<'a> {
     Command(&'a [Word]),
     File(&'a Target),
     /// A call that can't be taken apart.
@@ -69,12 +69,12 @@ impl Case {
         self.project.as_deref().filter(|_| self.inquiry.meta().cwd.is_some())
     }
 
-    pub(super) fn tool(&self) -> &str {
+    pub(crate) fn tool(&self) -> &str {
         self.inquiry.approval().map_or("", |approval| &approval.tool)
     }
 
     /// Its commands and files, or else the call as a whole.
-    pub(super) fn parts(&self) -> Vec<Part<'_>> {
+    pub(crate) fn parts(&self) -> Vec<Part<'_>> {
         let commands = match &self.script {
             Some(script) if script.is_plain => {
                 script.commands.iter().map(|command| Part::Command(command)).collect()
@@ -87,7 +87,7 @@ impl Case {
     }
 
     /// Whether it has a title or a message that isn't text.
-    pub(super) fn has_unreadable_text(&self) -> bool {
+    pub(crate) fn has_unreadable_text(&self) -> bool {
         #[derive(Deserialize)]
         struct Fields {
             title: Option<Payload>,
@@ -99,7 +99,7 @@ impl Case {
     }
 
     /// What `contains` looks through.
-    pub(super) fn all_texts(&self) -> Vec<String> {
+    pub(crate) fn all_texts(&self) -> Vec<String> {
         let mut texts = Vec::from_iter(self.inquiry.dialog().map(Dialog::text));
         let json = match self.inquiry.approval() {
             Some(approval) => {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use pi_bridge_core::files;
 
 use super::{Rules, RulesError};
-use crate::policy::stamp::{Change, Stamp};
+use crate::stamp::{Change, Stamp};
 
 /// Why a rules file can't be used.
 #[derive(Debug, thiserror::Error)]
@@ -27,7 +27,7 @@ impl Rules {
 
 /// A rules file that is read again when it changes.
 #[derive(Debug)]
-pub(in crate::policy) struct Followed {
+pub(crate) struct Followed {
     path: PathBuf,
     stamp: Stamp,
     /// What it last held, or why it couldn't be read.
@@ -37,7 +37,7 @@ pub(in crate::policy) struct Followed {
 
 impl Followed {
     /// `None` for a pipe, which can be read only once.
-    pub(in crate::policy) fn new(path: &Path) -> Option<Self> {
+    pub(crate) fn new(path: &Path) -> Option<Self> {
         (path.is_file() && !files::is_stdin(path)).then(|| Self {
             path: path.into(),
             stamp: Stamp::default(),
@@ -47,7 +47,7 @@ impl Followed {
     }
 
     /// What has taken the place of `rules`, if anything has. An error means that the file is broken.
-    pub(in crate::policy) fn reread(
+    pub(crate) fn reread(
         &mut self,
         rules: &Rules,
         warn: &mut dyn FnMut(String),

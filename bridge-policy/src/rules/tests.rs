@@ -2,7 +2,7 @@ use pi_bridge_protocol::{Inquiry, Meta};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::policy::{Decision, Disk, Policy};
+use crate::{Decision, Disk, Policy};
 
 /// The deciding rule with its reply, and the warnings.
 fn decide(rules: &str, agent: &str, content_type: &str, payload: Value) -> (Option<String>, Vec<String>) {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Flaw, agent_glob, at};
-use crate::policy::{Case, Stance};
+use crate::{Case, Stance};
 
 #[derive(Clone, Debug)]
 pub(super) struct Rule {

@@ -25,7 +25,7 @@ use super::{Case, Settlement};
 /// A rules file, parsed from TOML: a policy for approvals, and answers to other dialogs.
 ///
 /// ```
-/// let rules: pi_bridge_root::Rules = r#"
+/// let rules: pi_bridge_policy::Rules = r#"
 ///     [[allow]]
 ///     command = ["cargo test *", "git status *"]
 ///
@@ -34,7 +34,7 @@ use super::{Case, Settlement};
 ///     match = 'Run cargo test\?'
 ///     answer = true
 /// "#.parse()?;
-/// # Ok::<(), pi_bridge_root::RulesError>(())
+/// # Ok::<(), pi_bridge_policy::RulesError>(())
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Rules {

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::Disk;
+use crate::Disk;
 
 /// One way to read a path: in full, and from the request's directory if it is inside that.
 #[derive(Debug)]
@@ -16,14 +16,14 @@ struct Reading {
 
 /// A file that a tool would change, under every name that the tool or the system may give it.
 #[derive(Debug)]
-pub(super) struct Target {
+pub(crate) struct Target {
     readings: Vec<Reading>,
     /// False if some link or folder on the way can't be followed from here.
-    pub(super) is_certain: bool,
+    pub(crate) is_certain: bool,
 }
 
 impl Target {
-    pub(super) fn new(path: &str, directory: Option<&Path>, disk: Disk) -> Self {
+    pub(crate) fn new(path: &str, directory: Option<&Path>, disk: Disk) -> Self {
         let resolve = |path: &Path| if disk == Disk::Read { resolve(path) } else { None };
         let directory = directory.filter(|directory| directory.is_absolute());
         let real_directory =
@@ -45,7 +45,7 @@ impl Target {
     }
 
     /// The path as written, from the request's directory, with `/` between its names.
-    pub(super) fn inside(&self) -> Option<String> {
+    pub(crate) fn inside(&self) -> Option<String> {
         let names: Option<Vec<_>> =
             self.readings[0].inside.as_ref()?.iter().map(|name| name.to_str()).collect();
         Some(names?.join("/"))
@@ -65,7 +65,7 @@ fn without_dots(path: &Path) -> PathBuf {
 }
 
 /// What a saved rule holds for: all the work trees of a repository, or else just this directory.
-pub(super) fn project_of(directory: &str) -> PathBuf {
+pub(crate) fn project_of(directory: &str) -> PathBuf {
     let directory = fs::canonicalize(directory).unwrap_or_else(|_| directory.into());
     // A home folder that is kept in Git isn't one project.
     let home = std::env::home_dir().and_then(|home| fs::canonicalize(home).ok());
@@ -97,7 +97,7 @@ fn resolve(path: &Path) -> Option<PathBuf> {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct PathPatterns {
+pub(crate) struct PathPatterns {
     relative: GlobSet,
     absolute: GlobSet,
 }
@@ -105,7 +105,7 @@ pub(super) struct PathPatterns {
 impl PathPatterns {
     /// A generous pattern, which denies or asks, ignores letter case and covers all that is in a folder.
     /// With no `/` it holds at any depth, as in a `.gitignore`.
-    pub(super) fn new(patterns: &[String], is_generous: bool) -> Result<Self, String> {
+    pub(crate) fn new(patterns: &[String], is_generous: bool) -> Result<Self, String> {
         let (mut relative, mut absolute) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         for typed in patterns {
             let mut pattern = match (typed.strip_prefix("~/"), std::env::home_dir()) {
@@ -138,7 +138,7 @@ impl PathPatterns {
     }
 
     /// Whether it matches however the path is read.
-    pub(super) fn covers(&self, target: &Target) -> bool {
+    pub(crate) fn covers(&self, target: &Target) -> bool {
         let matches = |Reading { full, inside }: &Reading| {
             inside.as_ref().is_some_and(|inside| self.relative.is_match(inside))
                 || self.absolute.is_match(full)
@@ -147,7 +147,7 @@ impl PathPatterns {
     }
 
     /// Whether it matches some way of reading the path.
-    pub(super) fn touches(&self, target: &Target) -> bool {
+    pub(crate) fn touches(&self, target: &Target) -> bool {
         let matches = |Reading { full, inside }: &Reading| {
             self.relative.is_match(inside.as_ref().unwrap_or(full)) || self.absolute.is_match(full)
         };
@@ -162,7 +162,7 @@ mod tests {
     use pi_bridge_protocol::dialog::Approval;
 
     use super::*;
-    use crate::policy::{Case, Policy, Rules};
+    use crate::{Case, Policy, Rules};
 
     #[test]
     fn neither_dots_nor_links_lead_an_allow_astray_or_round_a_deny() {

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::allowance::Compiled;
-use super::rules::Followed;
-use super::saved::Loaded;
-use super::{LoadError, Rules, SavedRules};
+use crate::allowance::Compiled;
+use crate::rules::Followed;
+use crate::saved::Loaded;
+use crate::{LoadError, Rules, SavedRules};
 
 /// The rules that were on disk at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Rulebook {
-    pub(super) rules: Rules,
+    pub(crate) rules: Rules,
     /// If so, these are the file's last good rules, and nothing is allowed unasked.
-    pub(super) is_broken: bool,
+    pub(crate) is_broken: bool,
     /// By name, each with its project.
-    pub(super) saved: BTreeMap<String, (PathBuf, Compiled)>,
+    pub(crate) saved: BTreeMap<String, (PathBuf, Compiled)>,
 }
 
 /// Where rules are kept. Its methods block on the disk.

@@ -187,7 +187,7 @@ fn spells(word: &str, flag: &str) -> bool {
 }
 
 /// How many words of `command` make a prefix that is fit to suggest, if any do.
-pub(in crate::policy) fn safe_prefix(command: &[Word]) -> Option<usize> {
+pub(crate) fn safe_prefix(command: &[Word]) -> Option<usize> {
     let program = &command.first()?.text;
     if [RUNNERS, SHELL_CHANGERS, DESTROYERS].iter().any(|list| is_among(list, program)) {
         return None;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use pi_bridge_protocol::{Inquiry, Payload};
 use sha2::{Digest, Sha256};
 
-use super::allowance::Compiled;
+use crate::allowance::Compiled;
 
 const ANSWERS: usize = 10_000;
 const ANSWER_BYTES: usize = 32 << 20;
@@ -30,7 +30,7 @@ impl MemoKey {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Memory {
+pub(crate) struct Memory {
     answers: HashMap<MemoKey, Payload>,
     order: VecDeque<MemoKey>,
     bytes: usize,
@@ -39,7 +39,7 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub(super) fn remember(&mut self, request: &Inquiry, reply: Payload) {
+    pub(crate) fn remember(&mut self, request: &Inquiry, reply: Payload) {
         let key = MemoKey::of(request);
         self.bytes += reply.as_str().len();
         match self.answers.insert(key, reply) {
@@ -52,18 +52,18 @@ impl Memory {
         }
     }
 
-    pub(super) fn answer_to(&self, request: &Inquiry) -> Option<&Payload> {
+    pub(crate) fn answer_to(&self, request: &Inquiry) -> Option<&Payload> {
         (!self.answers.is_empty()).then(|| self.answers.get(&MemoKey::of(request)))?
     }
 
-    pub(super) fn allow(&mut self, project: PathBuf, rule: Compiled) {
+    pub(crate) fn allow(&mut self, project: PathBuf, rule: Compiled) {
         self.allowances.push_back((project, rule));
         if self.allowances.len() > ALLOWANCES {
             self.allowances.pop_front();
         }
     }
 
-    pub(super) fn allowances(&self) -> impl Iterator<Item = &(PathBuf, Compiled)> {
+    pub(crate) fn allowances(&self) -> impl Iterator<Item = &(PathBuf, Compiled)> {
         self.allowances.iter()
     }
 }

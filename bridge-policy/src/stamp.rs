@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 const COARSEST_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Change {
+pub(crate) enum Change {
     None,
     /// It looks the same, but that can't be relied on yet.
     Possible,
@@ -15,7 +15,7 @@ pub(super) enum Change {
 
 /// Tells, for the price of one `stat`, whether a file or folder has changed.
 #[derive(Debug, Default)]
-pub(super) struct Stamp {
+pub(crate) struct Stamp {
     /// Its time and size, unless it is missing.
     last: Option<(SystemTime, u64)>,
     is_settled: bool,
@@ -23,12 +23,12 @@ pub(super) struct Stamp {
 
 impl Stamp {
     /// After a read that failed, as for want of a descriptor, so that it is tried again.
-    pub(super) fn unsettle(&mut self) {
+    pub(crate) fn unsettle(&mut self) {
         self.is_settled = false;
     }
 
     /// Call it before reading, so that a change during the read shows next time.
-    pub(super) fn change(&mut self, path: &Path) -> Change {
+    pub(crate) fn change(&mut self, path: &Path) -> Change {
         let now = fs::metadata(path).ok().and_then(|found| Some((found.modified().ok()?, found.len())));
         let is_fresh = now.is_some_and(|(time, _)| time.elapsed().is_ok_and(|age| age < COARSEST_TIME));
         let before = std::mem::replace(self, Self { last: now, is_settled: !is_fresh });

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use pi_bridge_protocol::dialog::Approval;
 
-use crate::policy::{Allowance, Case, Policy, Rules};
+use crate::{Allowance, Case, Policy, Rules};
 
 const RULES: &str = r#"
     [[allow]]

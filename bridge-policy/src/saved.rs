@@ -11,8 +11,8 @@ use pi_bridge_protocol::Payload;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::allowance::{Allowance, Compiled};
-use super::stamp::{Change, Stamp};
+use crate::allowance::{Allowance, Compiled};
+use crate::stamp::{Change, Stamp};
 
 const VERSION: u32 = 1;
 
@@ -109,7 +109,7 @@ fn name_of(project: &Path, rule: &Allowance) -> io::Result<String> {
 
 /// A root's copy of the saved rules.
 #[derive(Debug)]
-pub(super) struct Loaded {
+pub(crate) struct Loaded {
     store: SavedRules,
     stamp: Stamp,
     /// By name. A name always stands for the same rule, so each file is read once.
@@ -117,12 +117,12 @@ pub(super) struct Loaded {
 }
 
 impl Loaded {
-    pub(super) fn new(store: SavedRules) -> Self {
+    pub(crate) fn new(store: SavedRules) -> Self {
         Self { store, stamp: Stamp::default(), rules: BTreeMap::new() }
     }
 
     /// Every rule that can be used, with its project, unless they are the same as last time.
-    pub(super) fn reread(
+    pub(crate) fn reread(
         &mut self,
         warn: &mut dyn FnMut(String),
     ) -> Option<BTreeMap<String, (PathBuf, Compiled)>> {

@@ -7,10 +7,10 @@ use pi_bridge_protocol::dialog::{Approval, Verdict};
 use pi_bridge_protocol::{Caution, Payload};
 use serde::{Deserialize, Serialize};
 
-use super::case::Part;
-use super::memory::Memory;
-use super::rules::Judgement;
-use super::{Allowance, Case, LastingRule, Rulebook, Rules, SavedRule};
+use crate::case::Part;
+use crate::memory::Memory;
+use crate::rules::Judgement;
+use crate::{Allowance, Case, LastingRule, Rulebook, Rules, SavedRule};
 
 /// What the policy makes of a case. It displays as `allow`, `deny` or `ask`, and then the rule and why.
 #[derive(Clone, Debug)]
@@ -168,7 +168,7 @@ impl Policy {
 }
 
 impl Settlement {
-    pub(super) fn new(reply: Payload, number: Option<usize>, name: Option<String>) -> Self {
+    pub(crate) fn new(reply: Payload, number: Option<usize>, name: Option<String>) -> Self {
         Self { reply, number, name, is_denied: false }
     }
 }

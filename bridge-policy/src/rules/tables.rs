@@ -5,9 +5,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Flaw, agent_glob, at, lookalike};
-use crate::policy::case::{Case, Part};
-use crate::policy::paths::PathPatterns;
-use crate::policy::shell::{AllowPattern, Likeness, WatchPattern};
+use crate::case::{Case, Part};
+use crate::paths::PathPatterns;
+use crate::shell::{AllowPattern, Likeness, WatchPattern};
 
 /// One value, or a list of which any may match.
 #[derive(Deserialize)]

@@ -6,9 +6,9 @@ use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::dialog::{Approval, Misfit};
 use serde::{Deserialize, Serialize};
 
-use super::case::{Case, Part};
-use super::paths::PathPatterns;
-use super::shell::{AllowPattern, Word, safe_prefix};
+use crate::case::{Case, Part};
+use crate::paths::PathPatterns;
+use crate::shell::{AllowPattern, Word, safe_prefix};
 
 /// A rule that a person makes by answering "always". It displays as the choice that they are offered.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub struct LastingRule {
 }
 
 impl LastingRule {
-    pub(super) fn offers(case: &Case) -> Vec<Self> {
+    pub(crate) fn offers(case: &Case) -> Vec<Self> {
         let rules = Allowance::suggested(case);
         let for_this_run = rules.iter().map(|rule| Self { rule: rule.clone(), is_saved: false });
         let saved = rules.iter().map(|rule| Self { rule: rule.clone(), is_saved: true });
@@ -62,7 +62,7 @@ enum Covers {
 
 impl Allowance {
     /// The choices for a case, the narrowest first. An approval always has one.
-    pub(super) fn suggested(case: &Case) -> Vec<Self> {
+    pub(crate) fn suggested(case: &Case) -> Vec<Self> {
         let Some(approval) = case.inquiry.approval() else { return Vec::new() };
         let candidates = match case.parts()[..] {
             [Part::Command(words)] => {
@@ -100,7 +100,7 @@ impl Allowance {
         covers.then_some(()).ok_or_else(|| Misfit::new(format!("the rule {self} doesn't cover this request")))
     }
 
-    pub(super) fn compile(&self) -> Result<Compiled, String> {
+    pub(crate) fn compile(&self) -> Result<Compiled, String> {
         let matcher = match &self.covers {
             Covers::Command(pattern) => Matcher::Command(pattern.parse()?),
             Covers::Path(glob) => Matcher::Path(PathPatterns::new(std::slice::from_ref(glob), false)?),
@@ -149,13 +149,13 @@ enum Matcher {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Compiled {
-    pub(super) allowance: Allowance,
+pub(crate) struct Compiled {
+    pub(crate) allowance: Allowance,
     matcher: Matcher,
 }
 
 impl Compiled {
-    pub(super) fn covers(&self, case: &Case, part: Part<'_>) -> bool {
+    pub(crate) fn covers(&self, case: &Case, part: Part<'_>) -> bool {
         let Some(approval) = case.inquiry.approval() else { return false };
         self.allowance.tool.eq_ignore_ascii_case(&approval.tool)
             && match (&self.matcher, part) {
@@ -170,7 +170,7 @@ impl Compiled {
     }
 
     /// Whether it names one thing that the person has seen, and so holds even where a deny is in doubt.
-    pub(super) fn is_exact(&self) -> bool {
+    pub(crate) fn is_exact(&self) -> bool {
         match &self.allowance.covers {
             Covers::Command(pattern) => !pattern.ends_with('*'),
             Covers::Call(_) => true,

@@ -12,7 +12,7 @@ fn is_star(word: &Word) -> bool {
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::policy) struct AllowPattern {
+pub(crate) struct AllowPattern {
     words: Vec<Word>,
     /// Whether a last `*` stands for any further words.
     is_open: bool,
@@ -40,7 +40,7 @@ impl FromStr for AllowPattern {
 }
 
 impl AllowPattern {
-    pub(in crate::policy) fn covers(&self, command: &[Word]) -> bool {
+    pub(crate) fn covers(&self, command: &[Word]) -> bool {
         command == self.words
             || (self.is_open
                 && command.starts_with(&self.words)
@@ -50,7 +50,7 @@ impl AllowPattern {
 
 /// How much a command is like one that is denied or asked about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::policy) enum Likeness {
+pub(crate) enum Likeness {
     None,
     /// It may be one in other words, as `git -C app push` is a `git push`.
     Possible,
@@ -79,7 +79,7 @@ impl Piece {
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::policy) struct WatchPattern(Vec<Piece>);
+pub(crate) struct WatchPattern(Vec<Piece>);
 
 impl FromStr for WatchPattern {
     type Err = String;
@@ -104,7 +104,7 @@ impl FromStr for WatchPattern {
 }
 
 impl WatchPattern {
-    pub(in crate::policy) fn likeness(&self, script: &Script) -> Likeness {
+    pub(crate) fn likeness(&self, script: &Script) -> Likeness {
         let least = if script.is_plain { Likeness::None } else { Likeness::Possible };
         script.commands.iter().map(|command| self.likeness_of(command)).fold(least, Ord::max)
     }
