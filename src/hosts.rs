@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use anyhow::{Context, bail, ensure};
 use pi_bridge_core::var;
+use pi_bridge_protocol::Caution;
 use pi_bridge_root::{Bridge, Host, HostKind, Role};
 
 #[derive(Debug, thiserror::Error)]
@@ -27,14 +28,14 @@ pub(crate) fn to_answer() -> anyhow::Result<Vec<Host>> {
 
 pub(crate) struct Found {
     pub(crate) bridge: Bridge,
-    /// Its host was started for some other command, so its rules weren't written for this asker.
-    pub(crate) is_borrowed: bool,
+    /// It keeps the rules of a host that was started for some other command from allowing anything.
+    pub(crate) caution: Option<Caution>,
 }
 
 /// Where to ask: on the inherited bridge, else on the host named `id`, else on the only host of the best kind.
 pub(crate) fn to_ask(id: Option<&str>) -> anyhow::Result<Found> {
     match (Role::detect(), id) {
-        (Role::Child(bridge), None) => return Ok(Found { bridge, is_borrowed: false }),
+        (Role::Child(bridge), None) => return Ok(Found { bridge, caution: None }),
         // Leaving would shed this agent's name, and the rules that go with it.
         (Role::Child(_), Some(_)) => bail!("--host can't be used inside a bridge ({} is set)", var::SOCKET),
         (Role::Root, _) => {}
@@ -50,7 +51,7 @@ pub(crate) fn to_ask(id: Option<&str>) -> anyhow::Result<Found> {
     let mut problem = match (named.next(), named.next(), id) {
         (Some((bridge, host)), None, _) => {
             let is_borrowed = id.is_none() && host.kind() == HostKind::Command;
-            return Ok(Found { bridge: bridge.clone(), is_borrowed });
+            return Ok(Found { bridge: bridge.clone(), caution: is_borrowed.then_some(Caution::Person) });
         }
         _ if open.is_empty() => bail!(NoHost),
         (_, _, Some(id)) => format!("no running host has the id {id}; choose one of these:"),

@@ -11,7 +11,6 @@ mod hosts;
 mod launch;
 mod platform;
 mod root;
-mod settings;
 mod terminal;
 mod web;
 

@@ -1,4 +1,4 @@
-//! The terminal, signals and command words, behind one interface.
+//! The terminal and signals, behind one interface.
 
 pub(crate) mod keys;
 #[cfg_attr(unix, path = "tty_unix.rs")]

@@ -44,11 +44,6 @@ pub(crate) fn is_our_terminal(stream: &impl AsFd) -> bool {
     tcgetpgrp(stream).is_ok()
 }
 
-/// Splits a command as a POSIX shell would, expanding nothing.
-pub(crate) fn split_words(command: &str) -> Option<Vec<String>> {
-    shlex::split(command)
-}
-
 pub(crate) fn link_program(program: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(program, link)
 }

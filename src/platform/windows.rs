@@ -40,13 +40,6 @@ pub(crate) fn is_our_terminal(stream: &impl IsTerminal) -> bool {
     stream.is_terminal()
 }
 
-/// Splits a command with a shell's quotes, but leaves backslashes as the path separators they are.
-pub(crate) fn split_words(command: &str) -> Option<Vec<String>> {
-    // No argument holds a NUL, so it can stand in for the backslash.
-    let words = shlex::split(&command.replace('\\', "\0"))?;
-    Some(words.iter().map(|word| word.replace('\0', "\\")).collect())
-}
-
 /// Windows has no such limit.
 pub(crate) fn raise_open_file_limit() {}
 
@@ -109,13 +102,4 @@ pub(crate) fn link_program(program: &std::path::Path, link: &std::path::Path) ->
 /// Whether whoever read our standard output has gone. Windows tells only a writer, so this never knows.
 pub(crate) fn is_stdout_abandoned() -> bool {
     false
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn words_keep_their_backslashes() {
-        let words = super::split_words(r#""C:\Program Files\x\" \\server\share 'a b'"#).unwrap();
-        assert_eq!(words, [r"C:\Program Files\x\", r"\\server\share", "a b"]);
-    }
 }

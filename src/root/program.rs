@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use pi_bridge_launch::process::{Tree, resolve};
+use pi_bridge_launch::process::{Tree, resolve, split_words};
 use pi_bridge_protocol::limits::FRAME_BYTES;
 use pi_bridge_protocol::text::visible_lines;
 use pi_bridge_root::{Handler, Meta, Payload, Request};
@@ -15,7 +15,6 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use crate::console::Console;
-use crate::platform;
 
 /// After a program exits, how long something that it left behind may keep its output open.
 const DRAIN_TIME: Duration = Duration::from_millis(200);
@@ -34,7 +33,7 @@ impl FromStr for Program {
     type Err = anyhow::Error;
 
     fn from_str(command: &str) -> anyhow::Result<Self> {
-        let words = platform::split_words(command).context("a quote is not closed")?;
+        let words = split_words(command).context("a quote is not closed")?;
         let [name, arguments @ ..] = &words[..] else { bail!("the command is empty") };
         let path = resolve(name).map_err(|error| anyhow!("can't run {name}: {error}"))?;
         Ok(Self { path: path.into(), arguments: arguments.into() })

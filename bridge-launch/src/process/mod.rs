@@ -2,6 +2,7 @@
 
 mod capture;
 mod mark;
+mod words;
 
 use std::ffi::OsStr;
 use std::io;
@@ -14,6 +15,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 pub(crate) use self::capture::capture;
 pub(crate) use self::mark::Mark;
+pub use self::words::split_words;
 
 /// Finds a program as a shell would: through `PATH`, and on Windows `PATHEXT`.
 pub fn resolve(program: impl AsRef<OsStr>) -> io::Result<PathBuf> {

@@ -78,6 +78,12 @@ impl Approval {
         Self { diff: Some(diff.into()), ..self }
     }
 
+    /// Gives the arguments that the other fields leave out.
+    #[must_use]
+    pub fn input(self, input: Payload) -> Self {
+        Self { input, ..self }
+    }
+
     /// Every file that it names.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.path.iter().chain(&self.other_paths).map(String::as_str)

@@ -5,8 +5,7 @@ use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::agents::transcript::{self, Tail};
-use crate::agents::{Decision, ToolCall};
+use crate::agents::claude;
 use crate::hosts::Found;
 
 pub(super) const NAME: &str = "permit";
@@ -31,14 +30,13 @@ pub(super) fn tool() -> Tool {
 pub(super) async fn call(arguments: JsonObject, host: anyhow::Result<Found>) -> CallToolResult {
     let decided = async {
         let Arguments { tool_name, input } = serde_json::from_value(arguments.into())?;
-        let (input, path) = (Payload::of(&input), transcript::of_claude_session().unwrap_or_default());
-        let transcript = Tail::up_to(&path, &tool_name, &input).await;
-        let directory = std::env::current_dir().ok().map(|it| it.to_string_lossy().into_owned());
-        let call = ToolCall { tool: tool_name, input, directory, transcript };
-        // Under the hook's name for it, so that the same rules apply.
-        anyhow::Ok(call.decide(host?, &["claude"]).await?)
+        let read = move || claude::read_prompt_tool_call(&tool_name, Payload::of(&input));
+        let call = tokio::task::spawn_blocking(read).await??;
+        let Found { bridge, caution } = host?;
+        anyhow::Ok(claude::prompt_tool_reply(&call, call.ask(bridge, caution).await?))
     };
-    let decision =
-        decided.await.unwrap_or_else(|error| Decision::deny(format!("Nobody was asked: {error}.")));
-    CallToolResult::success(vec![ContentBlock::text(Payload::of(&decision).to_string())])
+    let reply = decided
+        .await
+        .unwrap_or_else(|error| claude::prompt_tool_denial(&format!("Nobody was asked: {error}.")));
+    CallToolResult::success(vec![ContentBlock::text(reply.to_string())])
 }

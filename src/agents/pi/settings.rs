@@ -1,25 +1,25 @@
 //! Pi's `settings.json`: which packages it loads, and in what order.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use anyhow::Context;
 use jsonc_parser::cst::{CstInputValue, CstNode};
 use pi_bridge_core::dirs::agent_dir;
 use pi_bridge_core::files;
 use serde_json::Value;
 
-use super::SettingsFile;
+use crate::agents::Error;
+use crate::agents::settings::{SettingsFile, no_home};
 
 const OUR_NAME: &str = "pi-bridge";
 const OTHER_BRIDGE: &str = "avtc-pi-subagent-ui-bridge";
 
-pub(crate) fn user_settings() -> anyhow::Result<SettingsFile> {
-    SettingsFile::read(agent_dir().context("there is no home folder")?.join("settings.json"))
+pub(super) fn user_settings() -> Result<SettingsFile, Error> {
+    SettingsFile::read(agent_dir().ok_or_else(no_home)?.join("settings.json"))
 }
 
 /// The settings with our extension as the first package. One that is there already is moved.
-pub(crate) fn with_extension(settings: &SettingsFile, unpacked: &Path) -> anyhow::Result<String> {
+pub(super) fn with_extension(settings: &SettingsFile, unpacked: &Path) -> Result<String, Error> {
     let (tree, top) = settings.json()?;
     let packages = top
         .array_value_or_create("packages")
@@ -36,13 +36,19 @@ pub(crate) fn with_extension(settings: &SettingsFile, unpacked: &Path) -> anyhow
         None => {
             let is_listed = |entry: &CstNode| Source::of(entry, settings).is_some_and(|it| it.is_ours());
             packages.elements().into_iter().filter(is_listed).for_each(CstNode::remove);
-            packages.insert(0, unpacked.to_str().context("the extension's path is not UTF-8")?.into());
+            packages.insert(
+                0,
+                unpacked
+                    .to_str()
+                    .ok_or_else(|| io::Error::other("the extension's path is not UTF-8"))?
+                    .into(),
+            );
         }
     }
     Ok(tree.to_string())
 }
 
-pub(crate) fn without_extension(settings: &SettingsFile) -> anyhow::Result<String> {
+pub(super) fn without_extension(settings: &SettingsFile) -> Result<String, Error> {
     let (tree, top) = settings.json()?;
     let entries = ["packages", "extensions"].map(|key| top.array_value(key).map(|list| list.elements()));
     let is_ours = |entry: &CstNode| Source::of(entry, settings).is_some_and(|source| source.is_ours());
@@ -68,7 +74,7 @@ fn input_value(value: Value) -> CstInputValue {
 }
 
 /// What Pi would load here, in its order: extensions before packages, and the project's before the user's.
-pub(crate) fn sources() -> anyhow::Result<Vec<Source>> {
+pub(super) fn sources() -> Result<Vec<Source>, Error> {
     let files = [SettingsFile::read(".pi/settings.json".into())?, user_settings()?];
     let mut sources = Vec::new();
     for key in ["extensions", "packages"] {
@@ -84,11 +90,11 @@ pub(crate) fn sources() -> anyhow::Result<Vec<Source>> {
 }
 
 /// An entry of `packages` or `extensions`.
-pub(crate) struct Source {
+pub(super) struct Source {
     /// As the settings spell it.
-    pub(crate) text: String,
+    pub(super) text: String,
     /// Whether `setup` can put our extension ahead of it.
-    pub(crate) is_movable: bool,
+    pub(super) is_movable: bool,
     /// The package's name, where the entry alone gives it.
     name: Option<String>,
     /// Where its files are.
@@ -113,7 +119,7 @@ impl Source {
         Some(Self { text, is_movable: false, name, path })
     }
 
-    pub(crate) fn is_ours(&self) -> bool {
+    pub(super) fn is_ours(&self) -> bool {
         let package = if self.path.ends_with("extension/src/index.ts") {
             self.path.ancestors().nth(3).unwrap_or(&self.path)
         } else {
@@ -124,12 +130,12 @@ impl Source {
     }
 
     /// Pi fetches a package that it lacks, but skips a local path that has gone.
-    pub(crate) fn is_missing(&self) -> bool {
+    pub(super) fn is_missing(&self) -> bool {
         self.name.is_none() && fs::metadata(&self.path).is_err()
     }
 
     /// Whether it is the TypeScript bridge, or loads that as one of its own extensions.
-    pub(crate) fn has_other_bridge(&self) -> bool {
+    pub(super) fn has_other_bridge(&self) -> bool {
         let manifest = manifest(&self.path);
         self.text.contains(OTHER_BRIDGE)
             || manifest["name"] == OTHER_BRIDGE
