@@ -1,6 +1,5 @@
 //! The `pi-bridge` command.
 
-mod agents;
 mod all_hosts;
 mod askpass;
 mod commands;

@@ -1,5 +1,6 @@
 //! What a launcher learns of the requests that its agent made.
 
+use pi_bridge_policy::Stance;
 use pi_bridge_protocol::dialog::{Approval, Confirm, Prompt, Select};
 use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::wire::Message;
@@ -8,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::Request;
 use crate::ending::Ending;
-use pi_bridge_policy::Stance;
 
 /// What the holders of one [`Grant`](crate::Grant) have asked.
 #[derive(Clone, Debug, Default)]

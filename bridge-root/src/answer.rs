@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use pi_bridge_policy::LastingRule;
 use pi_bridge_protocol::dialog::{Approval, Filled, Misfit, dismissal};
 use pi_bridge_protocol::limits::FRAME_BYTES;
 use pi_bridge_protocol::wire::Message;
@@ -9,7 +10,6 @@ use pi_bridge_protocol::{Outcome, Payload};
 
 use crate::DialogRecord;
 use crate::request::{Request, RequestId};
-use pi_bridge_policy::LastingRule;
 
 /// What an answerer wants to see.
 #[derive(Clone, Debug)]

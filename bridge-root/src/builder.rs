@@ -7,6 +7,7 @@ use std::{fmt, io};
 use pi_bridge_child::Client;
 use pi_bridge_core::transport::Listener;
 use pi_bridge_core::{Bridge, Token};
+use pi_bridge_policy::{LoadError, SavedRules, Sources};
 use pi_bridge_protocol::text::excerpt;
 use tokio::task::JoinSet;
 
@@ -16,7 +17,6 @@ use crate::log::Log;
 use crate::server::workers::{self, Dispatch};
 use crate::server::{RuleFiles, Server, Warn, relay};
 use crate::{Answerer, Handler, Hold, Request, Root, Takes};
-use pi_bridge_policy::{LoadError, SavedRules, Sources};
 
 /// How many events the handlers may work on at once.
 const EVENTS_AT_ONCE: usize = 16;

@@ -1,11 +1,11 @@
 use std::fmt;
 
+use pi_bridge_policy::{Settlement, Stance};
 use pi_bridge_protocol::dialog::{Dialog, is_dismissal};
 use pi_bridge_protocol::text::excerpt;
 use pi_bridge_protocol::{Failure, Outcome, Payload};
 
 use crate::Request;
-use pi_bridge_policy::{Settlement, Stance};
 
 /// How a request ended.
 #[derive(Clone, Debug)]

@@ -1,9 +1,9 @@
+use pi_bridge_agents::{self as agents, Checkup, Finding};
 use pi_bridge_child::{Client, ConnectError, Error};
 use pi_bridge_core::var;
 use pi_bridge_protocol::text::visible;
 use pi_bridge_root::Role;
 
-use crate::agents::{self, Checkup, Finding};
 use crate::{console, exit, hosts};
 
 /// Check this process's bridge, your hosts, and each agent's setup, and say how to fix each problem

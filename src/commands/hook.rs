@@ -3,10 +3,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::PossibleValuesParser;
+use pi_bridge_agents::{self as agents, ToolCall};
 use pi_bridge_child::{Outcome, Payload};
 use pi_bridge_core::files;
 
-use crate::agents::{self, ToolCall};
 use crate::{console, exit, hosts, platform};
 
 /// How soon a request is withdrawn when its agent has died or gone on.

@@ -1,7 +1,8 @@
 use anyhow::Context;
 use clap::builder::PossibleValuesParser;
+use pi_bridge_agents as agents;
 
-use crate::{agents, console, exit};
+use crate::{console, exit};
 
 /// Connect an agent to the bridge, by adding to its user settings
 ///

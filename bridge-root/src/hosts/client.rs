@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::{ConnectError, handshake};
+use pi_bridge_policy::LastingRule;
 use pi_bridge_protocol::dialog::Misfit;
 use pi_bridge_protocol::limits::{CONNECT_TIME, FRAME_BYTES};
 use pi_bridge_protocol::screen::{Drawing, ScreenInput};
@@ -17,7 +18,6 @@ use pi_bridge_protocol::{ErrorCode, Payload};
 use tokio::time::timeout;
 
 use crate::{Answer, AnswerError, Host, Request, RequestId, Update, now};
-use pi_bridge_policy::LastingRule;
 
 /// Why another process's root could not be listed or answered.
 #[derive(Clone, Debug, thiserror::Error)]

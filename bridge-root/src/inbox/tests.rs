@@ -1,6 +1,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use pi_bridge_policy::{Disk, Rules};
 use pi_bridge_protocol::wire::{Message, Timeout};
 use pi_bridge_protocol::{Outcome, Payload};
 use proptest::prelude::*;
@@ -8,7 +9,6 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::Takes;
-use pi_bridge_policy::{Disk, Rules};
 
 pub(super) const PERSON: Decider = Decider::Answerer("test");
 

@@ -1,10 +1,10 @@
 //! A request as a person sees it, and the answer that they give through that.
 
+use pi_bridge_policy::LastingRule;
 use pi_bridge_protocol::dialog::{Block, Filled, Misfit, View, ViewChoice};
 use pi_bridge_protocol::text::visible;
 
 use crate::{Answer, Request};
-use pi_bridge_policy::LastingRule;
 
 impl Request {
     /// What a front end draws. A type that is no built-in dialog is shown as its JSON.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use pi_bridge_policy::{Allowance, Case, LastingRule, SavedRule};
 use pi_bridge_protocol::Failure;
 use pi_bridge_protocol::dialog::Misfit;
 use pi_bridge_protocol::screen::ScreenInput;
@@ -12,7 +13,6 @@ use super::Server;
 use crate::ending::Decider;
 use crate::inbox::{Driver, Interest, Submission, SubscriberId};
 use crate::{Answer, AnswerError, Hold, RequestId, Update};
-use pi_bridge_policy::{Allowance, Case, LastingRule, SavedRule};
 
 /// Sees requests arrive and leave, and offers answers. The first answer from anywhere wins.
 ///

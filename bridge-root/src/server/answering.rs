@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::handshake::Connection;
+use pi_bridge_policy::LastingRule;
 use pi_bridge_protocol::wire::answering::{
     ANSWER, ARRIVED, Arrived, DECIDED, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn,
     WATCH, Wants,
@@ -20,7 +21,6 @@ use super::Server;
 use crate::ending::Decider;
 use crate::inbox::Interest;
 use crate::{Answer, AnswerError, Answerer, RequestId, Takes, Update, millis};
-use pi_bridge_policy::LastingRule;
 
 /// How long an answerer waits for the line of its answer.
 const LOG_TIME: Duration = Duration::from_millis(500);

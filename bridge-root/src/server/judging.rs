@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use pi_bridge_policy::{Case, Disk, SavedRules, Sources};
 use pi_bridge_protocol::dialog::{Approval, Prompt};
 use tokio::sync::{Mutex, Notify, Semaphore};
 use tokio::task::spawn_blocking;
@@ -10,7 +11,6 @@ use tokio::time::{sleep, timeout};
 
 use super::Server;
 use crate::Request;
-use pi_bridge_policy::{Case, Disk, SavedRules, Sources};
 
 /// How long the disk may take. After that the request is judged without it, which can only allow less.
 const DISK_TIME: Duration = Duration::from_secs(2);

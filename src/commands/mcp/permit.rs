@@ -1,11 +1,11 @@
 //! The tool for Claude Code's `--permission-prompt-tool`. Claude Code calls it itself, and hides it from its model.
 
+use pi_bridge_agents::claude;
 use pi_bridge_child::Payload;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::agents::claude;
 use crate::hosts::Found;
 
 pub(super) const NAME: &str = "permit";

@@ -88,7 +88,7 @@ impl Call {
     pub(super) fn parse(tool: &str, mut arguments: JsonObject) -> Option<serde_json::Result<Self>> {
         // Models write null for an argument that they mean to leave out.
         arguments.retain(|_, value| !value.is_null());
-        crate::agents::unquote_questions(&mut arguments);
+        pi_bridge_agents::unquote_questions(&mut arguments);
         let arguments = Value::Object(arguments);
         Some(match tool {
             "ask_user_question" => serde_json::from_value(arguments).map(Self::Ask),

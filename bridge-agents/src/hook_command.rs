@@ -5,19 +5,19 @@ use std::{env, io};
 
 use pi_bridge_launch::process::{resolve, split_words};
 
-use super::{Checkup, Error};
+use crate::{Checkup, Error};
 
 /// A day, in seconds. The default would end a question after ten minutes.
-pub(super) const TIMEOUT: i32 = 86_400;
+pub(crate) const TIMEOUT: i32 = 86_400;
 
 /// The program of a hook's command, and the words after `hook`, if that hook is ours.
-pub(super) fn parse_ours(command: &str) -> Option<(PathBuf, Vec<String>)> {
+pub(crate) fn parse_ours(command: &str) -> Option<(PathBuf, Vec<String>)> {
     let [program, hook, rest @ ..] = &split_words(command)?[..] else { return None };
     (Path::new(program).file_stem()? == "pi-bridge" && hook == "hook").then(|| (program.into(), rest.into()))
 }
 
 /// The command for this binary, with any options that the user gave the `old` one.
-pub(super) fn for_agent(agent: &str, old: Option<&str>) -> io::Result<String> {
+pub(crate) fn for_agent(agent: &str, old: Option<&str>) -> io::Result<String> {
     let program = env::current_exe()?;
     let program = program.to_str().ok_or_else(|| io::Error::other("this program's path is not UTF-8"))?;
     // The agents' shells take forward slashes.
@@ -28,7 +28,7 @@ pub(super) fn for_agent(agent: &str, old: Option<&str>) -> io::Result<String> {
 }
 
 /// `command` is what the agent's settings have for our hook.
-pub(super) fn check(agent: &'static str, command: Result<Option<String>, Error>) -> Checkup {
+pub(crate) fn check(agent: &'static str, command: Result<Option<String>, Error>) -> Checkup {
     let mut checkup = Checkup::default();
     let setup = format!("pi-bridge setup {agent}");
     match command.map(|command| parse_ours(&command?)) {

@@ -7,33 +7,33 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstObject, CstRootNode};
 use pi_bridge_core::files::{self, Draft};
 
-use super::Error;
+use crate::Error;
 
 /// An agent's own folder: where `variable` says, or else `default` in the home folder.
-pub(super) fn folder(variable: &str, default: &str) -> io::Result<PathBuf> {
+pub(crate) fn folder(variable: &str, default: &str) -> io::Result<PathBuf> {
     let chosen = env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
     chosen.or_else(|| Some(env::home_dir()?.join(default))).ok_or_else(no_home)
 }
 
-pub(super) fn no_home() -> io::Error {
+pub(crate) fn no_home() -> io::Error {
     io::Error::other("there is no home folder")
 }
 
 /// A settings file as it was read.
-pub(super) struct SettingsFile {
-    pub(super) path: PathBuf,
+pub(crate) struct SettingsFile {
+    pub(crate) path: PathBuf,
     /// Empty if there is no such file.
-    pub(super) text: String,
+    pub(crate) text: String,
 }
 
 impl SettingsFile {
-    pub(super) fn read(path: PathBuf) -> Result<Self, Error> {
+    pub(crate) fn read(path: PathBuf) -> Result<Self, Error> {
         let text = if path.exists() { files::read_text(&path)? } else { String::new() };
         Ok(Self { path, text })
     }
 
     /// The file as a tree that prints as it was written. The object is its top level.
-    pub(super) fn json(&self) -> Result<(CstRootNode, CstObject), Error> {
+    pub(crate) fn json(&self) -> Result<(CstRootNode, CstObject), Error> {
         let strict = ParseOptions {
             allow_loose_object_property_names: false,
             allow_missing_commas: false,
@@ -45,7 +45,7 @@ impl SettingsFile {
         Ok((tree, top))
     }
 
-    pub(super) fn toml(&self) -> Result<toml_edit::DocumentMut, Error> {
+    pub(crate) fn toml(&self) -> Result<toml_edit::DocumentMut, Error> {
         // The whole error would quote a line, which may hold a key.
         self.text.parse().map_err(|error: toml_edit::TomlError| {
             let before =
@@ -58,7 +58,7 @@ impl SettingsFile {
         })
     }
 
-    pub(super) fn unusable(&self, cause: impl std::fmt::Display) -> Error {
+    pub(crate) fn unusable(&self, cause: impl std::fmt::Display) -> Error {
         Error::Unusable(self.path.clone(), cause.to_string())
     }
 }
@@ -75,7 +75,7 @@ pub struct Edit {
 }
 
 impl Edit {
-    pub(super) fn new(text: String, before: SettingsFile) -> Self {
+    pub(crate) fn new(text: String, before: SettingsFile) -> Self {
         Self { text: (text != before.text).then_some(text), path: before.path, advice: None }
     }
 

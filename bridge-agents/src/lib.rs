@@ -1,4 +1,12 @@
 //! What pi-bridge knows of each coding agent: its hooks, its tools and its settings.
+//!
+//! ```no_run
+//! for agent in pi_bridge_agents::ALL {
+//!     let edit = agent.set_up(true)?;
+//!     println!("{} keeps its hooks in {}", agent.name(), edit.path.display());
+//! }
+//! # Ok::<(), pi_bridge_agents::Error>(())
+//! ```
 
 mod call;
 pub mod claude;
@@ -17,9 +25,9 @@ use std::path::PathBuf;
 use futures_util::future::BoxFuture;
 use pi_bridge_protocol::Payload;
 
-pub use self::call::{Permission, ToolCall, unquote_questions};
-pub use self::finding::{Checkup, Finding};
-pub use self::settings::Edit;
+pub use call::{Permission, ToolCall, unquote_questions};
+pub use finding::{Checkup, Finding};
+pub use settings::Edit;
 
 /// Every agent that has a hook. Pi has an extension instead.
 pub const ALL: &[&dyn Agent] = &[&claude::Claude, &codex::Codex];

@@ -8,18 +8,18 @@ use pi_bridge_protocol::Payload;
 use serde_json::Value;
 
 const FIRST_BYTES: u64 = 64 << 10;
-pub(super) const MOST_BYTES: u64 = 4 << 20;
+pub(crate) const MOST_BYTES: u64 = 4 << 20;
 
 #[derive(Default)]
-pub(super) struct Tail {
-    pub(super) last_message: Option<String>,
+pub(crate) struct Tail {
+    pub(crate) last_message: Option<String>,
     /// The calls since that message which have no result yet.
-    pub(super) open_calls: Vec<Value>,
+    pub(crate) open_calls: Vec<Value>,
 }
 
 impl Tail {
     /// `parse` gets the records, newest first. A transcript that is missing or odd has none.
-    pub(super) fn read(path: &Path, parse: fn(&mut dyn Iterator<Item = Value>) -> Self) -> Self {
+    pub(crate) fn read(path: &Path, parse: fn(&mut dyn Iterator<Item = Value>) -> Self) -> Self {
         let mut tail = Self::default();
         for size in [FIRST_BYTES, MOST_BYTES] {
             let Ok(bytes) = read_end(path, size) else { break };
@@ -34,12 +34,12 @@ impl Tail {
     }
 }
 
-pub(super) fn last_text(content: &Value) -> Option<String> {
+pub(crate) fn last_text(content: &Value) -> Option<String> {
     let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
     blocks.chain(content.as_str()).rfind(|text| !text.trim().is_empty()).map(Into::into)
 }
 
-pub(super) fn read_end(path: &Path, size: u64) -> io::Result<Vec<u8>> {
+pub(crate) fn read_end(path: &Path, size: u64) -> io::Result<Vec<u8>> {
     // Opening a pipe could wait for ever.
     let found = Some(fs::metadata(path)?).filter(fs::Metadata::is_file).ok_or(io::ErrorKind::InvalidInput)?;
     let (mut file, mut bytes) =

@@ -7,10 +7,10 @@ use pi_bridge_protocol::dialog::Approval;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::agents::call::Subject;
-use crate::agents::diff::{contents, unified};
-use crate::agents::permission_request::command;
-use crate::agents::{Error, unquote_questions};
+use crate::call::Subject;
+use crate::diff::{contents, unified};
+use crate::permission_request::command;
+use crate::{Error, unquote_questions};
 
 #[derive(Deserialize)]
 struct Write {

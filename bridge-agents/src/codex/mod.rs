@@ -10,13 +10,13 @@ use futures_util::future::BoxFuture;
 use pi_bridge_protocol::Payload;
 use serde::Deserialize;
 
-use super::call::Subject;
-use super::permission_request::{self, PermissionRequest};
-use super::{Agent, Checkup, Edit, Error, Permission, ToolCall, hook_command};
+use crate::call::Subject;
+use crate::permission_request::{self, PermissionRequest};
+use crate::{Agent, Checkup, Edit, Error, Permission, ToolCall, hook_command};
 
 const NAME: &str = "codex";
 
-pub(super) struct Codex;
+pub(crate) struct Codex;
 
 impl Agent for Codex {
     fn name(&self) -> &'static str {
@@ -74,7 +74,7 @@ impl Agent for Codex {
 }
 
 /// Of the agents that a bare `pi-bridge hook` serves, only Codex has turns with ids, and patches.
-pub(super) fn has_sent(input: &Payload) -> bool {
+pub(crate) fn has_sent(input: &Payload) -> bool {
     #[derive(Deserialize)]
     struct Marks {
         turn_id: Option<Payload>,

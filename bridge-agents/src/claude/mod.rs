@@ -14,12 +14,12 @@ use pi_bridge_protocol::Payload;
 use serde_json::Value;
 
 use self::transcript::CallRecord;
-use super::permission_request::{self, PermissionRequest};
-use super::{Agent, Checkup, Edit, Error, Permission, ToolCall, hook_command};
+use crate::permission_request::{self, PermissionRequest};
+use crate::{Agent, Checkup, Edit, Error, Permission, ToolCall, hook_command};
 
 const NAME: &str = "claude";
 
-pub(super) struct Claude;
+pub(crate) struct Claude;
 
 impl Agent for Claude {
     fn name(&self) -> &'static str {

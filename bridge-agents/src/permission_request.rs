@@ -7,23 +7,23 @@ use pi_bridge_protocol::dialog::Approval;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Error, Permission, ToolCall, unquote_questions};
+use crate::{Error, Permission, ToolCall, unquote_questions};
 
-pub(super) const EVENT: &str = "PermissionRequest";
+pub(crate) const EVENT: &str = "PermissionRequest";
 
 #[derive(Deserialize)]
-pub(super) struct PermissionRequest {
+pub(crate) struct PermissionRequest {
     hook_event_name: String,
-    pub(super) tool_name: String,
-    pub(super) tool_input: Payload,
-    pub(super) cwd: Option<String>,
-    pub(super) transcript_path: Option<PathBuf>,
-    pub(super) agent_id: Option<String>,
-    pub(super) agent_type: Option<String>,
+    pub(crate) tool_name: String,
+    pub(crate) tool_input: Payload,
+    pub(crate) cwd: Option<String>,
+    pub(crate) transcript_path: Option<PathBuf>,
+    pub(crate) agent_id: Option<String>,
+    pub(crate) agent_type: Option<String>,
 }
 
 impl PermissionRequest {
-    pub(super) fn read(input: &Payload) -> Result<Self, Error> {
+    pub(crate) fn read(input: &Payload) -> Result<Self, Error> {
         // Serde would read an array as the fields in order.
         if !input.as_str().starts_with('{') {
             return Err(Error::NoCall("it is not a JSON object".into()));
@@ -36,7 +36,7 @@ impl PermissionRequest {
     }
 }
 
-pub(super) fn decision(call: &ToolCall, permission: Permission) -> Value {
+pub(crate) fn decision(call: &ToolCall, permission: Permission) -> Value {
     match permission {
         Permission::Allowed => json!({ "behavior": "allow" }),
         Permission::Denied(message) => denial(&message),
@@ -49,16 +49,16 @@ pub(super) fn decision(call: &ToolCall, permission: Permission) -> Value {
     }
 }
 
-pub(super) fn denial(message: &str) -> Value {
+pub(crate) fn denial(message: &str) -> Value {
     json!({ "behavior": "deny", "message": message })
 }
 
-pub(super) fn reply(call: &ToolCall, permission: Permission) -> Payload {
+pub(crate) fn reply(call: &ToolCall, permission: Permission) -> Payload {
     json!({ "hookSpecificOutput": { "hookEventName": EVENT, "decision": decision(call, permission) } }).into()
 }
 
 /// A call of a shell tool, with whatever else its input has.
-pub(super) fn command(shell: &str, input: &Payload) -> Option<Approval> {
+pub(crate) fn command(shell: &str, input: &Payload) -> Option<Approval> {
     let mut fields: Map<_, _> = input.read().ok()?;
     let mut approval = Approval::new(shell).command(fields.remove("command")?.as_str()?);
     approval.description = fields.remove("description").and_then(|it| Some(it.as_str()?.to_owned()));

@@ -3,10 +3,10 @@
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike, Value, value};
 
 use super::NAME;
-use crate::agents::Error;
-use crate::agents::hook_command::{self, TIMEOUT, parse_ours};
-use crate::agents::permission_request::EVENT;
-use crate::agents::settings::{self, SettingsFile};
+use crate::Error;
+use crate::hook_command::{self, TIMEOUT, parse_ours};
+use crate::permission_request::EVENT;
+use crate::settings::{self, SettingsFile};
 
 pub(super) fn read() -> Result<SettingsFile, Error> {
     SettingsFile::read(settings::folder("CODEX_HOME", ".codex")?.join("config.toml"))

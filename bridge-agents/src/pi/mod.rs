@@ -10,7 +10,7 @@ use std::{env, fs, io};
 use pi_bridge_launch::Launch;
 use pi_bridge_protocol::text::excerpt;
 
-use super::{Checkup, Edit, Error};
+use crate::{Checkup, Edit, Error};
 
 const VERSION_TIME: Duration = Duration::from_secs(20);
 const SETUP: &str = "pi-bridge setup pi";

@@ -4,7 +4,7 @@ use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::dialog::Approval;
 use serde_json::Value;
 
-use crate::agents::permission_request::command;
+use crate::permission_request::command;
 
 /// What isn't understood is shown as its input, under its own name.
 pub(super) fn approval(tool: &str, input: &Payload) -> Approval {

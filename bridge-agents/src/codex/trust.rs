@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::NAME;
-use crate::agents::Checkup;
-use crate::agents::hook_command::parse_ours;
+use crate::Checkup;
+use crate::hook_command::parse_ours;
 
 pub(super) const FIX: &str = "start `codex`, type /hooks, and trust the pi-bridge hook";
 

@@ -7,10 +7,10 @@ use jsonc_parser::cst::{CstArray, CstObject};
 use jsonc_parser::json;
 
 use super::NAME;
-use crate::agents::Error;
-use crate::agents::hook_command::{self, TIMEOUT, parse_ours};
-use crate::agents::permission_request::EVENT;
-use crate::agents::settings::{self, SettingsFile};
+use crate::Error;
+use crate::hook_command::{self, TIMEOUT, parse_ours};
+use crate::permission_request::EVENT;
+use crate::settings::{self, SettingsFile};
 
 pub(super) fn folder() -> io::Result<PathBuf> {
     settings::folder("CLAUDE_CONFIG_DIR", ".claude")

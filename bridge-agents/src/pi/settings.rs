@@ -8,8 +8,8 @@ use pi_bridge_core::dirs::agent_dir;
 use pi_bridge_core::files;
 use serde_json::Value;
 
-use crate::agents::Error;
-use crate::agents::settings::{SettingsFile, no_home};
+use crate::Error;
+use crate::settings::{SettingsFile, no_home};
 
 const OUR_NAME: &str = "pi-bridge";
 const OTHER_BRIDGE: &str = "avtc-pi-subagent-ui-bridge";

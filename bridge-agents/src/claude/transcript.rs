@@ -8,7 +8,7 @@ use std::{env, fs, thread};
 use pi_bridge_protocol::Payload;
 use serde_json::Value;
 
-use crate::agents::transcript::{MOST_BYTES, Tail, last_text, read_end};
+use crate::transcript::{MOST_BYTES, Tail, last_text, read_end};
 
 /// It is written a moment late. This is how often and how long to look for a call in it.
 const CATCH_UP_TRIES: u32 = 15;

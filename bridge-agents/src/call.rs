@@ -9,27 +9,27 @@ use pi_bridge_protocol::{Caution, Meta, Payload};
 use serde_json::Value;
 
 /// What the person is shown.
-pub(super) enum Subject {
+pub(crate) enum Subject {
     Approval(Approval),
     Questions(Questions),
 }
 
 /// Tells whether the agent has gone on by itself.
-pub(super) type EndWatch = Mutex<Box<dyn FnMut() -> bool + Send>>;
+pub(crate) type EndWatch = Mutex<Box<dyn FnMut() -> bool + Send>>;
 
 /// A tool call that an agent wants to make.
 pub struct ToolCall {
-    pub(super) agent: &'static str,
+    pub(crate) agent: &'static str,
     /// The subagent's type, if one makes the call.
-    pub(super) subagent: Option<String>,
-    pub(super) subject: Subject,
+    pub(crate) subagent: Option<String>,
+    pub(crate) subject: Subject,
     /// As the agent sent it.
-    pub(super) input: Payload,
-    pub(super) directory: Option<String>,
-    pub(super) last_message: Option<String>,
+    pub(crate) input: Payload,
+    pub(crate) directory: Option<String>,
+    pub(crate) last_message: Option<String>,
     /// Whether the request leaves out something that could change its meaning, so that no rule may allow it.
-    pub(super) is_incomplete: bool,
-    pub(super) end_watch: Option<EndWatch>,
+    pub(crate) is_incomplete: bool,
+    pub(crate) end_watch: Option<EndWatch>,
 }
 
 /// What was decided about a call.
