@@ -20,6 +20,7 @@
 //! [`Launch::spawn_under`] to a root of your own.
 
 pub mod process;
+pub mod report;
 
 mod batch;
 mod events;
@@ -30,8 +31,8 @@ mod summary;
 mod template;
 
 pub use batch::{
-    Batch, Diffstat, Limit, Progress, Results, ResultsError, Task, TaskError, TaskResult, WorktreeError,
-    Worktrees,
+    Batch, Diffstat, Earlier, Limit, Progress, Results, ResultsError, Shard, Spending, Task, TaskFileError,
+    TaskResult, WorktreeError, Worktrees,
 };
 /// For the fuzzer.
 #[doc(hidden)]

@@ -28,6 +28,16 @@ pub enum Status {
 }
 
 impl Status {
+    /// In a word or two: `done`, `failed`, `timed out` or `interrupted`.
+    pub fn verdict(self) -> &'static str {
+        match self {
+            Self::Success => "done",
+            Self::TimedOut => "timed out",
+            Self::Interrupted => "interrupted",
+            _ => "failed",
+        }
+    }
+
     /// The exit code that `pi-bridge run` gives it.
     pub fn code(self) -> u8 {
         match self {

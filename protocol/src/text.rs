@@ -125,6 +125,11 @@ pub fn excerpt(text: &str, max_chars: usize) -> SafeText {
     visible(&line)
 }
 
+/// A number with its noun: `1 file`, `2 files`.
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

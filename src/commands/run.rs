@@ -82,12 +82,12 @@ impl Run {
         }
         let has_verdict = !self.json && !self.options.quiet;
         if let Some(error) =
-            summary.error_message.as_ref().filter(|it| !has_verdict || *it != launch::verdict(summary))
+            summary.error_message.as_ref().filter(|it| !has_verdict || *it != summary.status.verdict())
         {
             console::complain(error);
         }
         if has_verdict {
-            console::complain(format_args!("{}: {}", launch::verdict(summary), launch::figures(summary)));
+            console::complain(format_args!("{}: {}", summary.status.verdict(), launch::figures(summary)));
         }
         Ok(())
     }

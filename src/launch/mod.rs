@@ -4,7 +4,6 @@ mod driver;
 mod progress;
 mod results;
 mod stream;
-pub(crate) mod task_file;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -15,10 +14,10 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use clap::builder::NonEmptyStringValueParser;
 use pi_bridge_launch::{Launch, LaunchError, Status, Summary};
-use pi_bridge_protocol::text::visible_lines;
+use pi_bridge_protocol::text::{count, visible_lines};
 use pi_bridge_root::HostKind;
 
-pub(crate) use self::driver::next_news;
+pub(crate) use self::driver::{drive_batch, next_news};
 pub(crate) use self::progress::BatchProgress;
 pub(crate) use self::results::ResultWriter;
 pub(crate) use self::stream::TextStream;
@@ -215,20 +214,6 @@ pub(crate) fn print_text(text: &str) -> io::Result<()> {
 pub(crate) fn warnings(summary: &Summary) -> Option<&str> {
     let said = summary.stderr_tail.trim();
     (!summary.error_message.as_deref().unwrap_or_default().contains(said)).then_some(said)
-}
-
-/// The verdict in a word or two.
-pub(crate) fn verdict(summary: &Summary) -> &'static str {
-    match summary.status {
-        Status::Success => "done",
-        Status::TimedOut => "timed out",
-        Status::Interrupted => "interrupted",
-        _ => "failed",
-    }
-}
-
-pub(crate) fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// A run's figures on one line.

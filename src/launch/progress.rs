@@ -8,7 +8,7 @@ use pi_bridge_launch::{Event, Progress, Status, TaskResult};
 use pi_bridge_protocol::text::{SafeText, excerpt};
 
 use crate::console::Console;
-use crate::launch::{figures, verdict, warnings};
+use crate::launch::{figures, warnings};
 use crate::platform;
 
 pub(crate) struct BatchProgress {
@@ -100,7 +100,7 @@ impl BatchProgress {
         console.log(format_args!(
             "[{ended}/{total}] {} {}: {} ({detail})",
             row.agent,
-            verdict(summary),
+            summary.status.verdict(),
             excerpt(prompt, 50)
         ));
     }

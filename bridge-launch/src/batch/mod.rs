@@ -5,7 +5,11 @@ mod git;
 mod job;
 mod names;
 mod results;
+mod resume;
+mod shard;
+mod spending;
 mod task;
+mod task_file;
 mod worktree;
 mod worktrees;
 
@@ -20,7 +24,11 @@ use tokio::time::{Instant, timeout_at};
 
 use self::job::{Job, Terms};
 pub use self::results::{Results, ResultsError, TaskResult};
-pub use self::task::{Task, TaskError};
+pub use self::resume::Earlier;
+pub use self::shard::Shard;
+pub use self::spending::Spending;
+pub use self::task::Task;
+pub use self::task_file::TaskFileError;
 pub use self::worktree::Diffstat;
 pub use self::worktrees::{WorktreeError, Worktrees};
 use crate::{Event, Launch, Status, template};

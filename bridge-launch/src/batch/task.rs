@@ -1,7 +1,6 @@
 //! What a batch or a chain is to do, and the files that say so.
 
-use std::collections::HashMap;
-use std::num::NonZeroU32;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -81,12 +80,10 @@ impl From<Timeout> for String {
 /// What is wrong with a line of a task file.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("line {line}: {cause}")]
-#[non_exhaustive]
-pub struct TaskError {
-    /// The line, counted from 1.
-    pub line: usize,
-    /// What is wrong there.
-    pub cause: String,
+pub(crate) struct TaskError {
+    /// Counted from 1.
+    line: usize,
+    cause: String,
 }
 
 impl Task {
@@ -101,7 +98,7 @@ impl Task {
 
     /// A task for each `{id?, prompt, agent?, model?, tools?, cwd?, session?, timeout?}`, which comes with
     /// the line that an error should name.
-    pub fn from_objects<'a>(
+    pub(crate) fn from_objects<'a>(
         objects: impl IntoIterator<Item = (usize, &'a str)>,
     ) -> Result<Vec<Self>, TaskError> {
         let (mut ids, mut first_lines) = (Ids::default(), HashMap::new());
@@ -129,20 +126,23 @@ impl Task {
 
     /// Puts the prompt in place of each `{}` in `template`, and each of the `values` in place of
     /// `{its name}`, in any letter case. None of them becomes a `/command` there.
-    #[must_use]
-    pub fn wrapped_with(self, template: &str, values: &[(&str, &str)]) -> Self {
+    pub(crate) fn wrapped_with(self, template: &str, values: &[(&str, &str)]) -> Self {
         let prompt = template::fill(template, &[&[("", self.prompt())], values].concat());
         self.with_prompt(prompt)
     }
 
-    /// Which of `count` shares it is in, from 0. That depends on its id alone, and never changes.
-    pub fn share(&self, count: NonZeroU32) -> u32 {
-        let hash = Sha256::digest(&self.id);
-        u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]) % count
+    /// A git checkout that two of the tasks could change.
+    pub fn shared_checkout(tasks: &[Self], launch: &Launch) -> Option<PathBuf> {
+        let mut writers = HashSet::new();
+        tasks.iter().filter_map(|task| task.writes_in(launch)).find_map(|folder| {
+            let folder = std::fs::canonicalize(folder).ok()?;
+            let top = folder.ancestors().find(|folder| folder.join(".git").exists())?;
+            writers.replace(top.to_owned())
+        })
     }
 
     /// The folder that it could change under `launch`, unless it has only Pi's read-only tools.
-    pub fn writes_in(&self, launch: &Launch) -> Option<PathBuf> {
+    fn writes_in(&self, launch: &Launch) -> Option<PathBuf> {
         let is_read_only = |tool: &str| ["", "read", "grep", "find", "ls"].contains(&tool.trim());
         let tools = self.spec.tools.as_ref().map(Tools::joined).or_else(|| launch.tools.clone());
         (!tools.is_some_and(|tools| tools.split(',').all(is_read_only))).then(|| self.folder(launch).into())

@@ -1,21 +1,16 @@
-mod plan;
-mod spending;
+mod terms;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use pi_bridge_launch::{Limit, Progress, Results, Status, Task, TaskResult};
+use pi_bridge_launch::{Earlier, Limit, Results, Spending, Status, Task};
 use pi_bridge_protocol::Payload;
-use pi_bridge_protocol::text::visible_json;
+use pi_bridge_protocol::text::{count, visible_json};
 
-use self::plan::Terms;
-use self::spending::Spending;
-use crate::launch::{self, BatchProgress, LaunchOptions, Launcher, ResultWriter, task_file};
+use self::terms::Terms;
+use crate::launch::{self, BatchProgress, LaunchOptions, Launcher, ResultWriter};
 use crate::{console, exit, platform};
-
-const REDRAW_TIME: Duration = Duration::from_millis(250);
 
 /// Run Pi on each task of a file, several at a time, with all their dialogs in one place
 #[derive(clap::Args)]
@@ -70,14 +65,13 @@ impl Batch {
         let mut tasks = self.tasks().map_err(exit::usage)?;
         let earlier = self.earlier().map_err(exit::usage)?;
         let listed = tasks.len();
-        plan::drop_done(&mut tasks, earlier.as_deref().unwrap_or_default(), self.options.fail_on_unanswered);
+        earlier.drop_done(&mut tasks, self.options.fail_on_unanswered);
         if self.dry_run {
             tasks.iter().try_for_each(|task| console::print(visible_json(Payload::of(task).as_str())))?;
             return Ok(0);
         }
         platform::raise_open_file_limit();
-        let prepared =
-            self.terms.prepare(&self.options.launch(), &tasks, self.jobs, earlier.as_deref()).await;
+        let prepared = self.terms.prepare(&self.options.launch(), &tasks, self.jobs, earlier.results()).await;
         let worktrees = prepared.map_err(exit::usage)?;
         let Launcher { root, launch, mut signals } = self.options.open(self.resume).await?;
         // Another batch may have ended while this one waited for the file.
@@ -88,9 +82,9 @@ impl Batch {
                 return Err(exit::usage(error));
             }
         };
-        plan::drop_done(&mut tasks, latest.as_deref().unwrap_or_default(), self.options.fail_on_unanswered);
+        latest.drop_done(&mut tasks, self.options.fail_on_unanswered);
         let limited = self.out.as_deref().filter(|_| self.terms.max_cost.is_some());
-        let mut spending = Spending::open(limited, earlier.and(latest).as_deref());
+        let mut spending = Spending::open(limited, earlier.results().and(latest.results()));
         let at_once = tasks.len().min(self.jobs.get());
         let mut view =
             BatchProgress::new(root.console.clone(), tasks.len(), listed - tasks.len(), self.options.quiet);
@@ -98,39 +92,16 @@ impl Batch {
             .worktrees(worktrees)
             .jobs(self.jobs)
             .fail_fast(self.fail_fast);
-        let mut batch = self.terms.apply(batch, spending.before);
+        let mut batch = self.terms.apply(batch, spending.before());
         if batch.capacity() < at_once {
             root.console.warn(format_args!(
                 "the limit on open files (`ulimit -n`) leaves room for {} at once",
-                launch::count(batch.capacity() as u64, "task")
+                count(batch.capacity() as u64, "task")
             ));
         }
 
         let writer = ResultWriter::new(results, root.console.clone());
-        let mut redraw = tokio::time::interval(REDRAW_TIME);
-        redraw.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        let mut has_stopped = false;
-        loop {
-            let is_behind = writer.is_behind();
-            batch.hold_starts(is_behind);
-            // Work whose result can't be kept is wasted.
-            if writer.error().is_some() && !std::mem::replace(&mut has_stopped, true) {
-                batch.stop();
-            }
-            tokio::select! {
-                biased;
-                () = writer.caught_up(), if is_behind => {}
-                _ = redraw.tick(), if view.is_live() => view.draw(),
-                progress = launch::next_news(&root, &mut signals, &mut batch) => {
-                    let Some(progress) = progress else { break };
-                    view.note(&progress);
-                    spending.note(batch.cost());
-                    if let Progress::Finished(_, result) = progress {
-                        writer.write(result);
-                    }
-                }
-            }
-        }
+        launch::drive_batch(&root, &mut signals, &mut batch, &mut view, &writer, &mut spending).await;
         let (status, limit) = (batch.status(), batch.limit_reached());
         drop(batch);
         let totals = view.close();
@@ -178,13 +149,14 @@ impl Batch {
                 out.display()
             );
         }
-        let mut tasks = task_file::read(&self.file, self.template.as_deref())?;
+        let mut tasks = Task::read_file(&self.file, self.template.as_deref(), &console::complain)?;
         tasks.retain(|task| self.terms.shard.is_none_or(|shard| shard.has(task)));
         Ok(tasks)
     }
 
-    fn earlier(&self) -> anyhow::Result<Option<Vec<TaskResult>>> {
-        self.out.as_deref().map_or(Ok(None), plan::earlier_results)
+    fn earlier(&self) -> anyhow::Result<Earlier> {
+        let Some(path) = &self.out else { return Ok(Earlier::default()) };
+        Earlier::read(path).with_context(|| format!("can't use {} for results", path.display()))
     }
 
     fn results(&self) -> anyhow::Result<Option<Results>> {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use pi_bridge_launch::DialogRecord;
+use pi_bridge_protocol::text::count;
 use pi_bridge_protocol::text::excerpt;
 
-use super::gather::{Morning, Ruling, TaskLine, Totals};
-use crate::launch::count;
+use super::{Morning, Ruling, TaskLine, Totals};
+use crate::DialogRecord;
 
 const HEADINGS: [(Ruling, &str); 5] = [
     (Ruling::Unanswered, "Unanswered"),

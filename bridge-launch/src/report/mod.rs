@@ -1,70 +1,76 @@
-//! What the report says, in either form.
+//! What batches did, approved and spent, and what to look at first.
+
+mod log;
+mod page;
 
 use std::collections::HashMap;
 
-use pi_bridge_launch::{DialogRecord, Diffstat, Outcome, Status, TaskResult, Usage};
 use serde::Serialize;
 
-use crate::launch::{count, verdict};
+pub use self::log::read_log;
+use crate::{DialogRecord, Diffstat, Outcome, Status, TaskResult, Usage};
 
+use pi_bridge_protocol::text::count;
+
+/// The report. It serializes as `report --json` prints it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Morning<'a> {
-    pub(super) totals: Totals,
-    pub(super) look_at_first: Vec<Concern<'a>>,
-    pub(super) tasks: Vec<TaskLine<'a>>,
-    pub(super) decisions: Vec<Decision>,
+pub struct Morning<'a> {
+    totals: Totals,
+    look_at_first: Vec<Concern<'a>>,
+    tasks: Vec<TaskLine<'a>>,
+    decisions: Vec<RuledDialog>,
 }
 
 /// `done` and `failed` count tasks by their last runs. The time and the usage are of every run.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Totals {
-    pub(super) tasks: usize,
-    pub(super) done: usize,
-    pub(super) failed: usize,
-    pub(super) interrupted: usize,
+struct Totals {
+    tasks: usize,
+    done: usize,
+    failed: usize,
+    interrupted: usize,
     /// Tasks that their batch stopped before, or was killed in.
-    pub(super) unfinished: usize,
-    pub(super) runs: usize,
-    pub(super) duration_ms: u64,
-    pub(super) usage: Usage,
-    pub(super) approved: usize,
-    pub(super) denied: usize,
-    pub(super) unanswered: usize,
+    unfinished: usize,
+    runs: usize,
+    duration_ms: u64,
+    usage: Usage,
+    approved: usize,
+    denied: usize,
+    unanswered: usize,
 }
 
 #[derive(Serialize)]
-pub(super) struct Concern<'a> {
+struct Concern<'a> {
     /// The task's; none for the batch as a whole.
-    pub(super) id: Option<&'a str>,
-    pub(super) why: String,
+    id: Option<&'a str>,
+    why: String,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct TaskLine<'a> {
-    pub(super) id: &'a str,
-    pub(super) prompt: &'a str,
-    pub(super) outcome: &'static str,
+struct TaskLine<'a> {
+    id: &'a str,
+    prompt: &'a str,
+    outcome: &'static str,
     exit_code: Status,
     error_message: Option<&'a str>,
-    pub(super) agent: Option<&'a str>,
-    pub(super) model: Option<&'a str>,
+    agent: Option<&'a str>,
+    model: Option<&'a str>,
     started_at: Option<&'a str>,
-    pub(super) runs: usize,
-    pub(super) duration_ms: u64,
-    pub(super) cost: f64,
-    pub(super) verified: Option<bool>,
-    pub(super) branch: Option<&'a str>,
-    pub(super) diffstat: Option<Diffstat>,
-    pub(super) worktree: Option<&'a str>,
-    pub(super) session: Option<&'a str>,
+    runs: usize,
+    duration_ms: u64,
+    cost: f64,
+    verified: Option<bool>,
+    branch: Option<&'a str>,
+    diffstat: Option<Diffstat>,
+    worktree: Option<&'a str>,
+    session: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Ruling {
+enum Ruling {
     Unanswered,
     Denied,
     Approved,
@@ -74,13 +80,13 @@ pub(super) enum Ruling {
 }
 
 #[derive(Serialize)]
-pub(super) struct Decision {
-    pub(super) ruling: Ruling,
+struct RuledDialog {
+    ruling: Ruling,
     #[serde(flatten)]
-    pub(super) record: DialogRecord,
+    record: DialogRecord,
 }
 
-impl From<DialogRecord> for Decision {
+impl From<DialogRecord> for RuledDialog {
     fn from(record: DialogRecord) -> Self {
         let ruling = match record.outcome {
             _ if record.denied => Ruling::Denied,
@@ -94,50 +100,58 @@ impl From<DialogRecord> for Decision {
     }
 }
 
-pub(super) fn gather(files: &[Vec<TaskResult>], logged: Vec<DialogRecord>) -> Morning<'_> {
-    let (tasks, runs) = (runs_by_task(files), files.iter().flatten());
-    let decisions = decisions(runs.clone().flat_map(|run| &run.summary.dialogs), logged);
-    let ruled = |ruling| decisions.iter().filter(|decision| decision.ruling == ruling).count();
-    let lasts = || tasks.iter().filter_map(|runs| runs.last().copied());
-    let ended = |status| lasts().filter(|last| last.summary.status == status).count();
-    let mut totals = Totals {
-        tasks: tasks.len(),
-        done: ended(Status::Success),
-        failed: tasks.len() - ended(Status::Success) - ended(Status::Interrupted),
-        interrupted: ended(Status::Interrupted),
-        unfinished: files
-            .iter()
-            .filter_map(|file| file.last())
-            .map(|last| last.remaining)
-            .fold(0, usize::saturating_add),
-        approved: ruled(Ruling::Approved),
-        denied: ruled(Ruling::Denied),
-        unanswered: ruled(Ruling::Unanswered),
-        ..Totals::default()
-    };
-    for run in runs {
-        totals.runs += 1;
-        totals.duration_ms = totals.duration_ms.saturating_add(run.summary.duration_ms);
-        totals.usage += run.summary.usage;
+impl<'a> Morning<'a> {
+    /// From the results of one batch or of its shards, and the decisions that were `logged`.
+    pub fn gather(files: &'a [Vec<TaskResult>], logged: Vec<DialogRecord>) -> Self {
+        let (tasks, runs) = (runs_by_task(files), files.iter().flatten());
+        let decisions = decisions(runs.clone().flat_map(|run| &run.summary.dialogs), logged);
+        let ruled = |ruling| decisions.iter().filter(|decision| decision.ruling == ruling).count();
+        let lasts = || tasks.iter().filter_map(|runs| runs.last().copied());
+        let ended = |status| lasts().filter(|last| last.summary.status == status).count();
+        let mut totals = Totals {
+            tasks: tasks.len(),
+            done: ended(Status::Success),
+            failed: tasks.len() - ended(Status::Success) - ended(Status::Interrupted),
+            interrupted: ended(Status::Interrupted),
+            unfinished: files
+                .iter()
+                .filter_map(|file| file.last())
+                .map(|last| last.remaining)
+                .fold(0, usize::saturating_add),
+            approved: ruled(Ruling::Approved),
+            denied: ruled(Ruling::Denied),
+            unanswered: ruled(Ruling::Unanswered),
+            ..Totals::default()
+        };
+        for run in runs {
+            totals.runs += 1;
+            totals.duration_ms = totals.duration_ms.saturating_add(run.summary.duration_ms);
+            totals.usage += run.summary.usage;
+        }
+        let empty = files.iter().filter(|file| file.is_empty()).count();
+        let of_batch = [
+            (totals.unfinished > 0).then(|| {
+                format!(
+                    "the batch hasn't finished: {} still to run, with --resume",
+                    count(totals.unfinished as u64, "task")
+                )
+            }),
+            (empty > 0).then(|| format!("no task has ended in {}", count(empty as u64, "results file"))),
+        ];
+        let of_batch = of_batch.into_iter().flatten().map(|why| (0, Concern { id: None, why }));
+        let mut concerns: Vec<_> = of_batch.chain(lasts().filter_map(concern)).collect();
+        concerns.sort_by_key(|&(rank, _)| rank);
+        Self {
+            totals,
+            look_at_first: concerns.into_iter().map(|(_, concern)| concern).collect(),
+            tasks: tasks.iter().filter_map(|runs| task_line(runs)).collect(),
+            decisions,
+        }
     }
-    let empty = files.iter().filter(|file| file.is_empty()).count();
-    let of_batch = [
-        (totals.unfinished > 0).then(|| {
-            format!(
-                "the batch hasn't finished: {} still to run, with --resume",
-                count(totals.unfinished as u64, "task")
-            )
-        }),
-        (empty > 0).then(|| format!("no task has ended in {}", count(empty as u64, "results file"))),
-    ];
-    let of_batch = of_batch.into_iter().flatten().map(|why| (0, Concern { id: None, why }));
-    let mut concerns: Vec<_> = of_batch.chain(lasts().filter_map(concern)).collect();
-    concerns.sort_by_key(|&(rank, _)| rank);
-    Morning {
-        totals,
-        look_at_first: concerns.into_iter().map(|(_, concern)| concern).collect(),
-        tasks: tasks.iter().filter_map(|runs| task_line(runs)).collect(),
-        decisions,
+
+    /// As text for a person. It is not yet safe for a terminal.
+    pub fn page(&self) -> String {
+        page::write(self)
     }
 }
 
@@ -163,7 +177,7 @@ fn runs_by_task(files: &[Vec<TaskResult>]) -> Vec<Vec<&TaskResult>> {
 fn decisions<'a>(
     recorded: impl Iterator<Item = &'a DialogRecord>,
     logged: Vec<DialogRecord>,
-) -> Vec<Decision> {
+) -> Vec<RuledDialog> {
     let mut unmatched: HashMap<_, Vec<_>> = HashMap::new();
     for record in &logged {
         unmatched.entry(&record.title).or_default().push(record);
@@ -176,7 +190,7 @@ fn decisions<'a>(
         Some(same.swap_remove(same.iter().position(is_same)?))
     };
     let others: Vec<_> = recorded.filter(|own| is_logged(own).is_none()).cloned().collect();
-    logged.into_iter().chain(others).map(Decision::from).collect()
+    logged.into_iter().chain(others).map(RuledDialog::from).collect()
 }
 
 /// The lower its rank, the sooner it wants a look.
@@ -195,7 +209,7 @@ fn concern(last: &TaskResult) -> Option<(u8, Concern<'_>)> {
             (5, "done, but changed nothing".into())
         }
         (Status::Success, None) => return None,
-        _ => (0, summary.error_message.clone().unwrap_or_else(|| verdict(summary).into())),
+        _ => (0, summary.error_message.clone().unwrap_or_else(|| summary.status.verdict().into())),
     };
     Some((rank, Concern { id: Some(&last.id), why }))
 }
@@ -205,7 +219,7 @@ fn task_line<'a>(runs: &[&'a TaskResult]) -> Option<TaskLine<'a>> {
     Some(TaskLine {
         id: &last.id,
         prompt: &last.prompt,
-        outcome: verdict(&last.summary),
+        outcome: last.summary.status.verdict(),
         exit_code: last.summary.status,
         error_message: last.summary.error_message.as_deref(),
         agent: last.agent.as_deref(),

@@ -5,10 +5,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use pi_bridge_core::Writer;
-use pi_bridge_launch::TaskResult;
 
-pub(super) struct Spending {
-    pub(super) before: f64,
+use crate::TaskResult;
+
+/// Keeps the total in the file `RESULTS.spent` while a batch runs.
+#[derive(Debug)]
+pub struct Spending {
+    before: f64,
     since: f64,
     /// Whether the file knows of more than the results do, and so must stay.
     has_unrecorded: bool,
@@ -17,7 +20,7 @@ pub(super) struct Spending {
 
 impl Spending {
     /// With no `results` file it keeps nothing. `earlier` is what that file held, if it was there.
-    pub(super) fn open(results: Option<&Path>, earlier: Option<&[TaskResult]>) -> Self {
+    pub fn open(results: Option<&Path>, earlier: Option<&[TaskResult]>) -> Self {
         let file = results.map(|path| path.with_added_extension("spent"));
         let recorded: f64 = earlier.into_iter().flatten().map(|result| result.summary.usage.cost).sum();
         let kept = earlier.and_then(|_| fs::read_to_string(file.as_ref()?).ok()?.trim().parse().ok());
@@ -30,8 +33,13 @@ impl Spending {
         Self { before, since: 0.0, has_unrecorded: before > recorded + 1e-9, file }
     }
 
+    /// The dollars that earlier runs have spent.
+    pub fn before(&self) -> f64 {
+        self.before
+    }
+
     /// `since` is all that this run has spent.
-    pub(super) fn note(&mut self, since: f64) {
+    pub fn note(&mut self, since: f64) {
         if let Some((_, writer)) = &self.file
             && since > self.since
         {
@@ -40,7 +48,8 @@ impl Spending {
         }
     }
 
-    pub(super) async fn close(self) {
+    /// For when every task has its result. The file stays only if it knows of more than they do.
+    pub async fn close(self) {
         let Some((path, writer)) = self.file else { return };
         writer.flushed().await;
         if !self.has_unrecorded {

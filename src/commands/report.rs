@@ -1,12 +1,10 @@
-mod gather;
-mod page;
-
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use pi_bridge_core::files;
+use pi_bridge_launch::report::{self, Morning};
 use pi_bridge_launch::{DialogRecord, Payload, Results, TaskResult};
 use pi_bridge_protocol::text::{visible_json, visible_lines};
 
@@ -36,11 +34,11 @@ impl Report {
     pub(super) fn run(self) -> exit::Result {
         let files = read_each(&self.files, results).map_err(exit::usage)?;
         let logged = read_each(&self.logs, decisions).map_err(exit::usage)?.concat();
-        let morning = gather::gather(&files, logged);
+        let morning = Morning::gather(&files, logged);
         console::print(if self.json {
             visible_json(Payload::of(&morning).as_str())
         } else {
-            visible_lines(&page::write(&morning))
+            visible_lines(&morning.page())
         })?;
         Ok(0)
     }
@@ -71,23 +69,6 @@ fn results(_: &Path, file: &mut dyn BufRead) -> anyhow::Result<Vec<TaskResult>> 
     Ok(Results::read(file)?)
 }
 
-/// A crash can tear a line anywhere in a log, since later runs add to it.
 fn decisions(path: &Path, file: &mut dyn BufRead) -> anyhow::Result<Vec<DialogRecord>> {
-    let (mut records, mut unread) = (Vec::new(), Vec::new());
-    for (number, line) in (1_usize..).zip(file.split(b'\n')) {
-        let line = String::from_utf8_lossy(&line?).trim_start_matches('\u{feff}').trim().to_owned();
-        match DialogRecord::from_log_line(&line) {
-            Some(record) => records.push(record),
-            None => unread.extend((!line.is_empty()).then_some(number)),
-        }
-    }
-    if let Some(first) = unread.first() {
-        ensure!(!records.is_empty(), "line {first} is not a line of a log");
-        console::complain(format_args!(
-            "{}: left out {} that can't be read, from line {first}",
-            files::name(path),
-            crate::launch::count(unread.len() as u64, "line")
-        ));
-    }
-    Ok(records)
+    Ok(report::read_log(file, &|note| console::complain(format_args!("{}: {note}", files::name(path))))?)
 }

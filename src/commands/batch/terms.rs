@@ -1,13 +1,11 @@
-//! Which tasks a batch runs, and on what terms.
+//! The options for a batch that nobody watches.
 
-use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
-use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use pi_bridge_launch::{Batch, Launch, Results, Status, Task, TaskResult, Worktrees};
+use pi_bridge_launch::{Batch, Launch, Shard, Task, TaskResult, Worktrees};
 
 use crate::console;
 
@@ -54,51 +52,6 @@ fn dollars(text: &str) -> anyhow::Result<f64> {
     amount.filter(|it: &f64| it.is_finite() && *it >= 0.0).context("write it like 20 or 2.50")
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Shard {
-    number: NonZeroU32,
-    count: NonZeroU32,
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse = |(number, count): (&str, &str)| {
-            Some(Self { number: number.trim().parse().ok()?, count: count.trim().parse().ok()? })
-        };
-        text.split_once('/')
-            .and_then(parse)
-            .filter(|it| it.number <= it.count)
-            .ok_or("write it like 2/8, with K from 1 to N")
-    }
-}
-
-impl Shard {
-    pub(super) fn has(self, task: &Task) -> bool {
-        task.share(self.count) + 1 == self.number.get()
-    }
-}
-
-/// What the results file holds, if it is there.
-pub(super) fn earlier_results(path: &Path) -> anyhow::Result<Option<Vec<TaskResult>>> {
-    let read = || anyhow::Ok(Results::read(File::open(path)?)?);
-    path.exists().then(read).transpose().with_context(|| format!("can't use {} for results", path.display()))
-}
-
-/// Leaves the tasks that have yet to succeed. With `is_strict`, a success that went unanswered is none.
-pub(super) fn drop_done(tasks: &mut Vec<Task>, earlier: &[TaskResult], is_strict: bool) {
-    // A later failure under the same id may have undone it.
-    let last: HashMap<_, _> = earlier.iter().map(|it| (&it.id, it.summary.status)).collect();
-    let done: HashSet<_> = earlier
-        .iter()
-        .filter(|it| it.summary.status == Status::Success && !(is_strict && it.summary.unanswered > 0))
-        .filter(|it| last[&it.id] == Status::Success)
-        .map(|it| (it.id.as_str(), it.prompt.as_str()))
-        .collect();
-    tasks.retain(|task| !done.contains(&(task.id(), task.prompt())));
-}
-
 impl Terms {
     /// Gets ready all that could fail, before any task starts.
     pub(super) async fn prepare(
@@ -118,7 +71,7 @@ impl Terms {
                 .with_context(|| format!("can't make {}", folder.display()))?;
         }
         if !self.worktree {
-            if let Some(top) = shared_checkout(launch, tasks).filter(|_| jobs.get() > 1) {
+            if let Some(top) = Task::shared_checkout(tasks, launch).filter(|_| jobs.get() > 1) {
                 console::complain(format_args!(
                     "tasks that can write will share {}, and may undo one another's work; --worktree keeps them apart",
                     top.display()
@@ -137,14 +90,4 @@ impl Terms {
         batch = self.max_cost.map(|dollars| dollars - spent).into_iter().fold(batch, Batch::max_cost);
         self.max_failures.into_iter().fold(batch, Batch::max_failures)
     }
-}
-
-/// A git checkout that two of the tasks could change.
-fn shared_checkout(launch: &Launch, tasks: &[Task]) -> Option<PathBuf> {
-    let mut writers = HashSet::new();
-    tasks.iter().filter_map(|task| task.writes_in(launch)).find_map(|folder| {
-        let folder = fs::canonicalize(folder).ok()?;
-        let top = folder.ancestors().find(|folder| folder.join(".git").exists())?;
-        writers.replace(top.to_owned())
-    })
 }

@@ -5,13 +5,12 @@ mod table;
 
 use std::path::Path;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use pi_bridge_core::files;
-use pi_bridge_launch::Task;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::console;
+use crate::Task;
 
 /// A task, as its file has it.
 struct Row {
@@ -40,12 +39,25 @@ enum Format {
     Markdown,
 }
 
-/// Reads the tasks, and says on stderr what it leaves out.
-pub(crate) fn read(path: &Path, template: Option<&str>) -> anyhow::Result<Vec<Task>> {
-    let (name, text) = (files::name(path), files::read_text(path)?);
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let note = |words: String| console::complain(format_args!("{name}: {words}"));
-    parse(&text, &extension, template, &note).map_err(|error| anyhow!("{name}: {error:#}"))
+/// Why a task file can't be used. It names the file, and any line.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TaskFileError(String);
+
+impl Task {
+    /// Reads a task file, or standard input for `-`. Each prompt takes the place of `{}` in any `template`,
+    /// and `note` hears of what is left out.
+    pub fn read_file(
+        path: &Path,
+        template: Option<&str>,
+        note: &dyn Fn(String),
+    ) -> Result<Vec<Self>, TaskFileError> {
+        let name = files::name(path);
+        let text = files::read_text(path).map_err(|error| TaskFileError(error.to_string()))?;
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let tasks = parse(&text, &extension, template, &|words| note(format!("{name}: {words}")));
+        tasks.map_err(|error| TaskFileError(format!("{name}: {error:#}")))
+    }
 }
 
 fn parse(

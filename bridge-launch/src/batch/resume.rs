@@ -1,0 +1,37 @@
+//! What a batch that resumes need not do again.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::path::Path;
+
+use crate::{Results, ResultsError, Status, Task, TaskResult};
+
+/// What a results file held when it was read. The default is that there was no file.
+#[derive(Debug, Default)]
+pub struct Earlier(Option<Vec<TaskResult>>);
+
+impl Earlier {
+    /// Reads the file, if it is there.
+    pub fn read(path: &Path) -> Result<Self, ResultsError> {
+        Ok(Self(if path.exists() { Some(Results::read(File::open(path)?)?) } else { None }))
+    }
+
+    /// `None` if there was no file, so that the batch is a new one.
+    pub fn results(&self) -> Option<&[TaskResult]> {
+        self.0.as_deref()
+    }
+
+    /// Leaves the tasks that have yet to succeed. With `is_strict`, a success that went unanswered is none.
+    pub fn drop_done(&self, tasks: &mut Vec<Task>, is_strict: bool) {
+        let earlier = self.results().unwrap_or_default();
+        // A later failure under the same id may have undone it.
+        let last: HashMap<_, _> = earlier.iter().map(|it| (&it.id, it.summary.status)).collect();
+        let done: HashSet<_> = earlier
+            .iter()
+            .filter(|it| it.summary.status == Status::Success && !(is_strict && it.summary.unanswered > 0))
+            .filter(|it| last[&it.id] == Status::Success)
+            .map(|it| (it.id.as_str(), it.prompt.as_str()))
+            .collect();
+        tasks.retain(|task| !done.contains(&(task.id(), task.prompt())));
+    }
+}
