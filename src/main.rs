@@ -1,13 +1,14 @@
 //! The `pi-bridge` command.
 
-mod all_hosts;
 mod askpass;
+mod attach;
 mod commands;
 mod console;
 mod durations;
 mod exit;
 mod hosts;
 mod launch;
+mod mcp;
 mod platform;
 mod root;
 mod terminal;

@@ -5,7 +5,7 @@ use clap::ArgGroup;
 use pi_bridge_core::files;
 use pi_bridge_policy::{Allowance, LastingRule};
 use pi_bridge_root::dialog::{Approval, Dialog, Filled, Misfit};
-use pi_bridge_root::{Answer as Decision, AnswerError, Host, Payload, RemoteError, Request, RequestId};
+use pi_bridge_root::{Answer, AnswerError, Host, Payload, RemoteError, Request, RequestId};
 
 use crate::{console, exit, hosts};
 
@@ -21,7 +21,7 @@ Examples:
   pi-bridge answer kxtb-6 no --reason \"Open a pull request instead.\"
   pi-bridge answer kxtb-7 yes --save --pattern 'cargo test *'
   pi-bridge answer kxtb-5 --raw '{\"retries\":2}'")]
-pub(super) struct Answer {
+pub(super) struct AnswerCommand {
     /// The request, as `pi-bridge pending` lists it
     id: String,
 
@@ -58,7 +58,7 @@ pub(super) struct Answer {
     pattern: Option<String>,
 }
 
-impl Answer {
+impl AnswerCommand {
     pub(super) async fn run(self) -> exit::Result {
         let (id, hosts) = (&self.id, hosts::to_answer()?);
         let unknown = || format!("there is no request {id}; `pi-bridge pending` lists them");
@@ -76,49 +76,49 @@ impl Answer {
                 RemoteError::Answer(misfit) => anyhow!("{misfit}. Request {id} still waits."),
                 other => other.into(),
             })?;
-        if let Decision::Allow(LastingRule { rule, is_saved: true }) = sent {
+        if let Answer::Allow(LastingRule { rule, is_saved: true }) = sent {
             console::complain(format_args!("saved for this project: always allow {rule}"));
         }
         Ok(0)
     }
 
-    async fn send(&self, host: &Host, id: RequestId, typed: Option<String>) -> Result<Decision, RemoteError> {
-        let mut decision = self
+    async fn send(&self, host: &Host, id: RequestId, typed: Option<String>) -> Result<Answer, RemoteError> {
+        let mut answer = self
             .value
             .clone()
-            .map(Decision::Text)
-            .or(self.raw.clone().map(Decision::Reply))
-            .unwrap_or(Decision::Dismiss);
+            .map(Answer::Text)
+            .or(self.raw.clone().map(Answer::Reply))
+            .unwrap_or(Answer::Dismiss);
         if typed.is_some() || self.raw.is_some() {
             let is_secret = host.find(id).await?.is_some_and(|request| request.is_secret());
-            decision = match typed {
-                Some(text) if is_secret => Decision::Filled(vec![Filled::new([], text)]),
-                Some(text) => Decision::Text(text),
+            answer = match typed {
+                Some(text) if is_secret => Answer::Filled(vec![Filled::new([], text)]),
+                Some(text) => Answer::Text(text),
                 None if is_secret => Err(AnswerError::from(Misfit::new("a secret takes --stdin")))?,
-                None => decision,
+                None => answer,
             };
         }
         if self.reason.is_some() || self.save || self.pattern.is_some() {
             let request = host.find(id).await?.ok_or(AnswerError::Ended)?;
-            decision = self.refine(&request, &decision)?;
+            answer = self.refine(&request, &answer)?;
         }
         if self.always && self.pattern.is_none() {
-            host.answer_always(id, &decision).await
+            host.answer_always(id, &answer).await
         } else {
-            host.answer(id, &decision).await
+            host.answer(id, &answer).await
         }?;
-        Ok(decision)
+        Ok(answer)
     }
 
     /// Adds a reason to an approval's no, or a rule to its yes.
-    fn refine(&self, request: &Request, decision: &Decision) -> Result<Decision, AnswerError> {
+    fn refine(&self, request: &Request, answer: &Answer) -> Result<Answer, AnswerError> {
         let Some(Dialog::Approval(approval)) = request.dialog() else {
             return Err(
                 Misfit::new("--reason, --save and --pattern are for approvals, and this is none").into()
             );
         };
-        let rule = match (decision.reply_to(request)? == Approval::allow(), &self.reason, &self.pattern) {
-            (false, Some(reason), _) => return Ok(Decision::Reply(Approval::deny(reason))),
+        let rule = match (answer.reply_to(request)? == Approval::allow(), &self.reason, &self.pattern) {
+            (false, Some(reason), _) => return Ok(Answer::Reply(Approval::deny(reason))),
             (true, Some(_), _) => return Err(Misfit::new("--reason goes with no").into()),
             (false, None, _) => return Err(Misfit::new("only a yes can make a rule").into()),
             (true, None, Some(pattern)) => Allowance::from_pattern(approval, pattern),
@@ -127,7 +127,7 @@ impl Answer {
                 narrowest.ok_or_else(|| Misfit::new("no rule could answer this in your place"))?.rule.clone()
             }
         };
-        Ok(Decision::Allow(LastingRule { rule, is_saved: self.save }))
+        Ok(Answer::Allow(LastingRule { rule, is_saved: self.save }))
     }
 }
 

@@ -1,16 +1,4 @@
-use anyhow::Context;
-use pi_bridge_protocol::text::visible;
-use pi_bridge_root::{RequestId, Update};
-use tokio::runtime::Handle;
-use tokio::sync::oneshot;
-use tokio::task::JoinSet;
-
-use crate::all_hosts::{AllHosts, Drive, News};
-use crate::exit;
-use crate::hosts;
-use crate::platform::{self, Signals};
-use crate::root::notification_line;
-use crate::terminal::{DialogQueue, Intent, Screen, Terminal};
+use crate::{attach, exit};
 
 /// Answer the requests of all your hosts, live and in any order
 #[derive(clap::Args)]
@@ -20,87 +8,8 @@ Examples:
   ssh -t workstation pi-bridge attach")]
 pub(super) struct Attach {}
 
-type Queue = DialogQueue<(String, RequestId)>;
-
 impl Attach {
     pub(super) async fn run(self) -> exit::Result {
-        hosts::to_answer()?;
-        let mut signals = Signals::ending()?;
-        let terminal = platform::open_terminal().and_then(Terminal::new);
-        let terminal =
-            terminal.context("attach needs a terminal; without one, use `pending` and `answer`")?;
-        let (stop, stopped) = oneshot::channel::<()>();
-        // A thread of its own, so that signals work while the terminal stalls.
-        let mut showing = tokio::task::spawn_blocking(move || {
-            Handle::current().block_on(async {
-                tokio::select! {
-                    shown = show(&terminal) => shown,
-                    _ = stopped => Ok(()),
-                }
-            })
-        });
-        let Ok(shown) = signals.unless_ended(&mut showing).await else {
-            let code = signals.exit_code();
-            let _bound = signals.bound_the_end();
-            drop(stop);
-            _ = showing.await;
-            return Ok(code.unwrap_or_default());
-        };
-        shown??;
-        Ok(0)
+        attach::run().await
     }
-}
-
-async fn show(terminal: &Terminal) -> anyhow::Result<()> {
-    let (mut all, mut queue) = (AllHosts::new(), Queue::new(true));
-    // A task carries each answer. The dialog closes when the host says that its request has ended.
-    let mut answers = JoinSet::new();
-    loop {
-        terminal.await_free().await.context("the terminal has gone")?;
-        let Some(mut screen) = Screen::take(terminal) else { continue };
-        loop {
-            tokio::select! {
-                biased;
-                news = all.next() => apply(news?, &mut queue, &screen),
-                Some(sent) = answers.join_next() => if let Ok(Err(error)) = sent {
-                    refused(&mut queue, error);
-                },
-                intent = screen.attend(&mut queue) => match intent {
-                    Some(Intent::Answer { key: (host, id), answer, always }) => {
-                        let Some(host) = all.host(&host).cloned() else { continue };
-                        answers.spawn(async move {
-                            if always { host.answer_always(id, &answer).await } else { host.answer(id, &answer).await }
-                        });
-                    }
-                    Some(Intent::Drive { key: (host, id), input }) => if !all.drive(&host, Drive { id, input, viewer: "attach".into() }) {
-                        refused(&mut queue, "its host takes no keys");
-                    },
-                    Some(Intent::Interrupt) => return Ok(()),
-                    None => break,
-                },
-            }
-        }
-    }
-}
-
-fn apply(news: News, queue: &mut Queue, screen: &Screen) {
-    match news {
-        News::Update(host, Update::Arrived(request)) => {
-            screen.ring();
-            queue.arrive((host, request.id()), request);
-        }
-        News::Update(host, Update::Left { id, .. }) => _ = queue.leave(&(host, id)),
-        News::Update(_, Update::Event(event)) => queue.notice = notification_line(&event),
-        News::Update(_, Update::Undriven(reason)) => refused(queue, reason),
-        News::Update(..) | News::Found(_) => {}
-        News::Gone(host) => {
-            for key in queue.keys().filter(|key| key.0 == host).cloned().collect::<Vec<_>>() {
-                queue.leave(&key);
-            }
-        }
-    }
-}
-
-fn refused(queue: &mut Queue, reason: impl std::fmt::Display) {
-    queue.notice = Some(visible(&format!("Not sent: {reason}")));
 }

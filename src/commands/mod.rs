@@ -48,7 +48,7 @@ enum Command {
     Ask(ask::Ask),
     Env(env::Env),
     Pending(pending::Pending),
-    Answer(answer::Answer),
+    Answer(answer::AnswerCommand),
     Attach(attach::Attach),
     Web(web::Web),
     Rules(rules::Rules),

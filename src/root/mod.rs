@@ -1,8 +1,10 @@
 //! A root as the command line describes it: rules, handlers, and a way to reach the person.
 
 mod announce;
+pub(crate) mod hosted;
 mod presenter;
 mod program;
+pub(crate) mod sidecar;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -165,7 +167,7 @@ fn terminal_types() -> impl Iterator<Item = String> {
     Dialog::CONTENT_TYPES.iter().chain([&screen::CONTENT_TYPE]).map(ToString::to_string)
 }
 
-pub(crate) fn not_started(error: StartError) -> exit::Exit {
+fn not_started(error: StartError) -> exit::Exit {
     if matches!(error, StartError::Rules(_)) { exit::usage(error) } else { error.into() }
 }
 

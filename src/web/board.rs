@@ -9,7 +9,7 @@ use pi_bridge_root::{DialogRecord, Host, Payload, Request, Update};
 use serde::Serialize;
 
 use super::card;
-use crate::all_hosts::News;
+use crate::hosts::feed::News;
 use crate::root::notification_line;
 
 const RECENT: usize = 50;

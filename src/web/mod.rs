@@ -28,8 +28,8 @@ use self::board::Board;
 use self::devices::Devices;
 pub(crate) use self::origins::{Origins, PublicUrl};
 use self::pairing::Pairing;
-use crate::all_hosts::{AllHosts, Drive, News};
 use crate::console::{self, Console};
+use crate::hosts::feed::{Drive, Feed, News};
 use crate::root::{PROGRAMS_AT_ONCE, Pending, Program, notify};
 
 const CONNECTIONS: usize = 256;
@@ -105,7 +105,7 @@ async fn follow_hosts(
     console: &Console,
 ) -> anyhow::Result<()> {
     let (mut hosts, mut notifying, turns) =
-        (AllHosts::new(), JoinSet::new(), Arc::new(Semaphore::new(PROGRAMS_AT_ONCE)));
+        (Feed::new(), JoinSet::new(), Arc::new(Semaphore::new(PROGRAMS_AT_ONCE)));
     // A host that stalls is followed anew, and its requests then arrive a second time.
     let mut told = HashSet::new();
     loop {

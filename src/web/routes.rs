@@ -23,7 +23,7 @@ use super::devices::Device;
 use super::origins::is_confidential;
 use super::pairing::Refusal;
 use super::{App, card};
-use crate::all_hosts::Drive;
+use crate::hosts::feed::Drive;
 
 const BODY_BYTES: usize = 2 << 20;
 const PAIRING_BYTES: usize = 1024;

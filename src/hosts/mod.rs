@@ -1,5 +1,7 @@
 //! Finding the user's running hosts, for the commands that ask or answer from outside them.
 
+pub(crate) mod feed;
+
 use std::fmt::Write;
 
 use anyhow::{Context, bail, ensure};

@@ -1,3 +1,5 @@
+//! An MCP server whose tools ask the person.
+
 mod permit;
 mod tools;
 
@@ -15,25 +17,10 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::watch;
 
 use self::tools::Call;
-use crate::exit;
 use crate::hosts;
 
 /// Well inside the minute after which many clients give up on a silent call.
 const PROGRESS_TIME: Duration = Duration::from_secs(5);
-
-/// Serve MCP on stdin and stdout, so that any agent can ask you
-///
-/// The tools are `ask_user_question`, `confirm` and `notify`, and for Claude Code `permit`. Inside a bridge they ask its root.
-/// Outside one, each call looks for your running `host`.
-#[derive(clap::Args)]
-#[command(after_help = "\
-Example, in an MCP client's settings:
-  {\"mcpServers\": {\"person\": {\"command\": \"pi-bridge\", \"args\": [\"mcp\"]}}}")]
-pub(super) struct Mcp {
-    /// Which host, when several run
-    #[arg(long, value_name = "ID")]
-    host: Option<String>,
-}
 
 struct Server {
     host: Option<String>,
@@ -41,25 +28,24 @@ struct Server {
     stdin: watch::Receiver<()>,
 }
 
-impl Mcp {
-    pub(super) async fn run(self) -> exit::Result {
-        // At the end of its input `rmcp` lets calls run on for seconds, but their dialogs must close.
-        let (is_open, stdin) = watch::channel(());
-        let (mut feed, input) = tokio::io::duplex(64 * 1024);
-        tokio::spawn(async move {
-            let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
-            while let Ok(Some(line)) = lines.next_segment().await {
-                // `rmcp` would drop a call that has half an emoji, and leave its caller waiting.
-                let line = mend_surrogates(&String::from_utf8_lossy(&line)).into_owned() + "\n";
-                if feed.write_all(line.as_bytes()).await.is_err() {
-                    break;
-                }
+/// Serves until stdin ends. `host` is the one to ask, if several run.
+pub(crate) async fn serve(host: Option<String>) -> anyhow::Result<()> {
+    // At the end of its input `rmcp` lets calls run on for seconds, but their dialogs must close.
+    let (is_open, stdin) = watch::channel(());
+    let (mut feed, input) = tokio::io::duplex(64 * 1024);
+    tokio::spawn(async move {
+        let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+        while let Ok(Some(line)) = lines.next_segment().await {
+            // `rmcp` would drop a call that has half an emoji, and leave its caller waiting.
+            let line = mend_surrogates(&String::from_utf8_lossy(&line)).into_owned() + "\n";
+            if feed.write_all(line.as_bytes()).await.is_err() {
+                break;
             }
-            drop(is_open);
-        });
-        Server { host: self.host, stdin }.serve((input, tokio::io::stdout())).await?.waiting().await?;
-        Ok(0)
-    }
+        }
+        drop(is_open);
+    });
+    Server { host, stdin }.serve((input, tokio::io::stdout())).await?.waiting().await?;
+    Ok(())
 }
 
 impl Server {

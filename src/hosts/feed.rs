@@ -9,8 +9,6 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Interval, MissedTickBehavior};
 
-use crate::hosts;
-
 /// How often the list of hosts is read again.
 const RESCAN_TIME: Duration = Duration::from_millis(400);
 
@@ -48,7 +46,7 @@ struct Followed {
     inputs: Inputs,
 }
 
-pub(crate) struct AllHosts {
+pub(crate) struct Feed {
     hosts: HashMap<String, Followed>,
     /// A task follows each host, so that a stalled one freezes nothing.
     tasks: JoinSet<()>,
@@ -57,7 +55,7 @@ pub(crate) struct AllHosts {
     rescan: Interval,
 }
 
-impl AllHosts {
+impl Feed {
     pub(crate) fn new() -> Self {
         let (sender, news) = mpsc::channel(BACKLOG);
         let mut rescan = tokio::time::interval(RESCAN_TIME);
@@ -91,7 +89,7 @@ impl AllHosts {
 
     fn follow_new_hosts(&mut self) -> anyhow::Result<()> {
         while self.tasks.try_join_next().is_some() {}
-        for host in hosts::all()? {
+        for host in super::all()? {
             self.hosts.entry(host.id().to_owned()).or_insert_with(|| {
                 let (inputs, queue) = mpsc::channel(BACKLOG);
                 self.tasks.spawn(follow(host.clone(), queue, self.sender.clone()));

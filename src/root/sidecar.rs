@@ -1,0 +1,93 @@
+//! The root behind an interactive Pi. Only the extension runs it.
+//!
+//! It reads a JSON line of `Orders` on stdin, prints one of `Ready`, follows further orders, and
+//! exits when stdin ends, which it does however Pi dies.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use pi_bridge_protocol::dialog::Dialog;
+use pi_bridge_root::{Hold, HostKind, Payload, Token};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::task::JoinSet;
+
+use super::{RootOptions, not_started};
+use crate::console::{self, Console};
+use crate::exit;
+use crate::platform::{self, Signals};
+
+#[derive(Deserialize)]
+struct Orders {
+    /// The types that Pi's extensions handle, besides the built-in dialogs.
+    types: Vec<String>,
+    /// After a crash: what running children still hold, so that they can come back.
+    revive: Option<Revival>,
+}
+
+#[derive(Deserialize)]
+struct Revival {
+    endpoint: PathBuf,
+    token: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Ready<'a> {
+    endpoint: &'a Path,
+    token: &'a str,
+    answering_token: &'a str,
+    variables: BTreeMap<&'a str, String>,
+}
+
+impl Orders {
+    fn parse(line: &str) -> anyhow::Result<Self> {
+        // The cause could quote a token.
+        serde_json::from_str(line).map_err(|_| {
+            anyhow::anyhow!("the extension and the binary differ in version; run `pi-bridge extension`")
+        })
+    }
+
+    fn hold(&self) -> Hold {
+        Hold::Types(Dialog::CONTENT_TYPES.iter().map(ToString::to_string).chain(self.types.clone()).collect())
+    }
+}
+
+pub(crate) async fn serve(options: &RootOptions) -> exit::Result {
+    let mut signals = Signals::ending()?;
+    let mut lines = BufReader::new(tokio::io::stdin()).lines();
+    let Some(first) = lines.next_line().await? else { return Ok(0) };
+    let orders = Orders::parse(&first)?;
+    let variables = options.variables()?.into_iter();
+    let variables = variables.map(|(name, value)| (name, value.to_string_lossy().into_owned())).collect();
+    let console = Console::new(None);
+    let mut builder = options.builder(&console).hold(orders.hold());
+    if let Some(Revival { endpoint, token }) = orders.revive {
+        builder = builder.socket(endpoint).unnamed_token(token.into());
+    }
+    let mut root = signals.unless_ended(builder.start()).await?.map_err(not_started)?;
+    // A home that can't be written costs only answering from another terminal.
+    let (host_id, mut notifier) = (root.publish(HostKind::Private).ok().map(Into::into), JoinSet::new());
+    options.spawn_notifier(&root, host_id, &console, &mut notifier);
+    platform::raise_open_file_limit();
+    // An upgrade of the binary reaches an installed extension by its next load.
+    _ = pi_bridge_extension::refresh();
+
+    let bridge = root.bridge();
+    let (token, answering_token) =
+        (bridge.token().map_or("", Token::expose), root.answering_token().expose());
+    let printed =
+        console::print(Payload::of(&Ready { endpoint: root.endpoint(), token, answering_token, variables }));
+    while printed.is_ok() {
+        tokio::select! {
+            line = lines.next_line() => match line.ok().flatten().and_then(|line| Orders::parse(&line).ok()) {
+                Some(orders) => root.set_hold(orders.hold()),
+                None => break,
+            },
+            _ = signals.next() => break,
+        }
+    }
+    root.shutdown().await;
+    console.flush(signals.bound_the_end());
+    Ok(printed.map(|()| 0)?)
+}
