@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
+use std::sync::OnceLock;
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGXFSZ};
 use nix::unistd::{getpgrp, getsid};
@@ -136,10 +137,23 @@ fn is_terminals_on_macos(signal: i32, sender: Sender, is_foreground: bool) -> bo
     matches!(signal, SIGINT | SIGQUIT | SIGTSTP) && is_foreground && sender != Sender::Neighbour
 }
 
-/// Returns when the shell continues us. A dialog must not stay on a terminal that the shell has.
+/// Calls its argument, which stops this process, with whatever must happen before and after.
+type AroundStop = fn(&dyn Fn());
+
+static AROUND_STOP: OnceLock<AroundStop> = OnceLock::new();
+
+/// For whoever draws on the terminal, which the shell will have during a stop.
+pub(crate) fn around_stop(around: AroundStop) {
+    _ = AROUND_STOP.set(around);
+}
+
+/// Returns when the shell continues us.
 fn stop_self() {
-    let _released = crate::terminal::release();
-    _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
+    let stop = || _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
+    match AROUND_STOP.get() {
+        Some(around) => around(&stop),
+        None => stop(),
+    }
 }
 
 fn is_ignored(signal: i32) -> bool {

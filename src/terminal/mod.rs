@@ -16,8 +16,6 @@ mod screen;
 mod wrap;
 
 pub(crate) use self::queue::{DialogQueue, Intent};
-#[cfg(unix)]
-pub(crate) use self::screen::release;
 pub(crate) use self::screen::{Screen, Terminal};
 pub(crate) use self::wrap::fit;
 

@@ -31,7 +31,7 @@ fn taken() -> MutexGuard<'static, Option<(Terminal, Modes)>> {
 }
 
 /// Gives the terminal back, and keeps it from being taken until the result is dropped.
-pub(crate) fn release() -> impl Sized {
+fn release() -> impl Sized {
     let mut taken = taken();
     if let Some((terminal, modes)) = taken.take() {
         terminal.write(LEAVE);
@@ -50,8 +50,13 @@ pub(crate) struct Terminal {
 
 impl Terminal {
     pub(crate) fn new(file: File) -> io::Result<Self> {
-        static PANIC_HOOK: Once = Once::new();
-        PANIC_HOOK.call_once(|| {
+        static HOOKS: Once = Once::new();
+        HOOKS.call_once(|| {
+            #[cfg(unix)]
+            crate::platform::around_stop(|stop| {
+                let _released = release();
+                stop();
+            });
             let report = std::panic::take_hook();
             std::panic::set_hook(Box::new(move |panic| {
                 drop(release());
