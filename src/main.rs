@@ -60,7 +60,9 @@ fn run_to_exit(command: impl Future<Output = exit::Result>) -> ! {
     match result.unwrap_or_else(|error| Err(error.into())) {
         Ok(code) => std::process::exit(code),
         Err(Exit { code, error }) => {
-            error.inspect(|error| console::complain(format_args!("{error:#}")));
+            if let Some(error) = error {
+                console::complain(format_args!("{error:#}"));
+            }
             std::process::exit(code)
         }
     }

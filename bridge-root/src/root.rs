@@ -120,7 +120,9 @@ impl Root {
             .listing
             .insert(Listing::publish(&self.endpoint, &self.answering_token, &self.unnamed_token, kind)?)
             .id;
-        self.server.log.as_ref().inspect(|log| _ = log.host.set(id.clone()));
+        if let Some(log) = &self.server.log {
+            _ = log.host.set(id.clone());
+        }
         Ok(id)
     }
 
@@ -145,7 +147,9 @@ impl Drop for Root {
         }
         self.server.with_inbox(|inbox, _| inbox.shut());
         self.server.close();
-        self.server.log.as_ref().inspect(|log| log.flush_within(LAST_LINES_TIME));
+        if let Some(log) = &self.server.log {
+            log.flush_within(LAST_LINES_TIME);
+        }
     }
 }
 

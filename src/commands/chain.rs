@@ -51,8 +51,9 @@ impl Chain {
                 }
                 Progress::Event(_, event) => stream.show(&event),
                 Progress::Finished(_, result) => {
-                    launch::warnings(&result.summary)
-                        .inspect(|said| root.console.warn(format_args!("Pi said: {said}")));
+                    if let Some(said) = launch::warnings(&result.summary) {
+                        root.console.warn(format_args!("Pi said: {said}"));
+                    }
                     let summary = &result.summary;
                     if !self.options.quiet && summary.denied + summary.unanswered > 0 {
                         root.console

@@ -121,8 +121,10 @@ pub(crate) struct Launcher {
 impl LaunchOptions {
     /// When it resumes earlier work, the `--events` file keeps what it holds.
     pub(crate) async fn open(&self, is_resuming: bool) -> exit::Result<Launcher> {
-        let variables = self.root.variables()?.into_iter();
-        let mut launch = variables.fold(self.launch(), |launch, (name, value)| launch.env(name, value));
+        let mut launch = self.launch();
+        for (name, value) in self.root.variables()? {
+            launch = launch.env(name, value);
+        }
         launch.check().map_err(not_started)?;
         if let Some(missing) = self.attach.iter().find(|file| !file.is_file()) {
             return Err(exit::usage(anyhow!("there is no file {} to attach", missing.display())));
@@ -161,18 +163,41 @@ impl LaunchOptions {
             .env("PATH", crate::platform::path_with_own_folder())
             .args(self.approve.then_some("--approve"))
             .args(&self.args);
-        launch = self.pi.iter().fold(launch, Launch::program);
-        launch = self.agent.iter().fold(launch, Launch::agent);
-        launch = self.model.iter().fold(launch, Launch::model);
-        launch = self.tools.iter().fold(launch, Launch::tools);
-        launch = self.thinking.iter().fold(launch, Launch::thinking);
-        launch = self.extensions.iter().fold(launch, Launch::extension);
-        launch = self.attach.iter().fold(launch, Launch::attach);
-        launch = self.cwd.iter().fold(launch, Launch::cwd);
-        launch = self.session.iter().fold(launch, Launch::session);
+        if let Some(program) = &self.pi {
+            launch = launch.program(program);
+        }
+        if let Some(name) = &self.agent {
+            launch = launch.agent(name);
+        }
+        if let Some(model) = &self.model {
+            launch = launch.model(model);
+        }
+        if let Some(tools) = &self.tools {
+            launch = launch.tools(tools);
+        }
+        if let Some(level) = &self.thinking {
+            launch = launch.thinking(level);
+        }
+        if let Some(folder) = &self.cwd {
+            launch = launch.cwd(folder);
+        }
+        if let Some(file) = &self.session {
+            launch = launch.session(file);
+        }
+        for path in &self.extensions {
+            launch = launch.extension(path);
+        }
+        for file in &self.attach {
+            launch = launch.attach(file);
+        }
         // Zero is the usual way to say "no limit".
-        launch = self.timeout.into_iter().filter(|limit| !limit.is_zero()).fold(launch, Launch::timeout);
-        self.work_timeout.into_iter().filter(|limit| !limit.is_zero()).fold(launch, Launch::work_timeout)
+        if let Some(limit) = self.timeout.filter(|limit| !limit.is_zero()) {
+            launch = launch.timeout(limit);
+        }
+        if let Some(limit) = self.work_timeout.filter(|limit| !limit.is_zero()) {
+            launch = launch.work_timeout(limit);
+        }
+        launch
     }
 }
 

@@ -114,7 +114,8 @@ impl Call {
             Self::Confirm(ConfirmArguments { title, message, context }) => {
                 client.set_last_message(context);
                 let message = Some(message).filter(|message| !message.is_empty());
-                let confirm = message.into_iter().fold(Confirm::new(title), Confirm::message);
+                let mut confirm = Confirm::new(title);
+                confirm.message = message;
                 report(client.ask(&confirm).await, |yes| {
                     let text = if yes {
                         "The person answered yes."

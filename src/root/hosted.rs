@@ -77,7 +77,9 @@ async fn forward_signals(
             }
             signal = signals.next() => signal,
         };
-        child.id().into_iter().for_each(|id| forwarder.pass_on(signal, id));
+        if let Some(id) = child.id() {
+            forwarder.pass_on(signal, id);
+        }
         if until_hard && signal.is_ending() && !signal.is_soft() {
             return None;
         }

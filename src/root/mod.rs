@@ -203,7 +203,9 @@ impl RunningRoot {
         } else {
             None
         });
-        complaint.inspect(|error| console.warn(format_args!("not passing questions up: {error}")));
+        if let Some(error) = complaint {
+            console.warn(format_args!("not passing questions up: {error}"));
+        }
         let builder = options.builder(&console);
         let builder = match &destination {
             Destination::Parent(parent) => builder.pass_up(parent.clone()),

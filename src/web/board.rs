@@ -106,7 +106,9 @@ impl Board {
             News::Update(_, Update::Decided(record)) if record.decided_by.as_deref() == Some("parent") => {}
             News::Update(_, Update::Decided(record)) => self.note_decision(*record),
             News::Update(_, Update::Event(event)) => {
-                notification_line(&event).inspect(|line| self.note(line.trim_start_matches("• "), None));
+                if let Some(line) = notification_line(&event) {
+                    self.note(line.trim_start_matches("• "), None);
+                }
             }
             News::Update(_, Update::Undriven(reason)) => {
                 self.undriven = Some((visible(&reason), self.version))

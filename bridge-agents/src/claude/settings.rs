@@ -58,7 +58,9 @@ pub(super) fn edit(settings: &SettingsFile, is_wanted: bool) -> Result<String, E
     for (group, hook, old) in ours {
         if is_wanted {
             let new = hook_command::for_agent(NAME, Some(&old))?;
-            hook.get("command").filter(|_| new != old).inspect(|it| it.set_value(new.as_str().into()));
+            if let Some(command) = hook.get("command").filter(|_| new != old) {
+                command.set_value(new.as_str().into());
+            }
         } else if group.array_value("hooks").is_some_and(|hooks| hooks.elements().len() == 1) {
             group.remove();
         } else {
@@ -67,7 +69,9 @@ pub(super) fn edit(settings: &SettingsFile, is_wanted: bool) -> Result<String, E
     }
     if groups.elements().is_empty() {
         let emptied = if events.properties().len() == 1 { top.get("hooks") } else { events.get(EVENT) };
-        emptied.into_iter().for_each(jsonc_parser::cst::CstObjectProp::remove);
+        if let Some(emptied) = emptied {
+            emptied.remove();
+        }
     }
     Ok(tree.to_string())
 }

@@ -167,9 +167,19 @@ impl Task {
         if let &Some(Timeout(limit)) = timeout {
             launch.timeout = (!limit.is_zero()).then_some(limit);
         }
-        let launch = model.iter().fold(launch, Launch::model);
-        let launch = tools.iter().map(Tools::joined).fold(launch, Launch::tools);
-        session.iter().fold(cwd.iter().fold(launch, Launch::cwd), Launch::session)
+        if let Some(model) = model {
+            launch = launch.model(model);
+        }
+        if let Some(tools) = tools {
+            launch = launch.tools(tools.joined());
+        }
+        if let Some(folder) = cwd {
+            launch = launch.cwd(folder);
+        }
+        if let Some(file) = session {
+            launch = launch.session(file);
+        }
+        launch
     }
 }
 

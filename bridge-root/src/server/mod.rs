@@ -23,7 +23,7 @@ use tokio::sync::Notify;
 
 pub use self::answerer::Answerer;
 pub(crate) use self::judging::RuleFiles;
-use self::outbox::{Outbox, Promise};
+use self::outbox::Outbox;
 use self::tokens::Holder;
 use crate::inbox::{AskerId, Effect, Inbox, Interest, SubscriberId};
 use crate::log::Log;
@@ -171,7 +171,11 @@ impl State {
                     let (id, content_type) = (request.wire_id().into(), request.content_type().into());
                     outbox.promise(Message::response(id, content_type, ending.result.clone()))
                 });
-                let respond = move || promise.into_iter().for_each(Promise::keep);
+                let respond = move || {
+                    if let Some(promise) = promise {
+                        promise.keep();
+                    }
+                };
                 // The record comes first: no reply is ever sent that the log could have missed.
                 match log {
                     Some(log) => log.record(request, ending, respond),

@@ -51,7 +51,11 @@ pub(crate) async fn run_all(mut answerer: Answerer, dispatch: Dispatch) {
                     let (id, work) = (request.id(), attempt(Arc::clone(&dispatch), request.clone()));
                     running.insert(id, tasks.spawn(async { (request, work.await) }));
                 }
-                Some(Update::Left { id, .. }) => running.remove(&id).into_iter().for_each(|task| task.abort()),
+                Some(Update::Left { id, .. }) => {
+                    if let Some(task) = running.remove(&id) {
+                        task.abort();
+                    }
+                }
                 Some(Update::Event(_) | Update::Redrawn(_) | Update::Undriven(_) | Update::Decided(_)) => {}
                 None => return tasks.shutdown().await,
             },

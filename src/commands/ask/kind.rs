@@ -123,22 +123,27 @@ impl Kind {
         }
         let (content_type, payload) = match self {
             Self::Confirm { title, message } => {
-                typed(&message.iter().fold(Confirm::new(title), Confirm::message))
+                let mut confirm = Confirm::new(title);
+                confirm.message.clone_from(message);
+                typed(&confirm)
             }
             Self::Select { title, options } => typed(&Select::new(title, options)),
             Self::Input { title, placeholder } => {
-                typed(&placeholder.iter().fold(Input::new(title), Input::placeholder))
+                let mut input = Input::new(title);
+                input.placeholder.clone_from(placeholder);
+                typed(&input)
             }
             Self::Secret { title } => typed(&Secret::new(title)),
             Self::Editor { title, prefill } => {
-                typed(&prefill.iter().fold(Editor::new(title), Editor::prefill))
+                let mut editor = Editor::new(title);
+                editor.prefill.clone_from(prefill);
+                typed(&editor)
             }
             Self::Approval { tool, command, path, diff_file } => {
-                let diff = diff_file.as_deref().map(files::read_lossy).transpose()?;
-                let approval = path
-                    .iter()
-                    .fold(command.iter().fold(Approval::new(tool), Approval::command), Approval::path);
-                typed(&diff.into_iter().fold(approval, Approval::diff))
+                let mut approval = Approval::new(tool).with_paths(path);
+                approval.command.clone_from(command);
+                approval.diff = diff_file.as_deref().map(files::read_lossy).transpose()?;
+                typed(&approval)
             }
             Self::Questions { file } => (Questions::CONTENT_TYPE, read_json(file)?),
             Self::Raw { content_type, payload } if payload == "-" => {

@@ -85,9 +85,18 @@ impl Terms {
     }
 
     pub(super) fn apply<'a>(&self, mut batch: Batch<'a>, spent: f64) -> Batch<'a> {
-        batch = self.verify.iter().fold(batch.retries(self.retries), Batch::verify);
-        batch = self.sessions.iter().fold(batch, Batch::sessions);
-        batch = self.max_cost.map(|dollars| dollars - spent).into_iter().fold(batch, Batch::max_cost);
-        self.max_failures.into_iter().fold(batch, Batch::max_failures)
+        if let Some(command) = &self.verify {
+            batch = batch.verify(command);
+        }
+        if let Some(folder) = &self.sessions {
+            batch = batch.sessions(folder);
+        }
+        if let Some(dollars) = self.max_cost {
+            batch = batch.max_cost(dollars - spent);
+        }
+        if let Some(count) = self.max_failures {
+            batch = batch.max_failures(count);
+        }
+        batch.retries(self.retries)
     }
 }
