@@ -24,6 +24,7 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
-      - run: rustup toolchain install 1.95 --profile minimal --component clippy && rustup default 1.95
+      - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
+      - run: scripts/lint
       - run: scripts/test
       - run: cargo clippy --locked --workspace --all-features --all-targets -- -D warnings
