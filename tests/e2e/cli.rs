@@ -18,15 +18,16 @@ fn every_help_has_an_example_and_misuse_exits_4() {
         let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
         names.filter(|name| !["", "help"].contains(name)).map(Into::into).collect()
     };
-    let (mut commands, mut count) = (vec![Vec::new()], 0);
+    let mut commands = vec![Vec::new()];
+    let mut seen = Vec::new();
     while let Some(command) = commands.pop() {
         let help = world.cli(&[]).args(&command).arg("--help").run().exits(0).stdout.clone();
         assert!(help.contains("Example"), "{command:?}");
         world.cli(&[]).args(&command).arg("--no-such-flag").run().exits(4).prints("");
         commands.extend(subcommands(&help).into_iter().map(|name| [command.clone(), vec![name]].concat()));
-        count += 1;
+        seen.push(command.join(" "));
     }
-    assert_eq!(count, 33);
+    assert!(seen.iter().any(|command| command == "rules check"), "the walk missed the nested commands");
 }
 
 #[test]

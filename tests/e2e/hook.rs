@@ -145,7 +145,7 @@ fn setup_adds_the_hook_once_and_removes_it_without_a_trace() {
             || fs::read_to_string(world.path(file)).unwrap(),
             |flags: &[&str]| world.cli(&["setup", agent]).args(flags).run(),
         );
-        assert!(setup(&["--dry-run"]).exits(0).stdout.contains("86400") && read() == text);
+        assert!(setup(&["--dry-run"]).exits(0).stdout.contains(&format!(" hook {agent}")) && read() == text);
         setup(&[]).exits(0).says(if agent == "codex" { "/hooks" } else { "added to" });
         setup(&[]).exits(0).says("needs no change");
         assert!(read().rfind("theirs") < read().find("86400"), "{}", read());

@@ -114,24 +114,22 @@ fn a_grant_names_and_counts_its_holder_until_it_is_dropped() {
     with_root(Root::builder().hold(Hold::dialogs()), async |root| {
         let grant = root.grant("lead");
         let (_, token) = grant.env().into_iter().find(|(name, _)| *name == var::TOKEN).unwrap();
-        let client =
-            Client::new(Bridge::new(root.endpoint(), token.into_string().unwrap().into()).named("admin"));
+        let bridge = Bridge::new(root.endpoint(), token.into_string().unwrap().into()).named("admin");
+        let client = Client::new(bridge.clone());
         let hurried = client.with_timeout(Duration::from_millis(1));
+        let mut answerer = root.answerer("test", Takes::Held);
         assert!(matches!(hurried.confirm("First?").await, Err(Error::TimedOut)));
         let revoke = async {
-            while grant.activity().dialogs.is_empty() {
-                tokio::task::yield_now().await;
-            }
+            let is_second =
+                |update| matches!(update, Update::Arrived(it) if it.title().unwrap() == "Second?");
+            while !is_second(answerer.next().await.unwrap()) {}
             grant.until_waiting(true).await;
             assert_eq!(grant.activity().dialogs[0].agent, "lead/admin");
             drop(grant);
         };
         assert!(tokio::join!(client.confirm("Second?"), revoke).0.is_err());
-        // The old connection may take one more request before it closes.
-        while !matches!(
-            client.confirm("Third?").await.unwrap_err(),
-            Error::Connect(ConnectError::Rejected(_))
-        ) {}
+        let late = Client::new(bridge).confirm("Third?").await;
+        assert!(matches!(late, Err(Error::Connect(ConnectError::Rejected(_)))), "{late:?}");
     });
 }
 
