@@ -18,7 +18,9 @@ pub(super) fn spawn(
     console: Console,
     interrupt: impl Fn() + Send + 'static,
 ) -> JoinHandle<()> {
-    let presenter = Presenter { answerer, terminal, console, queue: DialogQueue::new(false) };
+    let mut queue = DialogQueue::new(false);
+    queue.own_directory = std::env::current_dir().ok();
+    let presenter = Presenter { answerer, terminal, console, queue };
     tokio::task::spawn_blocking(move || Handle::current().block_on(presenter.run(interrupt)))
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -81,14 +82,14 @@ pub(super) struct Panel {
 }
 
 impl Panel {
-    pub(super) fn new(request: &Request, always_shows_place: bool) -> Self {
+    /// A request from `own_directory` shows that only beside a command or a diff.
+    pub(super) fn new(request: &Request, own_directory: Option<&Path>) -> Self {
         let form = Form::new(request.view());
-        let is_here = |cwd: &str| std::env::current_dir().is_ok_and(|own| own.as_os_str() == cwd);
         let cwd = request
             .meta()
             .cwd
             .as_deref()
-            .filter(|cwd| always_shows_place || form.has_code() || !is_here(cwd));
+            .filter(|&cwd| form.has_code() || own_directory != Some(cwd.as_ref()));
         Self {
             request: request.clone(),
             place: cwd.map(|cwd| format!("in {}", visible(cwd))),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent};
@@ -59,6 +60,8 @@ pub(crate) struct DialogQueue<K> {
     /// When a letter or digit answered, if no key has come since.
     answered_at: Option<Instant>,
     has_list: bool,
+    /// The directory that the person knows the requests to come from, if there is one.
+    pub(crate) own_directory: Option<PathBuf>,
     /// A line of news, shown until the next key.
     pub(crate) notice: Option<SafeText>,
 }
@@ -77,6 +80,7 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
             mid_line_at: None,
             answered_at: None,
             has_list,
+            own_directory: None,
             notice: None,
         }
     }
@@ -235,7 +239,8 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
                 (false, false) => None,
             },
         };
-        let panel = entry.panel.get_or_insert_with(|| Panel::new(&entry.request, self.has_list));
+        let panel =
+            entry.panel.get_or_insert_with(|| Panel::new(&entry.request, self.own_directory.as_deref()));
         panel.draw(&footer, Area { left, width: width - left, height }, &mut picture);
         picture
     }

@@ -57,6 +57,7 @@ impl Person {
     /// The dialog has yet to be drawn.
     fn before(request: &Request, has_list: bool, size: (u16, u16)) -> Self {
         let mut queue = DialogQueue::new(has_list);
+        queue.own_directory = std::env::current_dir().ok().filter(|_| !has_list);
         queue.arrive(1, request.clone());
         Self { queue, request: request.clone(), now: Instant::now(), size, answer: None }
     }
