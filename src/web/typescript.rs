@@ -62,10 +62,10 @@ fn the_generated_types_are_current() {
     {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
         let text = format!("{HEAD}{types}");
-        if std::env::var_os("UPDATE_GENERATED").is_some() {
-            fs::write(&path, &text).unwrap();
+        if tokens(&fs::read_to_string(&path).unwrap()) != tokens(&text) {
+            let may_update = std::env::var_os("UPDATE_GENERATED").is_some();
+            assert!(may_update, "{name} is stale; run this test with UPDATE_GENERATED=1");
+            fs::write(path, text).unwrap();
         }
-        let is_current = tokens(&fs::read_to_string(path).unwrap()) == tokens(&text);
-        assert!(is_current, "{name} is stale; run this test with UPDATE_GENERATED=1");
     }
 }
