@@ -8,8 +8,8 @@ use pi_bridge_protocol::{Caution, Payload};
 use serde::{Deserialize, Serialize};
 
 use crate::case::Part;
+use crate::load::Judgement;
 use crate::memory::Memory;
-use crate::rules::Judgement;
 use crate::{Allowance, Case, LastingRule, Rulebook, Rules, SavedRule};
 
 /// What the policy makes of a case. It displays as `allow`, `deny` or `ask`, and then the rule and why.

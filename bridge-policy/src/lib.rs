@@ -17,19 +17,18 @@
 mod allowance;
 mod case;
 mod decide;
+mod load;
 mod memory;
 mod paths;
-mod rules;
-mod saved;
+mod programs;
+mod rule;
 mod shell;
-mod sources;
-mod stamp;
 mod stance;
 
 pub use allowance::{Allowance, LastingRule};
 pub use case::{Case, Disk};
 pub use decide::{Decision, Policy, Referral, Settlement};
-pub use rules::{LoadError, Rules, RulesError};
-pub use saved::{SavedRule, SavedRules};
-pub use sources::{Rulebook, Sources};
+pub use load::saved::{SavedRule, SavedRules};
+pub use load::sources::{Rulebook, Sources};
+pub use load::{LoadError, Rules, RulesError};
 pub use stance::Stance;

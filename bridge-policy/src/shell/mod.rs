@@ -4,13 +4,10 @@
 //! that the scan goes on as well as it can, since a deny should still find its command, but the result
 //! is not [plain](Script::is_plain) and no pattern allows it.
 
-mod pattern;
-mod programs;
-
 use pi_bridge_protocol::text::is_visible;
 
-pub(super) use self::pattern::{AllowPattern, Likeness, WatchPattern};
-pub(super) use self::programs::safe_prefix;
+pub(super) use crate::programs::safe_prefix;
+pub(super) use crate::rule::command::{AllowPattern, Likeness, WatchPattern};
 
 /// These only discard or join output. Each must be a whole word.
 const REDIRECTIONS: &[&str] =

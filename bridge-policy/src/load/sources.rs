@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::allowance::Compiled;
-use crate::rules::Followed;
-use crate::saved::Loaded;
+use crate::load::Followed;
+use crate::load::saved::Loaded;
 use crate::{LoadError, Rules, SavedRules};
 
 /// The rules that were on disk at one moment.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use pi_bridge_core::files;
 
 use super::{Rules, RulesError};
-use crate::stamp::{Change, Stamp};
+use crate::load::stamp::{Change, Stamp};
 
 /// Why a rules file can't be used.
 #[derive(Debug, thiserror::Error)]

@@ -3,6 +3,9 @@
 mod file;
 mod lookalike;
 mod ordered;
+pub(crate) mod saved;
+pub(crate) mod sources;
+mod stamp;
 mod tables;
 
 use std::cell::LazyCell;

@@ -1,6 +1,6 @@
 //! What is known of particular programs. It only ever makes a rule allow less, and is never complete.
 
-use super::Word;
+use crate::shell::Word;
 
 /// Built-ins that run their arguments, or change what later commands mean.
 const SHELL_CHANGERS: &[&str] = &[
@@ -140,7 +140,7 @@ const RISKY_FLAGS: &[(&str, &[&str])] = &[
     ("tree", &["-o"]),
 ];
 
-pub(super) fn base_name(program: &str) -> &str {
+pub(crate) fn base_name(program: &str) -> &str {
     program.rsplit('/').next().unwrap_or(program)
 }
 
@@ -151,12 +151,12 @@ fn is_among(list: &[&str], program: &str) -> bool {
     list.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
-pub(super) fn runs_others(program: &str) -> bool {
+pub(crate) fn runs_others(program: &str) -> bool {
     is_among(RUNNERS, program) || is_among(SHELL_CHANGERS, program) || is_among(&["find"], program)
 }
 
 /// Whether a `*` may stand for the words of `command` from `start` on.
-pub(super) fn wildcard_covers(command: &[Word], start: usize) -> bool {
+pub(crate) fn wildcard_covers(command: &[Word], start: usize) -> bool {
     let (program, wild) = (base_name(&command[0].text), &command[start.max(1)..]);
     let flags = RISKY_FLAGS.iter().find(|(name, _)| *name == program).map_or(&[][..], |(_, flags)| flags);
     let is_risky = |word: &Word| match program {

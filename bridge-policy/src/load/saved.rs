@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::allowance::{Allowance, Compiled};
-use crate::stamp::{Change, Stamp};
+use crate::load::stamp::{Change, Stamp};
 
 const VERSION: u32 = 1;
 

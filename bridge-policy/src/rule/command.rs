@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::programs::{base_name, runs_others, wildcard_covers};
-use super::{Script, Word};
+use crate::programs::{base_name, runs_others, wildcard_covers};
+use crate::shell::{Script, Word};
 
 fn is_star(word: &Word) -> bool {
     word.expands && word.text == "*"
