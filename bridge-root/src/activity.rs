@@ -22,6 +22,7 @@ pub struct Activity {
     pub denied: usize,
     /// The first 1,000 requests to end, in that order.
     pub dialogs: Vec<DialogRecord>,
+    pub(crate) connections: usize,
 }
 
 impl Activity {

@@ -32,17 +32,28 @@ impl Grant {
     /// Returns once some request waits, or with `false` once none does. Cancel safe.
     pub async fn until_waiting(&self, is_waiting: bool) {
         let mut activity = self.activity.clone();
-        // The tokens keeps the sender for as long as this grant lives.
+        // The token's holder keeps the sender for as long as this grant lives.
         _ = activity.wait_for(|activity| (activity.waiting > 0) == is_waiting).await;
+    }
+
+    /// Revokes the token, and waits until the root has read what its holders had sent. After that,
+    /// [`Self::activity`] is complete. Cancel safe.
+    pub async fn close(&self) {
+        self.revoke();
+        _ = self.activity.clone().wait_for(|activity| activity.connections == 0).await;
+    }
+
+    fn revoke(&self) {
+        if let Some(token) = self.bridge.token() {
+            self.tokens.revoke(token);
+        }
+        self.stop.cancel();
     }
 }
 
 impl Drop for Grant {
     fn drop(&mut self) {
-        if let Some(token) = self.bridge.token() {
-            self.tokens.revoke(token);
-        }
-        self.stop.cancel();
+        self.revoke();
     }
 }
 

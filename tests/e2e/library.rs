@@ -134,6 +134,23 @@ fn a_grant_names_and_counts_its_holder_until_it_is_dropped() {
 }
 
 #[test]
+fn a_closed_grant_has_a_record_of_what_still_waited() {
+    with_root(Root::builder().hold(Hold::dialogs()), async |root| {
+        let grant = root.grant("lead");
+        let (_, token) = grant.env().into_iter().find(|(name, _)| *name == var::TOKEN).unwrap();
+        let client = Client::new(Bridge::new(root.endpoint(), token.into_string().unwrap().into()));
+        let close = async {
+            grant.until_waiting(true).await;
+            grant.close().await;
+            grant.activity()
+        };
+        let (answer, activity) = tokio::join!(client.confirm("Still there?"), close);
+        assert!(answer.is_err());
+        assert_eq!((activity.waiting, activity.dialogs.len()), (0, 1));
+    });
+}
+
+#[test]
 fn a_shutdown_tells_those_who_wait() {
     with_root(Root::builder().hold(Hold::Everything), async |root| {
         let client = Client::new(root.bridge());

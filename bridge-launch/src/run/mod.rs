@@ -111,6 +111,11 @@ impl Run {
             }
             if let Phase::Exited { drain_until, drained, .. } = &mut self.phase {
                 if !self.output.is_open() {
+                    // The root may not yet have read what Pi sent last. A descendant that never
+                    // pauses could keep it reading for ever.
+                    if let Some(grant) = &self.grant {
+                        _ = tokio::time::timeout(STOP_TIME, grant.close()).await;
+                    }
                     tokio::select! {
                         () = self.output.copied() => return None,
                         () = or_never(self.give_up_at.map(sleep_until)) => return None,
@@ -221,7 +226,9 @@ impl Drop for Run {
             let mark = self.is_cut_short().then(|| self.mark.clone());
             _ = std::thread::Builder::new().spawn(move || {
                 tree.drop_after(STOP_TIME);
-                mark.inspect(Mark::kill_bearers);
+                if let Some(mark) = mark {
+                    mark.kill_bearers();
+                }
             });
         }
     }

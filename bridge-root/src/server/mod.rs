@@ -122,6 +122,7 @@ impl Server {
     }
 
     fn add_asker(&self, outbox: Arc<Outbox>, holder: Arc<Holder>) -> AskerId {
+        holder.note_connected();
         let mut state = lock(&self.state);
         state.last_asker += 1;
         let asker = AskerId(state.last_asker);
@@ -131,7 +132,9 @@ impl Server {
 
     fn remove_asker(&self, asker: AskerId) {
         self.with_inbox(|inbox, _| inbox.asker_left(asker));
-        lock(&self.state).askers.remove(&asker);
+        if let Some((_, holder)) = lock(&self.state).askers.remove(&asker) {
+            holder.note_disconnected();
+        }
     }
 
     pub(crate) fn join(&self, interest: Interest) -> (SubscriberId, Arc<Notify>) {

@@ -63,15 +63,25 @@ impl Holder {
         self.activity.is_some()
     }
 
+    pub(crate) fn note_connected(&self) {
+        self.note(|activity| activity.connections += 1);
+    }
+
+    pub(crate) fn note_disconnected(&self) {
+        self.note(|activity| activity.connections -= 1);
+    }
+
     pub(crate) fn note_wait(&self) {
-        if let Some(activity) = &self.activity {
-            activity.send_modify(|activity| activity.waiting += 1);
-        }
+        self.note(|activity| activity.waiting += 1);
     }
 
     pub(crate) fn note_end(&self, request: &Request, ending: &Ending, had_waited: bool) {
+        self.note(|activity| activity.note_end(request, ending, had_waited));
+    }
+
+    fn note(&self, change: impl FnOnce(&mut Activity)) {
         if let Some(activity) = &self.activity {
-            activity.send_modify(|activity| activity.note_end(request, ending, had_waited));
+            activity.send_modify(change);
         }
     }
 }
