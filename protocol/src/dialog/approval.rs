@@ -16,12 +16,18 @@ pub struct Approval {
     /// The command that it would run, exactly.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
-    /// The file that it would change. A relative path counts from the asker's directory.
+    /// The file that it would read or change. A relative path counts from the asker's directory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     /// Any further files that it would change. Each needs an allow of its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_paths: Vec<String>,
+    /// The address that it would fetch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The folder that it would run in, if the agent has named one for this call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     /// The change, as a unified diff.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
@@ -116,7 +122,7 @@ impl Kind for Approval {
     }
 
     fn title(&self) -> &str {
-        self.command.as_deref().or(self.paths().next()).unwrap_or(&self.tool)
+        self.command.as_deref().or(self.paths().next()).or(self.url.as_deref()).unwrap_or(&self.tool)
     }
 
     fn detail(&self) -> Vec<&str> {
@@ -126,6 +132,8 @@ impl Kind for Approval {
     fn view(&self) -> View {
         let blocks = (self.command.iter().map(|command| Block::Command(visible_code(command))))
             .chain(self.paths().map(|path| Block::Command(visible(path))))
+            .chain(self.url.iter().map(|url| Block::Command(visible(url))))
+            .chain(self.folder.iter().map(|folder| Block::Text(visible(&format!("It runs in {folder}")))))
             .chain(self.diff.iter().map(|diff| Block::Diff(visible_lines(diff.trim_end_matches('\n')))))
             .chain((!self.input.is_null()).then(|| Block::Command(visible_code(&self.input.indented()))))
             .chain(

@@ -70,9 +70,12 @@ pub(super) enum Kind {
         /// The command that it would run
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         command: Option<String>,
-        /// The file that it would change; repeatable
+        /// The file that it would read or change; repeatable
         #[arg(long, allow_hyphen_values = true)]
         path: Vec<String>,
+        /// The address that it would fetch
+        #[arg(long)]
+        url: Option<String>,
         /// The change, as a unified diff; - for stdin
         #[arg(long, value_name = "FILE")]
         diff_file: Option<PathBuf>,
@@ -139,9 +142,10 @@ impl Kind {
                 editor.prefill.clone_from(prefill);
                 typed(&editor)
             }
-            Self::Approval { tool, command, path, diff_file } => {
+            Self::Approval { tool, command, path, url, diff_file } => {
                 let mut approval = Approval::new(tool).with_paths(path);
                 approval.command.clone_from(command);
+                approval.url.clone_from(url);
                 approval.diff = diff_file.as_deref().map(files::read_lossy).transpose()?;
                 typed(&approval)
             }
