@@ -103,8 +103,7 @@ function shellOf(ctx: ExtensionContext): string {
     const settings = SettingsManager.create(ctx.cwd, getAgentDir(), {
       projectTrusted: ctx.isProjectTrusted(),
     });
-    const name = basename(settings.getShellPath() ?? "bash", ".exe");
-    shell = name === "sh" ? "bash" : name;
+    shell = basename(settings.getShellPath() ?? "bash", ".exe");
     shells.set(ctx.cwd, shell);
   }
   return shell;
