@@ -4,27 +4,40 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use pi_bridge_policy::{Case, Policy, Rules};
+use pi_bridge_policy::{Decision, Policy, Rules};
 use pi_bridge_protocol::dialog::Approval;
 
-static RULES: LazyLock<Rules> =
-    LazyLock::new(|| "allow = [{ command = 'ok *' }]\ndeny = [{ command = 'rm * -r *' }]".parse().unwrap());
+static POLICY: LazyLock<Policy> = LazyLock::new(|| {
+    let rules = "allow = [{ command = 'ok *' }, { tool = 'read', path = '**' }]\n\
+                 deny = [{ command = 'rm * -r *' }, { path = '.env' }, { url = '*.example.com' }]";
+    rules.parse::<Rules>().unwrap().into()
+});
+
+/// Also checks that each rule which "always" offers would cover the call.
+fn check(policy: &Policy, command: &str) -> Option<bool> {
+    let approval = Approval::new("bash").command(command);
+    let case = policy.examine(&approval, ["a"].into_iter().collect(), Path::new("/no/such/project"));
+    let decision = policy.decide(&case, &mut drop);
+    assert!(!policy.explain(&case).is_empty());
+    if let Decision::Referred(referral) = &decision {
+        for offer in &referral.offers {
+            policy.check(&case, &offer.compile(&case).unwrap()).unwrap();
+        }
+    }
+    decision.is_allowed()
+}
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let check = |rules: &Rules, command: &str| {
-        let approval = Approval::new("bash").command(command);
-        let case = Case::of_approval(&approval, ["a"].into_iter().collect(), Path::new("/"));
-        Policy::from(rules.clone()).decide(&case, &mut drop).is_allowed()
-    };
-    let command = format!("ok {text}");
-    if check(&RULES, &command) == Some(true) {
-        assert!(shlex::split(&command).is_some(), "another splitter finds a quote still open");
-        assert_ne!(check(&RULES, &format!("{command}\nbad")), Some(true));
-        assert_ne!(check(&RULES, &format!("{command} $(bad)")), Some(true));
+    if check(&POLICY, text) == Some(true) {
+        assert_ne!(check(&POLICY, &format!("bad\n{text}")), Some(true));
+        // A here-document may run on to the end of the text.
+        assert!(text.contains("<<") || check(&POLICY, &format!("{text}\n\nbad")) != Some(true));
     }
     for table in ["allow", "deny"] {
-        if let Ok(rules) = format!("[[{table}]]\ncommand = {text:?}").parse() {
-            check(&rules, text);
+        for key in ["command", "path", "url"] {
+            if let Ok(rules) = format!("[[{table}]]\n{key} = {text:?}").parse::<Rules>() {
+                check(&rules.into(), text);
+            }
         }
     }
 });

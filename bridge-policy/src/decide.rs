@@ -1,54 +1,17 @@
-//! Judges a case by every rule in force. Nothing here touches a file or a clock.
+//! Judges a case by every rule in force. Deciding touches neither a file nor a clock.
 
-use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
-use pi_bridge_protocol::dialog::{Approval, Verdict};
-use pi_bridge_protocol::{Caution, Payload};
-use serde::{Deserialize, Serialize};
+use pi_bridge_protocol::dialog::{Approval, Misfit, Prompt, dismissal};
+use pi_bridge_protocol::{AgentPath, Caution, Inquiry, Meta, Payload};
 
-use crate::case::Part;
-use crate::load::Judgement;
+use crate::cover::{self, Part};
+use crate::effect::Effect;
+use crate::load::Answering;
 use crate::memory::Memory;
-use crate::{Allowance, Case, LastingRule, Rulebook, Rules, SavedRule};
-
-/// What the policy makes of a case. It displays as `allow`, `deny` or `ask`, and then the rule and why.
-#[derive(Clone, Debug)]
-pub enum Decision {
-    /// It has its answer, and needs nobody.
-    Settled(Settlement),
-    /// Somebody must be asked.
-    Referred(Referral),
-}
-
-/// An answer that nobody was asked for.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Settlement {
-    /// The reply to send.
-    pub reply: Payload,
-    /// The rule's number in its file. With none, a person once said "always".
-    pub number: Option<usize>,
-    /// The rule's name, or the names of several that each allowed a part.
-    pub name: Option<String>,
-    /// Whether a `[[deny]]` gave it, which for a plain dialog looks like any dismissal.
-    pub is_denied: bool,
-}
-
-/// Why the rules left a request to somebody else, and what that person could add to them.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Referral {
-    /// What must not answer it in a root above.
-    pub caution: Option<Caution>,
-    /// The rule that wants it asked, and any reason that it gives.
-    pub asked_by: Option<String>,
-    /// The rules that "always" could add, the narrowest first.
-    pub offers: Vec<LastingRule>,
-    /// Why no rule allows it, where none asks.
-    why: String,
-}
+use crate::rule::{Allow, Likeness, Restriction};
+use crate::{Case, Decision, Disk, Finding, Referral, Remembered, Rulebook, Rules, Settlement, offer};
 
 /// The rules in force, and what people have said "always" to.
 #[derive(Debug, Default)]
@@ -61,11 +24,22 @@ pub struct Policy {
 
 impl From<Rules> for Policy {
     fn from(rules: Rules) -> Self {
-        Self { book: Rulebook { rules, ..Rulebook::default() }.into(), ..Self::default() }
+        Arc::new(Rulebook { rules, ..Rulebook::default() }).into()
+    }
+}
+
+impl From<Arc<Rulebook>> for Policy {
+    fn from(book: Arc<Rulebook>) -> Self {
+        Self { book, ..Self::default() }
     }
 }
 
 impl Policy {
+    /// The rules from disk that it goes by.
+    pub fn book(&self) -> &Arc<Rulebook> {
+        &self.book
+    }
+
     /// Goes by these rules from now on. True if that may settle a request that waits.
     pub fn adopt(&mut self, book: Arc<Rulebook>) -> bool {
         let is_new = self.is_stale || !Arc::ptr_eq(&self.book, &book);
@@ -83,120 +57,258 @@ impl Policy {
         self.memory.remember(&case.inquiry, reply);
     }
 
-    /// Allows what `rule` covers in this case's project, for as long as this policy lasts.
-    pub fn allow_for_this_run(&mut self, case: &Case, rule: &Allowance) {
-        if let (Some(project), Ok(rule)) = (&case.project, rule.compile()) {
-            self.memory.allow(project.clone(), rule);
+    /// Takes in what a person has allowed. A rule that was saved holds ahead of the next reading of the disk.
+    pub fn add(&mut self, rules: Vec<Remembered>) {
+        for rule in rules {
+            if rule.is_saved {
+                Arc::make_mut(&mut self.book).saved.insert(rule.allow.name.clone(), rule);
+            } else {
+                self.memory.allow(rule);
+            }
         }
     }
 
-    /// Takes in a rule that has just been saved, ahead of the next reading of the disk.
-    pub fn add_saved(&mut self, saved: SavedRule) {
-        if let Ok(rule) = saved.rule.compile() {
-            Arc::make_mut(&mut self.book).saved.insert(saved.name, (saved.project, rule));
-        }
+    /// The case of `agent` asking for `approval` in `directory`. It blocks on the disk.
+    pub fn examine(&self, approval: &Approval, agent: AgentPath, directory: &Path) -> Case {
+        let mut meta = Meta::default();
+        meta.set_agent_path(agent);
+        meta.cwd = Some(directory.to_string_lossy().into_owned());
+        Case::new(
+            Inquiry::new(Approval::CONTENT_TYPE, Payload::of(approval), meta).into(),
+            Disk::Read,
+            &self.book,
+        )
     }
 
     /// `warn` hears of a deny, and of a rule that was skipped for a flaw.
     pub fn decide(&self, case: &Case, warn: &mut dyn FnMut(String)) -> Decision {
-        let own_caution = case.inquiry.meta().caution;
-        let caution = own_caution.max((self.book.is_broken || self.is_stale).then_some(Caution::Person));
-        let unclear_for = match self.book.rules.judge(case, caution >= Some(Caution::Person), warn) {
-            Judgement::Settled(settlement) => return Decision::Settled(settlement),
-            Judgement::Ask { name, reason, is_for_person } => {
-                return Decision::Referred(Referral {
-                    caution: caution.max(Some(if is_for_person { Caution::Person } else { Caution::Fresh })),
-                    asked_by: Some(reason.map_or_else(|| name.clone(), |reason| format!("{name}: {reason}"))),
-                    ..Referral::default()
-                });
+        self.decide_with(case, &[], warn)
+    }
+
+    /// Whether the case would be allowed if these rules were added.
+    pub fn would_allow(&self, case: &Case, added: &[Remembered]) -> bool {
+        self.decide_with(case, added, &mut drop).is_allowed() == Some(true)
+    }
+
+    /// Refuses rules that, with those in force, would not cover the case, or of which one has nothing to do with it.
+    pub fn check(&self, case: &Case, added: &[Remembered]) -> Result<(), Misfit> {
+        let is_of_use =
+            |rule: &Remembered| cover::parts(case, &[&rule.allow]).iter().any(|part| part.allow.is_some());
+        let allows = self.allows(case, added, None);
+        let parts = cover::parts(case, &allows);
+        let open = parts.iter().find(|part| part.allow.is_none());
+        match (added.iter().find(|rule| !is_of_use(rule)), open) {
+            (None, None) if !added.is_empty() && !parts.is_empty() => Ok(()),
+            (useless, open) => {
+                let rule = useless.or(added.first()).map(|rule| &*rule.shown).unwrap_or_default();
+                let why = open.map(|part| format!(": {}", why_open(part, case, &allows))).unwrap_or_default();
+                Err(Misfit::new(format!("the rule {rule} doesn't cover this request{why}")))
             }
-            Judgement::Unclear(name) => Some(name),
-            Judgement::Open => None,
+        }
+    }
+
+    fn decide_with(&self, case: &Case, added: &[Remembered], warn: &mut dyn FnMut(String)) -> Decision {
+        let rules = &self.book.rules;
+        let denying = closest(&rules.deny, |rule| rule.likeness(case));
+        if let Some((Likeness::Certain, rule)) = denying {
+            return Decision::Settled(denial(rule, case, warn));
+        }
+        let asking = closest(&rules.ask, |rule| rule.likeness(case));
+        let own_caution = case.inquiry.meta().caution;
+        let is_doubted =
+            self.book.is_broken || self.is_stale || denying.or(asking).is_some() || case.guarded.is_some();
+        let caution = own_caution.max(is_doubted.then_some(Caution::Person));
+        let ask_by = |number, least| Referral {
+            caution: caution.max(Some(least)),
+            asked_by: Some(format!("rule {number}")),
+            ..Referral::default()
         };
-        if let Some(settlement) = self.allow(case, caution, unclear_for.is_none()) {
-            return Decision::Settled(settlement);
+        Decision::Referred(
+            match (rules.answer(case, caution >= Some(Caution::Person), warn), asking, denying.or(asking)) {
+                (Answering::Reply(number, reply), ..) => {
+                    return Decision::Settled(Settlement::new(reply, Some(number), None));
+                }
+                (_, Some((Likeness::Certain, rule)), _) => {
+                    let asked_by = rule
+                        .reason
+                        .as_ref()
+                        .map_or_else(|| rule.name.clone(), |reason| format!("{}: {reason}", rule.name));
+                    Referral {
+                        caution,
+                        asked_by: Some(asked_by),
+                        marks: marks_of(rule, case),
+                        ..Referral::default()
+                    }
+                }
+                (Answering::Ask(number), ..) => ask_by(number, Caution::Fresh),
+                (Answering::Doubt(number), ..) => ask_by(number, Caution::Person),
+                (Answering::Nothing, _, Some((_, rule))) => Referral {
+                    caution,
+                    doubt: Some(may_be_about(rule)),
+                    marks: marks_of(rule, case),
+                    ..Referral::default()
+                },
+                (Answering::Nothing, _, None) if case.guarded.is_some() => {
+                    Referral { caution, doubt: case.guarded.map(Into::into), ..Referral::default() }
+                }
+                (Answering::Nothing, _, None) => return self.allow_or_ask(case, added, caution),
+            },
+        )
+    }
+
+    /// For a case that no rule denies, asks about or answers.
+    fn allow_or_ask(&self, case: &Case, added: &[Remembered], caution: Option<Caution>) -> Decision {
+        let allows = self.allows(case, added, caution);
+        let parts = cover::parts(case, &allows);
+        let open: Vec<_> = parts.iter().filter(|part| part.allow.is_none()).collect();
+        if open.is_empty() && !parts.is_empty() {
+            let mut names = Vec::new();
+            for allow in parts.iter().filter_map(|part| part.allow) {
+                names.extend(Some(&*allow.name).filter(|name| !names.contains(name)));
+            }
+            let number = parts[0].allow.and_then(|allow| allow.number);
+            return Decision::Settled(Settlement::new(Approval::allow(), number, Some(names.join(", "))));
         }
         if let Some(reply) = self.memory.answer_to(&case.inquiry).filter(|_| caution.is_none()) {
             return Decision::Settled(Settlement::new(reply.clone(), None, None));
         }
+        let Some(first) = open.first() else {
+            return Decision::Referred(Referral { caution, ..Referral::default() });
+        };
         Decision::Referred(Referral {
-            caution: caution.max(unclear_for.is_some().then_some(Caution::Person)),
-            asked_by: None,
-            offers: if own_caution.is_none() { LastingRule::offers(case) } else { Vec::new() },
-            why: self.why_not_allowed(case, &unclear_for.unwrap_or_default()),
+            caution,
+            doubt: (self.book.is_broken || self.is_stale).then(|| "the rules can't be read just now".into()),
+            marks: marks(case, open.iter().map(|part| part.inside.unwrap_or(part.effect))),
+            why: Some(why_open(first, case, &allows)),
+            hint: open.iter().find_map(|part| cover::hint(part, case, &allows)),
+            offers: if caution.is_none() { offer::offers(case, &open) } else { Vec::new() },
+            ..Referral::default()
         })
     }
 
-    /// An approval's allow, if each of its parts has a table, or a rule that a person made.
-    fn allow(&self, case: &Case, caution: Option<Caution>, is_clear: bool) -> Option<Settlement> {
-        case.inquiry.approval()?;
-        let by_table = |part| {
-            let (number, name) = self.book.rules.allowing(case, part)?;
-            (is_clear && caution < Some(Caution::Person)).then(|| (Some(number), name.to_owned()))
+    /// Those that hold for this agent and project, and that `caution` leaves.
+    fn allows<'a>(
+        &'a self,
+        case: &Case,
+        added: &'a [Remembered],
+        caution: Option<Caution>,
+    ) -> Vec<&'a Allow> {
+        let written = self
+            .book
+            .rules
+            .allow
+            .iter()
+            .filter(|allow| caution < Some(Caution::Person) && allow.holds_for(case));
+        let remembered = added.iter().chain(self.book.saved.values()).chain(self.memory.allowances());
+        written
+            .chain(
+                remembered.filter(|rule| caution.is_none() && rule.holds_for(case)).map(|rule| &rule.allow),
+            )
+            .collect()
+    }
+
+    /// What the rules say of each effect of a call.
+    pub fn explain(&self, case: &Case) -> Vec<Finding> {
+        let (rules, allows) = (&self.book.rules, self.allows(case, &[], None));
+        let finding = |part: &Part<'_>| {
+            let likeness = |rule: &Restriction| {
+                let own = rule.likeness_of(part.effect, part.run_around(), case);
+                own.max(
+                    part.inside
+                        .filter(|_| !rule.is_about_paths())
+                        .map_or(own, |run| rule.likeness_of(run, None, case)),
+                )
+            };
+            let (decision, rule, why) =
+                match (closest(&rules.deny, likeness), closest(&rules.ask, likeness), part.allow) {
+                    (Some((Likeness::Certain, rule)), ..) => ("deny", Some(&rule.name), None),
+                    (_, Some((Likeness::Certain, rule)), _) => ("ask", Some(&rule.name), None),
+                    (Some((_, rule)), ..) | (_, Some((_, rule)), _) => {
+                        ("ask", Some(&rule.name), Some(may_be_about(rule)))
+                    }
+                    (None, None, Some(allow)) => ("allow", Some(&allow.name), None),
+                    (None, None, None) => (
+                        "ask",
+                        None,
+                        Some(cover::hint(part, case, &allows).unwrap_or_else(|| "no allow covers it".into())),
+                    ),
+                };
+            Finding {
+                effect: part.effect.kind(),
+                subject: part.effect.subject(),
+                decision,
+                rule: rule.cloned(),
+                why,
+            }
         };
-        let by_person = |part| {
-            let saved = self.book.saved.iter().map(|(name, (project, rule))| (project, rule, Some(name)));
-            let mut rules =
-                saved.chain(self.memory.allowances().map(|(project, rule)| (project, rule, None)));
-            let (_, rule, name) = rules.find(|&(project, rule, _)| {
-                (is_clear || rule.is_exact())
-                    && Some(project) == case.project.as_ref()
-                    && rule.covers(case, part)
-            })?;
-            caution.is_none().then(|| (None, name.cloned().unwrap_or_else(|| rule.allowance.to_string())))
+        cover::parts(case, &allows).iter().map(finding).collect()
+    }
+}
+
+/// The first of the rules that a request is most like.
+fn closest(
+    rules: &[Restriction],
+    likeness: impl Fn(&Restriction) -> Likeness,
+) -> Option<(Likeness, &Restriction)> {
+    let alike =
+        rules.iter().map(|rule| (likeness(rule), rule)).filter(|&(likeness, _)| likeness > Likeness::None);
+    alike.min_by_key(|&(likeness, _)| std::cmp::Reverse(likeness))
+}
+
+fn denial(
+    Restriction { name, number, reason, .. }: &Restriction,
+    case: &Case,
+    warn: &mut dyn FnMut(String),
+) -> Settlement {
+    let inquiry = &case.inquiry;
+    let title = inquiry.title().unwrap_or_else(|| inquiry.content_type().to_owned());
+    warn(format!("the rule \"{name}\" denied {}: {title}", inquiry.asker()));
+    let reply = match (inquiry.approval(), reason) {
+        (Some(_), Some(reason)) => Approval::deny(reason),
+        (Some(_), None) => Approval::deny(&format!("The rule \"{name}\" denies this.")),
+        (None, _) => dismissal(inquiry.content_type()),
+    };
+    Settlement { is_denied: true, ..Settlement::new(reply, *number, Some(name.clone())) }
+}
+
+fn may_be_about(rule: &Restriction) -> String {
+    format!("it may be what \"{}\" is about", rule.name)
+}
+
+fn why_open(part: &Part<'_>, case: &Case, allows: &[&Allow]) -> String {
+    match (cover::hint(part, case, allows), part.inside.unwrap_or(part.effect)) {
+        (Some(hint), _) => hint,
+        (None, run @ Effect::Run(_)) => format!("no allow covers `{}`", run.subject()),
+        (None, unknown @ Effect::Unknown(_)) => unknown.subject(),
+        (None, other) => format!("no allow covers {}", mark(other)),
+    }
+}
+
+fn marks_of(rule: &Restriction, case: &Case) -> Vec<String> {
+    let alike = case.effects.iter().filter(|effect| rule.likeness_of(effect, None, case) > Likeness::None);
+    marks(case, alike)
+}
+
+/// These effects in words, unless they are all that the call has.
+fn marks<'a>(case: &Case, effects: impl Iterator<Item = &'a Effect>) -> Vec<String> {
+    let mut marks = Vec::new();
+    let mut says_more = case.effects.len() > 1;
+    for effect in effects {
+        says_more |= match effect {
+            Effect::Read(access) | Effect::Write(access) => access.target.readings.len() > 1,
+            Effect::Unknown(_) => case.inquiry.approval().is_some_and(|call| call.command.is_some()),
+            Effect::Run(_) | Effect::Fetch(_) => false,
         };
-        let allows = case.parts().into_iter().map(|part| by_table(part).or_else(|| by_person(part)));
-        let (numbers, mut names): (Vec<_>, Vec<_>) = allows.collect::<Option<_>>()?;
-        names.dedup();
-        Some(Settlement::new(Approval::allow(), *numbers.first()?, Some(names.join(", "))))
+        marks.extend(Some(mark(effect)).filter(|mark| !marks.contains(mark)));
     }
-
-    fn why_not_allowed(&self, case: &Case, unclear_for: &str) -> String {
-        match case.parts().into_iter().find(|&part| self.book.rules.allowing(case, part).is_none()) {
-            Some(Part::Command(words)) => {
-                let words: Vec<_> = words.iter().map(|word| &*word.text).collect();
-                format!("no allow covers `{}`", words.join(" "))
-            }
-            Some(Part::File(_)) => "no allow covers that path, and wherever it leads".into(),
-            Some(Part::Whole) if case.script.is_some() => {
-                "it is more than plain words for bash or sh, so no pattern can allow it".into()
-            }
-            Some(Part::Whole) => "no allow covers that tool".into(),
-            None => format!("it may be what \"{unclear_for}\" is about"),
-        }
-    }
+    if says_more { marks } else { Vec::new() }
 }
 
-impl Settlement {
-    pub(crate) fn new(reply: Payload, number: Option<usize>, name: Option<String>) -> Self {
-        Self { reply, number, name, is_denied: false }
-    }
-}
-
-impl Decision {
-    /// For an approval, whether it may run. `None` means that somebody would be asked.
-    pub fn is_allowed(&self) -> Option<bool> {
-        match self {
-            Self::Settled(settlement) => Some(settlement.reply.read().is_ok_and(|it: Verdict| it.approved)),
-            Self::Referred(_) => None,
-        }
-    }
-}
-
-impl fmt::Display for Decision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Settled(Settlement { reply, number, name, .. }) => {
-                let decision = if self.is_allowed() == Some(true) { "allow" } else { "deny" };
-                let name = name.clone().or(number.map(|number| format!("rule {number}"))).unwrap_or_default();
-                write!(f, "{decision} by \"{name}\"")?;
-                match reply.read() {
-                    Ok(Verdict { reason: Some(reason), .. }) => write!(f, ": {reason}"),
-                    _ => Ok(()),
-                }
-            }
-            Self::Referred(Referral { asked_by: Some(name), .. }) => write!(f, "ask by \"{name}\""),
-            Self::Referred(Referral { why, .. }) => write!(f, "ask as {why}"),
-        }
+fn mark(effect: &Effect) -> String {
+    match effect {
+        Effect::Run(_) | Effect::Unknown(_) => effect.subject(),
+        Effect::Read(_) => format!("reading {}", effect.subject()),
+        Effect::Write(_) => format!("writing {}", effect.subject()),
+        Effect::Fetch(_) => format!("fetching {}", effect.subject()),
     }
 }

@@ -1,13 +1,14 @@
 //! Decides what an agent may do with nobody asked.
 //!
 //! ```
-//! use pi_bridge_policy::{Case, Policy, Rules};
+//! use pi_bridge_policy::{Policy, Rules};
 //! use pi_bridge_protocol::dialog::Approval;
 //!
 //! let rules: Rules = r#"allow = [{ command = "cargo test *" }]"#.parse()?;
+//! let policy = Policy::from(rules);
 //! let call = Approval::new("bash").command("cargo test -q");
-//! let case = Case::of_approval(&call, ["tester"].into_iter().collect(), &std::env::current_dir()?);
-//! assert_eq!(Policy::from(rules).decide(&case, &mut drop).is_allowed(), Some(true));
+//! let case = policy.examine(&call, ["tester"].into_iter().collect(), &std::env::current_dir()?);
+//! assert_eq!(policy.decide(&case, &mut drop).is_allowed(), Some(true));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -16,19 +17,35 @@
 
 mod allowance;
 mod case;
+mod cover;
 mod decide;
+mod decision;
+mod effect;
+mod globs;
+mod guard;
 mod load;
 mod memory;
-mod paths;
+mod offer;
+mod places;
 mod programs;
+mod protected;
+mod remembered;
 mod rule;
+mod search;
 mod shell;
 mod stance;
+mod tools;
 
-pub use allowance::{Allowance, LastingRule};
-pub use case::{Case, Disk};
-pub use decide::{Decision, Policy, Referral, Settlement};
+pub use allowance::{Allowance, LastingRule, Span};
+pub use case::Case;
+pub use decide::Policy;
+pub use decision::{Decision, Finding, Referral, Settlement};
 pub use load::saved::{SavedRule, SavedRules};
 pub use load::sources::{Rulebook, Sources};
 pub use load::{LoadError, Rules, RulesError};
+pub use places::Disk;
+pub use remembered::Remembered;
 pub use stance::Stance;
+
+#[cfg(test)]
+mod tests;

@@ -1,12 +1,11 @@
 //! What people have said "always" to. The oldest are forgotten first, which only means being asked again.
 
 use std::collections::{HashMap, VecDeque};
-use std::path::PathBuf;
 
 use pi_bridge_protocol::{Inquiry, Payload};
 use sha2::{Digest, Sha256};
 
-use crate::allowance::Compiled;
+use crate::Remembered;
 
 const ANSWERS: usize = 10_000;
 const ANSWER_BYTES: usize = 32 << 20;
@@ -34,8 +33,8 @@ pub(crate) struct Memory {
     answers: HashMap<MemoKey, Payload>,
     order: VecDeque<MemoKey>,
     bytes: usize,
-    /// For this run, each with its project.
-    allowances: VecDeque<(PathBuf, Compiled)>,
+    /// For this run.
+    allowances: VecDeque<Remembered>,
 }
 
 impl Memory {
@@ -56,14 +55,14 @@ impl Memory {
         (!self.answers.is_empty()).then(|| self.answers.get(&MemoKey::of(request)))?
     }
 
-    pub(crate) fn allow(&mut self, project: PathBuf, rule: Compiled) {
-        self.allowances.push_back((project, rule));
+    pub(crate) fn allow(&mut self, rule: Remembered) {
+        self.allowances.push_back(rule);
         if self.allowances.len() > ALLOWANCES {
             self.allowances.pop_front();
         }
     }
 
-    pub(crate) fn allowances(&self) -> impl Iterator<Item = &(PathBuf, Compiled)> {
+    pub(crate) fn allowances(&self) -> impl Iterator<Item = &Remembered> {
         self.allowances.iter()
     }
 }

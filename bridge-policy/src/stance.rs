@@ -16,6 +16,15 @@ impl Stance {
     pub fn of_words(answer: &str) -> Self {
         let first =
             answer.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
+        // "No backup" says what is left out, and not that nothing happens.
+        if answer
+            .trim()
+            .to_lowercase()
+            .strip_prefix("no ")
+            .is_some_and(|rest| rest.starts_with(char::is_alphanumeric))
+        {
+            return Self::Neither;
+        }
         match &*first.to_lowercase() {
             "yes" | "y" | "true" | "allow" | "approve" | "accept" | "ok" | "proceed" => Self::Yes,
             "no" | "n" | "false" | "deny" | "block" | "reject" | "refuse" | "decline" | "cancel"

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use pi_bridge_policy::LastingRule;
+use pi_bridge_policy::{LastingRule, Span};
 use pi_bridge_protocol::dialog::{Approval, Filled, Misfit, dismissal};
 use pi_bridge_protocol::limits::FRAME_BYTES;
 use pi_bridge_protocol::wire::Message;
+use pi_bridge_protocol::wire::answering::Lasting;
 use pi_bridge_protocol::{Outcome, Payload};
 
 use crate::DialogRecord;
@@ -59,7 +60,7 @@ pub enum Answer {
     Dismiss,
     /// What a person did with each part of the request's [view](Request::view).
     Filled(Vec<Filled>),
-    /// Allow an approval, and all else that this rule covers, waiting or later. It must cover the approval.
+    /// Allow an approval, and all else that these rules cover, waiting or later. With those in force, they must cover the approval.
     Allow(LastingRule),
 }
 
@@ -74,6 +75,20 @@ impl fmt::Debug for Answer {
             Self::Allow(rule) => f.debug_tuple("Allow").field(rule).finish(),
         }
     }
+}
+
+pub(crate) fn to_wire(LastingRule { rules, span }: &LastingRule) -> Lasting {
+    Lasting { rule: Payload::of(rules), save: *span != Span::Run, everywhere: *span == Span::AllProjects }
+}
+
+pub(crate) fn from_wire(Lasting { rule, save, everywhere }: &Lasting) -> serde_json::Result<LastingRule> {
+    let span = match (save, everywhere) {
+        (false, _) => Span::Run,
+        (true, false) => Span::Project,
+        (true, true) => Span::AllProjects,
+    };
+    let rules = if rule.as_str().starts_with('[') { rule.read()? } else { vec![rule.read()?] };
+    Ok(LastingRule { rules, span })
 }
 
 /// Why an answer was not sent.

@@ -3,7 +3,7 @@ use std::io::IsTerminal;
 use anyhow::{Context, anyhow, ensure};
 use clap::ArgGroup;
 use pi_bridge_core::files;
-use pi_bridge_policy::{Allowance, LastingRule};
+use pi_bridge_policy::{Allowance, LastingRule, Span};
 use pi_bridge_root::dialog::{Approval, Dialog, Filled, Misfit};
 use pi_bridge_root::{Answer, AnswerError, Host, Payload, RemoteError, Request, RequestId};
 
@@ -53,9 +53,13 @@ pub(super) struct AnswerCommand {
     #[arg(long, group = "lasting", requires = "value")]
     save: bool,
 
-    /// What --save or --always allows, as words or a glob; the default is just this command or file
+    /// With --save: save the rule for all projects
+    #[arg(long, requires = "save")]
+    all_projects: bool,
+
+    /// What --save or --always allows, as words, a glob or a URL; one for each part that needs it. The default is just this call
     #[arg(long, requires_all = ["lasting", "value"], allow_hyphen_values = true)]
-    pattern: Option<String>,
+    pattern: Vec<String>,
 }
 
 impl AnswerCommand {
@@ -69,20 +73,28 @@ impl AnswerCommand {
             host.with_context(|| format!("request {id} has ended, or never was: its host is not running"))?;
 
         let typed = self.stdin.then(read_answer).transpose().map_err(exit::usage)?;
-        let sent =
+        let added =
             self.send(&host.answering_as("answer"), number, typed).await.map_err(|error| match error {
                 RemoteError::Answer(AnswerError::Ended) => anyhow!("request {id} has already ended"),
                 RemoteError::Answer(AnswerError::Unknown) => anyhow!(unknown()),
                 RemoteError::Answer(misfit) => anyhow!("{misfit}. Request {id} still waits."),
                 other => other.into(),
             })?;
-        if let Answer::Allow(LastingRule { rule, is_saved: true }) = sent {
-            console::complain(format_args!("saved for this project: always allow {rule}"));
+        if let Some((lasting, settled)) = added {
+            let others =
+                if settled > 0 { format!("; it settles {settled} more that waited") } else { String::new() };
+            console::complain(format_args!("{}: always allow {}{others}", lasting.span, lasting.summary()));
         }
         Ok(0)
     }
 
-    async fn send(&self, host: &Host, id: RequestId, typed: Option<String>) -> Result<Answer, RemoteError> {
+    /// Returns any rule that it has added, and how many other requests that settles.
+    async fn send(
+        &self,
+        host: &Host,
+        id: RequestId,
+        typed: Option<String>,
+    ) -> Result<Option<(LastingRule, usize)>, RemoteError> {
         let mut answer = self
             .value
             .clone()
@@ -98,16 +110,20 @@ impl AnswerCommand {
                 None => answer,
             };
         }
-        if self.reason.is_some() || self.save || self.pattern.is_some() {
+        if self.reason.is_some() || self.save || !self.pattern.is_empty() {
             let request = host.find(id).await?.ok_or(AnswerError::Ended)?;
             answer = self.refine(&request, &answer)?;
         }
-        if self.always && self.pattern.is_none() {
+        let added = match &answer {
+            Answer::Allow(lasting) => Some((lasting.clone(), host.would_settle(id, lasting).await?)),
+            _ => None,
+        };
+        if self.always && self.pattern.is_empty() {
             host.answer_always(id, &answer).await
         } else {
             host.answer(id, &answer).await
         }?;
-        Ok(answer)
+        Ok(added)
     }
 
     /// Adds a reason to an approval's no, or a rule to its yes.
@@ -117,17 +133,24 @@ impl AnswerCommand {
                 Misfit::new("--reason, --save and --pattern are for approvals, and this is none").into()
             );
         };
-        let rule = match (answer.reply_to(request)? == Approval::allow(), &self.reason, &self.pattern) {
+        let rules = match (answer.reply_to(request)? == Approval::allow(), &self.reason, &self.pattern[..]) {
             (false, Some(reason), _) => return Ok(Answer::Reply(Approval::deny(reason))),
             (true, Some(_), _) => return Err(Misfit::new("--reason goes with no").into()),
             (false, None, _) => return Err(Misfit::new("only a yes can make a rule").into()),
-            (true, None, Some(pattern)) => Allowance::from_pattern(approval, pattern),
-            (true, None, None) => {
+            (true, None, []) => {
                 let narrowest = request.offers().first();
-                narrowest.ok_or_else(|| Misfit::new("no rule could answer this in your place"))?.rule.clone()
+                narrowest.ok_or_else(|| Misfit::new("no rule could answer this in your place"))?.rules.clone()
+            }
+            (true, None, patterns) => {
+                patterns.iter().map(|pattern| Allowance::from_pattern(approval, pattern)).collect()
             }
         };
-        Ok(Answer::Allow(LastingRule { rule, is_saved: self.save }))
+        let span = match (self.save, self.all_projects) {
+            (false, _) => Span::Run,
+            (true, false) => Span::Project,
+            (true, true) => Span::AllProjects,
+        };
+        Ok(Answer::Allow(LastingRule { rules, span }))
     }
 }
 

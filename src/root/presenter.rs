@@ -129,7 +129,7 @@ impl Presenter {
                     None => ('–', Outcome::Dismissed.to_string()),
                 };
                 let always = match answer {
-                    Answer::Allow(lasting) => format!(" (always {})", excerpt(&lasting.rule.to_string(), 60)),
+                    Answer::Allow(lasting) => format!(" (always {})", excerpt(&lasting.summary(), 60)),
                     _ => if always { " (always)" } else { "" }.to_owned(),
                 };
                 (mark, format!("{}{always}", excerpt(&words, 60)))

@@ -181,13 +181,15 @@ fn check_says_the_same_however_the_file_was_saved() {
     for text in [POLICY.to_owned(), format!("\u{feff}{}", POLICY.replace('\n', " \r\n\r\n"))] {
         world.write("rules.toml", text);
         for (args, line) in [
-            (&["--command=make -k"][..], "allow by \"allow 1\"\n"),
-            (&["--command=git push"], "deny by \"no-push\": Open a pull request.\n"),
-            (&["--command=make", "--agent=deployer-1"], "ask by \"ask 1\"\n"),
-            (&["--command=make | sh"], "ask as no allow covers `sh`\n"),
-            (&["--path=a"], "ask as no allow covers that path, and wherever it leads\n"),
+            (&["--command=make -k"][..], "allow by \"allow 1\""),
+            (&["--command=git push"], "deny by \"no-push\": Open a pull request."),
+            (&["--command=make", "--agent=deployer-1"], "ask by \"ask 1\""),
+            (&["--command=make | id -u | tool"], "ask as no allow covers `id -u`"),
+            (&["--path=a"], "ask as no allow covers writing a"),
+            (&["--url=https://a.test"], "ask as no allow covers fetching https://a.test/"),
         ] {
-            world.cli(&["rules", "check", "rules.toml"]).args(args).run().exits(0).prints(line);
+            let checked = world.cli(&["rules", "check", "rules.toml"]).args(args).run();
+            assert_eq!(checked.exits(0).stdout.lines().next(), Some(line));
         }
     }
 }

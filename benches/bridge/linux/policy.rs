@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use pi_bridge_policy::{Case, Policy, Rules};
+use pi_bridge_policy::{Policy, Rules};
 use pi_bridge_root::dialog::Approval;
 use serde_json::json;
 
@@ -13,19 +13,26 @@ use super::{BINARY, command, median, time};
 
 const CALLS: u32 = 300;
 
-/// Each pattern has a table of its own, and only the last allow matches.
+/// Each pattern has a table of its own, and only the last allows match.
 pub(super) fn decide(home: &Path) {
     let table =
         |n| format!("[[{}]]\ncommand = 'cargo task{n} *'\n", if n % 2 == 1 { "allow" } else { "deny" });
-    let rules: Rules = (0..1000).map(table).collect::<Vec<_>>().concat().parse().unwrap();
-    let approval = Approval::new("bash").command("cargo task999 --release 2>&1");
+    let tables = (0..1000).map(table).chain(["[[allow]]\ntool = 'read'\npath = '**'".into()]);
+    let rules: Rules = tables.collect::<String>().parse().unwrap();
+    let project = home.join("project");
+    fs::create_dir_all(project.join(".git")).unwrap();
+    let approval = Approval::new("bash").command("git status --short && cargo task999 --all 2>&1 | tail -20");
     let policy = Policy::from(rules);
     let decide = || {
-        let case = Case::of_approval(&approval, ["a"].into_iter().collect(), home);
+        let case = policy.examine(&approval, ["a"].into_iter().collect(), &project);
         assert_eq!(policy.decide(&case, &mut drop).is_allowed(), Some(true));
     };
     let sample = |_| time(decide);
-    println!("{:<44} {:>10.2?}", "a decision among 1,000 patterns", median((0..2000).map(sample).collect()));
+    println!(
+        "{:<44} {:>10.2?}",
+        "a compound command among 1,000 patterns",
+        median((0..2000).map(sample).collect())
+    );
 }
 
 pub(super) fn gate(home: &Path) {

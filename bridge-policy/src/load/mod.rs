@@ -8,22 +8,19 @@ pub(crate) mod sources;
 mod stamp;
 mod tables;
 
-use std::cell::LazyCell;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobMatcher};
-use pi_bridge_protocol::dialog::{Approval, dismissal};
 use serde::Deserialize;
 use toml::Spanned;
 
 pub(super) use self::file::Followed;
 pub use self::file::LoadError;
-use self::ordered::{Finding, Rule, RuleEntry};
-use self::tables::{Allow, Restriction, Table, TableEntry};
-use super::case::Part;
-use super::shell::Likeness;
-use super::{Case, Settlement};
+pub(crate) use self::ordered::Answering;
+use self::ordered::{Rule, RuleEntry};
+use self::tables::{Table, TableEntry};
+use crate::Case;
+use crate::rule::{Allow, Restriction};
 
 /// A rules file, parsed from TOML: a policy for approvals, and answers to other dialogs.
 ///
@@ -42,9 +39,9 @@ use super::{Case, Settlement};
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     ordered: Arc<[Rule]>,
-    allow: Arc<[Allow]>,
-    deny: Arc<[Restriction]>,
-    ask: Arc<[Restriction]>,
+    pub(crate) allow: Arc<[Allow]>,
+    pub(crate) deny: Arc<[Restriction]>,
+    pub(crate) ask: Arc<[Restriction]>,
 }
 
 /// What is wrong with a rules file.
@@ -119,42 +116,25 @@ impl FromStr for Rules {
     }
 }
 
-/// What the rules say of a request, before any allow is looked for.
-pub(super) enum Judgement {
-    Settled(Settlement),
-    /// The rule with this name wants it asked. With `is_for_person`, no rule above may allow it either.
-    Ask {
-        name: String,
-        reason: Option<String>,
-        is_for_person: bool,
-    },
-    /// It may be what the rule with this name denies or asks about.
-    Unclear(String),
-    Open,
-}
-
 impl Rules {
     fn compile(RulesFile { rule, allow, deny, ask }: RulesFile) -> Result<Self, Flaw> {
-        fn tables<C: FromStr<Err = String>>(
-            entries: Vec<Spanned<TableEntry>>,
-            kind: &str,
-            number: &dyn Fn(usize) -> usize,
-        ) -> Result<Arc<[Table<C>]>, Flaw> {
-            let compile = |(place, entry): (_, Spanned<_>)| {
-                let number = number(entry.span().start);
-                Table::compile(entry, kind, place, number)
-            };
-            (1..).zip(entries).map(compile).collect()
-        }
         let mut starts: Vec<_> =
             [&allow, &deny, &ask].into_iter().flatten().map(|it| it.span().start).collect();
         starts.sort_unstable();
         let ordered: Arc<[_]> = rule.into_iter().map(Rule::compile).collect::<Result<_, _>>()?;
         let number = |start| ordered.len() + starts.partition_point(|&other| other <= start);
+        let tables = |entries: Vec<Spanned<TableEntry>>, kind: &str| -> Vec<_> {
+            let table = |(place, entry): (usize, Spanned<_>)| Table {
+                name: format!("{kind} {place}"),
+                number: number(entry.span().start),
+                entry,
+            };
+            (1..).zip(entries).map(table).collect()
+        };
         Ok(Self {
-            allow: tables(allow, "allow", &number)?,
-            deny: tables(deny, "deny", &number)?,
-            ask: tables(ask, "ask", &number)?,
+            allow: tables(allow, "allow").into_iter().map(Table::into_allow).collect::<Result<_, _>>()?,
+            deny: tables(deny, "deny").into_iter().map(Table::into_restriction).collect::<Result<_, _>>()?,
+            ask: tables(ask, "ask").into_iter().map(Table::into_restriction).collect::<Result<_, _>>()?,
             ordered,
         })
     }
@@ -163,53 +143,16 @@ impl Rules {
         self.ordered.is_empty() && self.allow.is_empty() && self.deny.is_empty() && self.ask.is_empty()
     }
 
-    pub(super) fn judge(
+    /// What its `[[rule]]`s say. With `may_only_refuse`, one that would give any other answer is passed over.
+    pub(crate) fn answer(
         &self,
         case: &Case,
         may_only_refuse: bool,
         warn: &mut dyn FnMut(String),
-    ) -> Judgement {
-        let inquiry = &case.inquiry;
-        let texts = LazyCell::new(|| case.all_texts());
-        let denying = closest(&self.deny, |table| table.likeness(case, || &texts));
-        let asking = closest(&self.ask, |table| table.likeness(case, || &texts));
-        if let Some((Likeness::Certain, Table { name, number, reason, .. })) = denying {
-            let title = inquiry.title().unwrap_or_else(|| inquiry.content_type().to_owned());
-            warn(format!("the rule \"{name}\" denied {}: {title}", inquiry.asker()));
-            let reply = match (inquiry.approval(), reason) {
-                (Some(_), Some(reason)) => Approval::deny(reason),
-                (Some(_), None) => Approval::deny(&format!("The rule \"{name}\" denies this.")),
-                (None, _) => dismissal(inquiry.content_type()),
-            };
-            let settlement = Settlement::new(reply, Some(*number), Some(name.clone()));
-            return Judgement::Settled(Settlement { is_denied: true, ..settlement });
-        }
-        let may_only_refuse = may_only_refuse || denying.is_some() || asking.is_some();
-        let ask = |number, is_for_person| Judgement::Ask {
-            name: format!("rule {number}"),
-            reason: None,
-            is_for_person,
-        };
+    ) -> Answering {
         // They were written for subagents, and not for the Pi that a person sits in.
-        let ordered = if inquiry.is_mirrored() { &[] } else { &*self.ordered };
-        match (ordered::consult(ordered, case, may_only_refuse, warn), asking) {
-            (Finding::Reply(number, reply), _) => {
-                Judgement::Settled(Settlement::new(reply, Some(number), None))
-            }
-            (_, Some((Likeness::Certain, Table { name, reason, .. }))) => {
-                Judgement::Ask { name: name.clone(), reason: reason.clone(), is_for_person: true }
-            }
-            (Finding::Ask(number), _) => ask(number, may_only_refuse),
-            (Finding::Doubt(number), _) => ask(number, true),
-            (Finding::Nothing, _) => denying
-                .or(asking)
-                .map_or(Judgement::Open, |(_, table)| Judgement::Unclear(table.name.clone())),
-        }
-    }
-
-    /// The number and name of the table that allows `part`.
-    pub(super) fn allowing(&self, case: &Case, part: Part<'_>) -> Option<(usize, &str)> {
-        self.allow.iter().find(|table| table.covers(case, part)).map(|table| (table.number, &*table.name))
+        let ordered = if case.inquiry.is_mirrored() { &[] } else { &*self.ordered };
+        ordered::consult(ordered, case, may_only_refuse, warn)
     }
 
     /// The JSON Schema of a rules file.
@@ -219,25 +162,8 @@ impl Rules {
     }
 }
 
-/// The first of the tables that a request is most like.
-fn closest(
-    tables: &[Restriction],
-    likeness: impl Fn(&Restriction) -> Likeness,
-) -> Option<(Likeness, &Restriction)> {
-    let alike = tables
-        .iter()
-        .map(|table| (likeness(table), table))
-        .filter(|&(likeness, _)| likeness > Likeness::None);
-    alike.min_by_key(|&(likeness, _)| std::cmp::Reverse(likeness))
-}
-
 fn at<T, U>(value: &Spanned<T>, compile: impl FnOnce(&T) -> Result<U, String>) -> Result<U, Flaw> {
     compile(value.get_ref()).map_err(|cause| (value.span().start, cause))
-}
-
-fn agent_glob(glob: &str) -> Result<GlobMatcher, String> {
-    let glob = GlobBuilder::new(glob).backslash_escape(true).build().map_err(|error| error.to_string())?;
-    Ok(glob.compile_matcher())
 }
 
 #[cfg(test)]

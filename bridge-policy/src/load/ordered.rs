@@ -2,14 +2,14 @@
 
 use std::sync::OnceLock;
 
-use globset::GlobMatcher;
+use globset::{GlobBuilder, GlobMatcher};
 use pi_bridge_protocol::dialog::{Approval, Confirm, Dialog, Misfit, Prompt, dismissal, is_dismissal};
 use pi_bridge_protocol::{Inquiry, Payload};
 use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Flaw, agent_glob, at};
+use super::{Flaw, at, lookalike};
 use crate::{Case, Stance};
 
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub(super) struct Rule {
     content_type: Option<String>,
     agent: Option<GlobMatcher>,
     text: Option<Regex>,
+    /// The same as it was probably meant, if it has a pasted character that only looks like a plain one.
+    meant: Option<Regex>,
     /// The same with `.` matching a newline, compiled when it is first needed.
     across_lines: OnceLock<Option<Regex>>,
     effect: Effect,
@@ -63,7 +65,7 @@ enum Action {
 }
 
 /// What the rules make of a request. Numbers count from 1.
-pub(super) enum Finding {
+pub(crate) enum Answering {
     Reply(usize, Payload),
     Ask(usize),
     /// This rule may have been meant to stop it, so only a person may allow it.
@@ -77,9 +79,9 @@ pub(super) fn consult(
     case: &Case,
     may_only_refuse: bool,
     warn: &mut dyn FnMut(String),
-) -> Finding {
+) -> Answering {
     if rules.is_empty() {
-        return Finding::Nothing;
+        return Answering::Nothing;
     }
     let Case { inquiry: request, agent, .. } = case;
     let text = std::cell::LazyCell::new(|| request.text());
@@ -96,20 +98,24 @@ pub(super) fn consult(
         {
             continue;
         }
-        if rule.text.as_ref().is_some_and(|regex| !text.as_deref().is_some_and(|text| regex.is_match(text))) {
+        if rule.text.is_some() && !text.as_deref().is_some_and(|text| rule.matches(text)) {
             flawed.extend(rule.near_miss(case, text.as_deref()).map(|flaw| (number, rule, flaw.to_owned())));
             continue;
         }
         match rule.reply_to(request) {
-            None => found = Some(Finding::Ask(number)),
+            None => found = Some(Answering::Ask(number)),
             Some(reply)
                 if request.is_secret() && !reply.as_ref().is_ok_and(|it| is_dismissal(content_type, it)) => {}
-            Some(Ok(reply)) if rule.refuses(request, &reply) => found = Some(Finding::Reply(number, reply)),
+            Some(Ok(reply))
+                if is_refusal(request, &reply) || (rule.stance() == Stance::No && !may_only_refuse) =>
+            {
+                found = Some(Answering::Reply(number, reply));
+            }
             Some(Ok(_))
                 if may_only_refuse
                     || (content_type == Approval::CONTENT_TYPE && rule.content_type.is_none()) => {}
             Some(Ok(reply)) if flawed.iter().all(|(_, earlier, _)| rule.is_exception_to(earlier)) => {
-                found = Some(Finding::Reply(number, reply));
+                found = Some(Answering::Reply(number, reply));
             }
             Some(Ok(_)) => is_held_back = true,
             Some(Err(_)) if content_type == Approval::CONTENT_TYPE && rule.is_for_other_dialogs() => {}
@@ -134,7 +140,7 @@ pub(super) fn consult(
     // A default for some other kind of dialog says nothing against this one.
     let meant =
         flawed.iter().find(|(_, rule, _)| is_held_back || rule.text.is_some() || rule.agent.is_some());
-    found.or(meant.map(|&(number, ..)| Finding::Doubt(number))).unwrap_or(Finding::Nothing)
+    found.or(meant.map(|&(number, ..)| Answering::Doubt(number))).unwrap_or(Answering::Nothing)
 }
 
 impl Rule {
@@ -162,8 +168,15 @@ impl Rule {
         }
     }
 
-    fn refuses(&self, request: &Inquiry, reply: &Payload) -> bool {
-        self.stance() == Stance::No || is_dismissal(request.content_type(), reply)
+    /// A refusal also matches what it was meant to, whichever side has a pasted character.
+    fn matches(&self, text: &str) -> bool {
+        self.text.as_ref().is_some_and(|regex| regex.is_match(text))
+            || (self.stance() == Stance::No && self.was_meant_for(text))
+    }
+
+    fn was_meant_for(&self, text: &str) -> bool {
+        let regex = self.meant.as_ref().or(self.text.as_ref().filter(|_| !text.is_ascii()));
+        regex.is_some_and(|regex| regex.is_match(&lookalike::plain(text, "-")))
     }
 
     fn is_for_other_dialogs(&self) -> bool {
@@ -172,12 +185,17 @@ impl Rule {
 
     /// Why a rule that doesn't say yes missed a text that its author would have expected it to match.
     fn near_miss(&self, case: &Case, text: Option<&str>) -> Option<&'static str> {
-        let regex = self.text.as_ref().filter(|_| self.stance() != Stance::Yes)?;
+        let regex = self.meant.as_ref().or(self.text.as_ref()).filter(|_| self.stance() != Stance::Yes)?;
         let Some(text) = text else {
             let flaw =
                 "its `match` can't read a title or message that isn't a string. Match on `type` or `agent`";
             return case.has_unreadable_text().then_some(flaw);
         };
+        if self.was_meant_for(text) {
+            return Some(
+                "its `match` misses only by a pasted character that looks like a plain one. Retype it",
+            );
+        }
         let across_lines =
             || self.across_lines.get_or_init(|| Regex::new(&format!("(?s){regex}")).ok()).as_ref();
         let is_near = text.contains('\n')
@@ -218,14 +236,34 @@ impl Rule {
         {
             return Err((start, format!("the type {typed:?} must be written {known:?}")));
         }
+        let pasted = text.as_ref().map(Spanned::get_ref).filter(|regex| lookalike::find(regex).is_some());
         Ok(Self {
             content_type,
             agent: agent.map(|glob| at(&glob, |glob| agent_glob(glob))).transpose()?,
+            // A word processor makes one dash of two.
+            meant: pasted.and_then(|regex| whole_text_regex(&lookalike::plain(regex, r"\-{1,2}")).ok()),
             text: text.map(|regex| at(&regex, |regex| whole_text_regex(regex))).transpose()?,
             across_lines: OnceLock::new(),
             effect,
         })
     }
+}
+
+/// Whether a reply is certain to let nothing happen. An option's words never say so: "No backup" may be a yes.
+fn is_refusal(request: &Inquiry, reply: &Payload) -> bool {
+    let takes_yes_or_no = matches!(request.content_type(), Confirm::CONTENT_TYPE | Approval::CONTENT_TYPE);
+    is_dismissal(request.content_type(), reply) || (takes_yes_or_no && Stance::of_reply(reply) == Stance::No)
+}
+
+/// A pasted character in it also matches the plain one.
+fn agent_glob(typed: &str) -> Result<GlobMatcher, String> {
+    let either = |c: char| match lookalike::plain(c.encode_utf8(&mut [0; 4]), "-") {
+        plain if plain.starts_with(c) => plain,
+        plain => format!("{{{c},{plain}}}"),
+    };
+    let build = |glob: &str| GlobBuilder::new(glob).backslash_escape(true).empty_alternates(true).build();
+    let glob = build(&typed.chars().map(either).collect::<String>()).or_else(|_| build(typed));
+    Ok(glob.map_err(|error| error.to_string())?.compile_matcher())
 }
 
 /// The built-in type that `typed` names, give or take letter case, spaces and the `ui.` prefix.

@@ -11,20 +11,22 @@ use pi_bridge_protocol::Payload;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::allowance::{Allowance, Compiled};
 use crate::load::stamp::{Change, Stamp};
+use crate::{Allowance, Remembered};
 
 const VERSION: u32 = 1;
 
-/// A rule that a person saved for a project.
+/// A rule that a person saved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SavedRule {
     version: u32,
     /// What it is listed, logged and forgotten by.
     pub name: String,
-    /// The main work tree of a Git repository, or else one directory.
-    pub project: PathBuf,
+    /// The main work tree of a Git repository, or else one directory. `None` is all projects.
+    // It must be there as `null`, so that a damaged file can't come to hold everywhere.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub project: Option<PathBuf>,
     /// What it allows.
     pub rule: Allowance,
 }
@@ -58,8 +60,8 @@ impl SavedRules {
     }
 
     /// Returns once the rule is on disk. Saving it again changes nothing.
-    pub fn save(&self, project: PathBuf, rule: Allowance) -> io::Result<SavedRule> {
-        let name = name_of(&project, &rule)?;
+    pub fn save(&self, project: Option<PathBuf>, rule: Allowance) -> io::Result<SavedRule> {
+        let name = name_of(project.as_deref(), &rule)?;
         private_dir(&self.folder)?;
         let saved = SavedRule { version: VERSION, name: name.clone(), project, rule };
         Draft::new(&self.file(&name), serde_json::to_vec_pretty(&saved)?)?.synced()?.replace()?;
@@ -91,7 +93,7 @@ impl SavedRules {
                 .map_err(|it| it.to_string()),
         };
         let checked = parsed.and_then(|saved| match saved.version {
-            VERSION => saved.rule.compile().map(|_| SavedRule { name: name.to_owned(), ..saved }),
+            VERSION => Remembered::of_saved(&saved).map(|_| SavedRule { name: name.to_owned(), ..saved }),
             version => Err(format!("its version is {version}")),
         });
         Some(checked.map_err(|cause| format!("the saved rule {} is ignored: {cause}", file.display())))
@@ -99,7 +101,7 @@ impl SavedRules {
 }
 
 /// A few of its words, and a hash of all that it is.
-fn name_of(project: &Path, rule: &Allowance) -> io::Result<String> {
+fn name_of(project: Option<&Path>, rule: &Allowance) -> io::Result<String> {
     let hash = hex::encode(&Sha256::digest(Payload::new(&(project, rule))?.as_str())[..6]);
     let text = rule.to_string().to_ascii_lowercase();
     let words =
@@ -113,7 +115,7 @@ pub(crate) struct Loaded {
     store: SavedRules,
     stamp: Stamp,
     /// By name. A name always stands for the same rule, so each file is read once.
-    rules: BTreeMap<String, Option<(PathBuf, Compiled)>>,
+    rules: BTreeMap<String, Option<Remembered>>,
 }
 
 impl Loaded {
@@ -121,11 +123,8 @@ impl Loaded {
         Self { store, stamp: Stamp::default(), rules: BTreeMap::new() }
     }
 
-    /// Every rule that can be used, with its project, unless they are the same as last time.
-    pub(crate) fn reread(
-        &mut self,
-        warn: &mut dyn FnMut(String),
-    ) -> Option<BTreeMap<String, (PathBuf, Compiled)>> {
+    /// Every rule that can be used, unless they are the same as last time.
+    pub(crate) fn reread(&mut self, warn: &mut dyn FnMut(String)) -> Option<BTreeMap<String, Remembered>> {
         let change = self.stamp.change(&self.store.folder);
         if change == Change::None {
             return None;
@@ -138,7 +137,7 @@ impl Loaded {
         for name in names {
             let rule = known.remove(&name).unwrap_or_else(|| {
                 let saved = self.store.read(&name)?.map_err(&mut *warn).ok()?;
-                Some((saved.project, saved.rule.compile().ok()?))
+                Remembered::of_saved(&saved).ok()
             });
             self.rules.insert(name, rule);
         }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::allowance::Compiled;
 use crate::load::Followed;
 use crate::load::saved::Loaded;
-use crate::{LoadError, Rules, SavedRules};
+use crate::rule::{Watched, WatchedPaths};
+use crate::{LoadError, Remembered, Rules, SavedRules};
 
 /// The rules that were on disk at one moment.
 #[derive(Clone, Debug, Default)]
@@ -15,8 +15,19 @@ pub struct Rulebook {
     pub(crate) rules: Rules,
     /// If so, these are the file's last good rules, and nothing is allowed unasked.
     pub(crate) is_broken: bool,
-    /// By name, each with its project.
-    pub(crate) saved: BTreeMap<String, (PathBuf, Compiled)>,
+    /// By name.
+    pub(crate) saved: BTreeMap<String, Remembered>,
+    /// The rules files in use, as they were named and with their links followed.
+    pub(crate) files: Vec<PathBuf>,
+}
+
+impl Rulebook {
+    pub(crate) fn watched_paths(&self) -> impl Iterator<Item = &Arc<WatchedPaths>> {
+        self.rules.deny.iter().chain(&*self.rules.ask).filter_map(|rule| match &rule.about.watched {
+            Watched::Paths(paths) => Some(paths),
+            _ => None,
+        })
+    }
 }
 
 /// Where rules are kept. Its methods block on the disk.
@@ -31,10 +42,12 @@ impl Sources {
     /// Reads the rules file. One that is a pipe is read only this once.
     pub fn open(file: Option<&Path>, saved: Option<SavedRules>) -> Result<Self, LoadError> {
         let rules = file.map(Rules::read).transpose()?.unwrap_or_default();
+        let names = file.into_iter().flat_map(|file| [std::path::absolute(file), dunce::canonicalize(file)]);
+        let files = names.flatten().filter(|file| file.is_file()).collect();
         Ok(Self {
             file: file.and_then(Followed::new),
             saved: saved.map(Loaded::new),
-            book: Rulebook { rules, ..Rulebook::default() }.into(),
+            book: Rulebook { rules, files, ..Rulebook::default() }.into(),
         })
     }
 

@@ -1,13 +1,14 @@
 //! `[[allow]]`, `[[deny]]` and `[[ask]]`: a policy for approvals, in which order doesn't matter.
 
-use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Flaw, agent_glob, at, lookalike};
-use crate::case::{Case, Part};
-use crate::paths::PathPatterns;
-use crate::shell::{AllowPattern, Likeness, WatchPattern};
+use super::{Flaw, at, lookalike};
+use crate::globs::{Globs, Star};
+use crate::rule::{
+    Allow, AllowPattern, Allowed, AllowedPaths, Author, Permit, Restriction, Rule, Watch, Watched,
+    WatchedPaths, Where,
+};
 
 /// One value, or a list of which any may match.
 #[derive(Deserialize)]
@@ -36,15 +37,21 @@ pub(super) struct TableEntry {
     name: Option<String>,
     /// What a denied agent is told, or an asked person.
     reason: Option<String>,
-    /// A glob on the tool's name, in any letter case.
+    /// A glob on the tool's name, in any letter case. `read`, `write` and `edit` also name what commands do.
     #[cfg_attr(feature = "schema", schemars(with = "Option<Values>"))]
     tool: Option<Spanned<Values>>,
     /// Words. A last `*` stands for any further words.
     #[cfg_attr(feature = "schema", schemars(with = "Option<Values>"))]
     command: Option<Spanned<Values>>,
-    /// A glob, from the request's directory.
+    /// A glob, from the folder where the agent began.
     #[cfg_attr(feature = "schema", schemars(with = "Option<Values>"))]
     path: Option<Spanned<Values>>,
+    /// A URL, in which `*` stands for part of the path, or for the subdomains.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Values>"))]
+    url: Option<Spanned<Values>>,
+    /// The folders in which an allow holds. For a command it is the project unless given.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Values>"))]
+    within: Option<Spanned<Values>>,
     /// A glob on the agent path, joined with `/`.
     #[cfg_attr(feature = "schema", schemars(with = "Option<Values>"))]
     agent: Option<Spanned<Values>>,
@@ -52,24 +59,6 @@ pub(super) struct TableEntry {
     #[cfg_attr(feature = "schema", schemars(with = "Option<Values>"))]
     contains: Option<Spanned<Values>>,
 }
-
-/// `C` is how its commands are matched.
-#[derive(Clone, Debug)]
-pub(super) struct Table<C> {
-    /// Counted on from the last `[[rule]]`.
-    pub(super) number: usize,
-    /// Its own, or else such as `deny 2`.
-    pub(super) name: String,
-    pub(super) reason: Option<String>,
-    tools: Option<Vec<GlobMatcher>>,
-    commands: Option<Vec<C>>,
-    paths: Option<PathPatterns>,
-    agents: Option<Vec<GlobMatcher>>,
-    contains: Option<Vec<String>>,
-}
-
-pub(super) type Allow = Table<AllowPattern>;
-pub(super) type Restriction = Table<WatchPattern>;
 
 fn each<T>(
     values: Option<&Spanned<Values>>,
@@ -89,97 +78,97 @@ fn refuse_lookalike(value: &str) -> Result<(), String> {
     }
 }
 
-impl<C: std::str::FromStr<Err = String>> Table<C> {
-    /// It is the `place`th table of its `kind`.
-    pub(super) fn compile(
-        entry: Spanned<TableEntry>,
-        kind: &str,
-        place: usize,
-        number: usize,
-    ) -> Result<Self, Flaw> {
-        let (start, is_allow) = (entry.span().start, kind == "allow");
-        let TableEntry { name, reason, tool, command, path, agent, contains } = entry.into_inner();
-        if let Some(contains) = contains.as_ref().filter(|_| is_allow) {
+fn globs(values: Option<&Spanned<Values>>, ignores_case: bool) -> Result<Option<Globs>, Flaw> {
+    let Some(values) = values else { return Ok(None) };
+    each(Some(values), |_| Ok(()))?;
+    let mut globs = Globs::new(ignores_case);
+    at(values, |values| {
+        values.as_slice().iter().try_for_each(|glob| globs.add(glob.trim(), Star::CrossesSlashes))
+    })?;
+    Ok(Some(globs))
+}
+
+/// A table, and where it stands in its file.
+pub(super) struct Table {
+    pub(super) entry: Spanned<TableEntry>,
+    /// Such as `deny 2`.
+    pub(super) name: String,
+    pub(super) number: usize,
+}
+
+impl Table {
+    pub(super) fn into_allow(self) -> Result<Allow, Flaw> {
+        let TableEntry { tool, command, path, url, within, agent, contains, .. } = self.entry.get_ref();
+        if let Some(contains) = contains {
             return Err((
                 contains.span().start,
                 "`contains` can't allow: anything could follow the words".into(),
             ));
         }
-        if is_allow && [&tool, &command, &path, &agent].iter().all(|key| key.is_none()) {
-            return Err((start, "an `[[allow]]` needs a `tool`, `command`, `path` or `agent`".into()));
-        }
-        if command.is_some() && path.is_some() {
+        if [tool, command, path, url, agent].iter().all(|key| key.is_none()) {
             return Err((
-                start,
-                "`command` and `path` don't go together; give each a table of its own".into(),
+                self.entry.span().start,
+                "an `[[allow]]` needs a `tool`, `command`, `path`, `url` or `agent`".into(),
             ));
         }
-        if !is_allow {
-            for values in [&tool, &command, &path, &agent, &contains] {
-                each(values.as_ref(), refuse_lookalike)?;
+        let allowed = if let Some(patterns) =
+            each(command.as_ref(), |pattern| AllowPattern::new(pattern, Author::File))?
+        {
+            Allowed::Commands(patterns)
+        } else if let Some(globs) = path {
+            Allowed::Paths(at(globs, |globs| AllowedPaths::new(globs.as_slice()))?.into())
+        } else {
+            each(url.as_ref(), str::parse)?.map_or(Allowed::Anything, Allowed::Urls)
+        };
+        let place = match within {
+            Some(folders) => {
+                each(Some(folders), |_| Ok(()))?;
+                Where::Within(at(folders, |folders| AllowedPaths::folders(folders.as_slice()))?.into())
             }
+            None if command.is_some() => Where::Project,
+            None => Where::Anywhere,
+        };
+        self.into_rule(Permit { allowed, place })
+    }
+
+    pub(super) fn into_restriction(self) -> Result<Restriction, Flaw> {
+        let TableEntry { tool, command, path, url, within, agent, contains, .. } = self.entry.get_ref();
+        if let Some(within) = within {
+            return Err((
+                within.span().start,
+                "`within` is for an `[[allow]]`: a deny or an ask holds everywhere".into(),
+            ));
         }
-        let tool_glob = |glob: &str| {
-            GlobBuilder::new(glob.trim()).case_insensitive(true).build().map(|it| it.compile_matcher())
+        for values in [tool, command, path, url, agent, contains] {
+            each(values.as_ref(), refuse_lookalike)?;
+        }
+        let watched = if let Some(patterns) = each(command.as_ref(), str::parse)? {
+            Watched::Commands(patterns)
+        } else if let Some(globs) = path {
+            Watched::Paths(at(globs, |globs| WatchedPaths::new(globs.as_slice()))?.into())
+        } else {
+            each(url.as_ref(), str::parse)?.map_or(Watched::Anything, Watched::Urls)
         };
-        Ok(Self {
-            number,
-            name: name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| format!("{kind} {place}")),
+        let contains = each(contains.as_ref(), |words| Ok(words.replace("\r\n", "\n")))?;
+        self.into_rule(Watch { watched, contains })
+    }
+
+    fn into_rule<About>(self, about: About) -> Result<Rule<About>, Flaw> {
+        let start = self.entry.span().start;
+        let TableEntry { name, reason, tool, command, path, url, agent, .. } = self.entry.into_inner();
+        if [command, path, url].iter().flatten().count() > 1 {
+            return Err((
+                start,
+                "`command`, `path` and `url` don't go together; give each a table of its own".into(),
+            ));
+        }
+        Ok(Rule {
+            name: name.filter(|name| !name.trim().is_empty()).unwrap_or(self.name),
+            number: Some(self.number),
             reason: reason.map(|reason| reason.replace("\r\n", "\n")),
-            tools: each(tool.as_ref(), |glob| tool_glob(glob).map_err(|error| error.to_string()))?,
-            commands: each(command.as_ref(), str::parse)?,
-            paths: path
-                .map(|globs| at(&globs, |globs| PathPatterns::new(globs.as_slice(), !is_allow)))
-                .transpose()?,
-            agents: each(agent.as_ref(), agent_glob)?,
-            contains: each(contains.as_ref(), |words| Ok(words.replace("\r\n", "\n")))?,
+            tools: globs(tool.as_ref(), true)?,
+            agents: globs(agent.as_ref(), false)?,
+            about,
         })
-    }
-
-    fn holds_for(&self, case: &Case) -> bool {
-        let matches = |globs: &Option<Vec<GlobMatcher>>, text| {
-            globs.as_ref().is_none_or(|globs| globs.iter().any(|it| it.is_match(text)))
-        };
-        matches(&self.tools, case.tool()) && matches(&self.agents, &case.agent)
-    }
-}
-
-impl Allow {
-    pub(super) fn covers(&self, case: &Case, part: Part<'_>) -> bool {
-        let is_covered = match (&self.commands, &self.paths, part) {
-            (Some(patterns), _, Part::Command(words)) => patterns.iter().any(|pattern| pattern.covers(words)),
-            (_, Some(patterns), Part::File(target)) => patterns.covers(target),
-            (commands, paths, _) => commands.is_none() && paths.is_none(),
-        };
-        is_covered && self.holds_for(case)
-    }
-}
-
-impl Restriction {
-    /// `texts` is all that the request says.
-    pub(super) fn likeness<'t>(&self, case: &Case, texts: impl FnOnce() -> &'t [String]) -> Likeness {
-        let is_for_approvals = self.tools.is_some() || (self.contains.is_none() && self.agents.is_none());
-        let likeness = match (&self.commands, &self.paths, case.inquiry.approval().and(Some(case))) {
-            (None, None, None) if !is_for_approvals => Likeness::Certain,
-            (_, _, None) => Likeness::None,
-            (Some(patterns), _, Some(Case { script, .. })) => script
-                .iter()
-                .flat_map(|script| patterns.iter().map(|it| it.likeness(script)))
-                .max()
-                .unwrap_or(Likeness::None),
-            (_, Some(patterns), Some(Case { targets, .. })) => match targets {
-                _ if targets.iter().any(|target| patterns.touches(target)) => Likeness::Certain,
-                _ if targets.iter().any(|target| !target.is_certain) => Likeness::Possible,
-                _ => Likeness::None,
-            },
-            (None, None, Some(_)) => Likeness::Certain,
-        };
-        let holds = likeness > Likeness::None
-            && self.holds_for(case)
-            && self
-                .contains
-                .as_ref()
-                .is_none_or(|all| texts().iter().any(|text| all.iter().any(|words| text.contains(words))));
-        if holds { likeness } else { Likeness::None }
     }
 }

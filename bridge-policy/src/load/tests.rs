@@ -9,8 +9,8 @@ fn decide(rules: &str, agent: &str, content_type: &str, payload: Value) -> (Opti
     let mut meta = Meta::default();
     meta.set_agent_path(agent.split('/').collect());
     meta.last_message = Some("Run it?".into());
-    let case = Case::new(Inquiry::new(content_type, payload.into(), meta).into(), Disk::Read);
     let policy = Policy::from(rules.parse::<Rules>().unwrap());
+    let case = Case::new(Inquiry::new(content_type, payload.into(), meta).into(), Disk::Read, policy.book());
     let mut warnings = Vec::new();
     match policy.decide(&case, &mut |warning| warnings.push(warning)) {
         Decision::Settled(it) => (Some(format!("{}: {}", it.number.unwrap(), it.reply)), warnings),
@@ -122,6 +122,45 @@ fn rules_that_agree_across_kinds_of_dialog_keep_working() {
 }
 
 #[test]
+fn a_refusal_matches_what_was_meant_whichever_side_has_a_pasted_character() {
+    for (pattern, command) in [
+        ("git\u{a0}push", "git push"),
+        ("git push", "git\u{a0}push"),
+        ("git push\u{200b} –force", "git push --force"),
+        ("echo “hi”", "echo \"hi\""),
+    ] {
+        let rules = format!("[[rule]]\nmatch = '(?s).*{pattern}.*'\nanswer = 'No'\n[[rule]]\nanswer = 'Yes'");
+        assert_eq!(
+            decide(&rules, "a", "ui.select", gate(command)).0.unwrap(),
+            r#"1: {"value":"No"}"#,
+            "{pattern}"
+        );
+        assert_eq!(decide(&rules, "a", "ui.select", gate("ls")).0.unwrap(), r#"2: {"value":"Yes"}"#);
+    }
+    let rules = "[[rule]]\nagent = 'night\u{2011}shift'\naction = 'dismiss'\n[[rule]]\nanswer = true";
+    assert_eq!(confirm(rules, "night-shift", json!({ "title": "Go?" })).unwrap(), r#"1: {"cancelled":true}"#);
+}
+
+#[test]
+fn only_a_certain_refusal_overrules_an_ask() {
+    let select = json!({ "title": "Delete?", "options": ["No backup, delete now", "No", "Keep"] });
+    let by = |rule: &str, content_type, payload: &Value| {
+        decide(
+            &format!("ask = [{{ contains = 'Delete' }}]\nrule = [{{ {rule} }}]"),
+            "a",
+            content_type,
+            payload.clone(),
+        )
+        .0
+    };
+    assert_eq!(by("answer = 'No backup, delete now'", "ui.select", &select), None);
+    assert_eq!(by("answer = 'No'", "ui.select", &select), None);
+    assert_eq!(by("answer = 'no'", "ui.input", &json!({ "title": "Delete?" })), None);
+    assert!(by("action = 'dismiss'", "ui.select", &select).is_some());
+    assert!(by("answer = false", "ui.confirm", &json!({ "title": "Delete?" })).is_some());
+}
+
+#[test]
 fn a_pattern_that_says_yes_is_never_widened() {
     let rules = "[[rule]]\nmatch = '.*cargo test.*'\nanswer = 'Yes'";
     assert_eq!(decide(rules, "a", "ui.select", gate("cargo test")).0, None);
@@ -159,7 +198,11 @@ fn a_table_that_could_not_mean_what_it_says_is_refused() {
     for (table, cause) in [
         ("[[allow]]\ncontains = 'test'", "anything could follow"),
         ("[[allow]]\nname = 'all'", "needs a"),
-        ("[[allow]]\ncommand = 'cargo test*'", "last and apart"),
+        ("[[allow]]\ncommand = 'make $X'", "plain words"),
+        ("[[allow]]\ncommand = 'make > log'", "plain words"),
+        ("[[allow]]\ncommand = 'make # all'", "plain words"),
+        ("[[allow]]\nurl = 'https://*/docs'", "no URL pattern"),
+        ("[[deny]]\ncommand = 'a'\nwithin = 'b'", "holds everywhere"),
         ("[[allow]]\ncommand = 'git * status'", "last and apart"),
         ("[[allow]]\ncommand = 'a && b'", "several commands"),
         ("[[allow]]\ncommand = ['ls', ' ']", "empty"),

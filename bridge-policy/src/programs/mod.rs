@@ -1,208 +1,117 @@
-//! What is known of particular programs. It only ever makes a rule allow less, and is never complete.
+//! What is known of particular programs. A program that isn't known needs a rule for its command.
 
+mod files;
+mod form;
+mod forms;
+mod interpreters;
+mod languages;
+mod options;
+mod table;
+mod toolboxes;
+pub(crate) mod variables;
+mod wrappers;
+
+pub(crate) use self::form::Form;
+pub(crate) use self::interpreters::scripts;
+use self::table::Operands;
+pub(crate) use self::toolboxes::git_setting;
+pub(crate) use self::wrappers::{Inner, Wrapping, inner_command};
+use crate::effect::Reach;
 use crate::shell::Word;
 
-/// Built-ins that run their arguments, or change what later commands mean.
-const SHELL_CHANGERS: &[&str] = &[
-    ".",
-    "alias",
-    "bind",
-    "builtin",
-    "command",
-    "compgen",
-    "complete",
-    "declare",
-    "enable",
-    "eval",
-    "exec",
-    "export",
-    "fc",
-    "getopts",
-    "hash",
-    "history",
-    "jobs",
-    "let",
-    "local",
-    "mapfile",
-    "read",
-    "readarray",
-    "readonly",
-    "set",
-    "shopt",
-    "source",
-    "trap",
-    "typeset",
-    "unset",
-    "wait",
-];
+/// Built-ins that run their arguments in the shell itself, or change what later commands mean.
+const SHELL_CHANGERS: &str = ". alias bind cd compgen complete declare enable eval exec export fc getopts hash history \
+    jobs let local mapfile popd pushd read readarray readonly set shopt source trap typeset unalias unset wait";
 
-/// Shells, interpreters and wrappers: what follows them may be any command.
-const RUNNERS: &[&str] = &[
-    "ash",
-    "awk",
-    "bash",
-    "bun",
-    "bunx",
-    "busybox",
-    "chroot",
-    "cmd",
-    "csh",
-    "dash",
-    "deno",
-    "doas",
-    "env",
-    "expect",
-    "fish",
-    "flock",
-    "gawk",
-    "ionice",
-    "java",
-    "julia",
-    "ksh",
-    "lua",
-    "luajit",
-    "mawk",
-    "nice",
-    "node",
-    "nodejs",
-    "nohup",
-    "npx",
-    "nu",
-    "osascript",
-    "parallel",
-    "perl",
-    "php",
-    "pipx",
-    "pkexec",
-    "powershell",
-    "pwsh",
-    "py",
-    "pypy",
-    "python",
-    "r",
-    "rscript",
-    "ruby",
-    "runuser",
-    "script",
-    "sed",
-    "setsid",
-    "sh",
-    "ssh",
-    "stdbuf",
-    "strace",
-    "su",
-    "sudo",
-    "tclsh",
-    "tcsh",
-    "timeout",
-    "ts-node",
-    "tsx",
-    "uvx",
-    "watch",
-    "xargs",
-    "zsh",
-];
-
-const DESTROYERS: &[&str] =
-    &["chmod", "chown", "dd", "kill", "mkfs", "mv", "pkill", "rm", "rmdir", "shred", "truncate", "unlink"];
-
-/// Programs whose first plain word says what they do.
-const TOOLBOXES: &[&str] =
-    &["cargo", "docker", "gh", "git", "go", "kubectl", "npm", "pip", "pnpm", "uv", "yarn"];
-
-/// The flags with which a program that otherwise reads runs or writes something.
-const RISKY_FLAGS: &[(&str, &[&str])] = &[
-    ("cargo", &["--config", "-Z"]),
-    ("fd", &["-x", "-X", "--exec", "--exec-batch"]),
-    ("find", &["-delete", "-exec", "-execdir", "-fls", "-fprint", "-fprint0", "-fprintf", "-ok", "-okdir"]),
-    (
-        "git",
-        &[
-            "--config-env",
-            "--exec",
-            "--exec-path",
-            "--ext-diff",
-            "--open-files-in-pager",
-            "--output",
-            "--receive-pack",
-            "--upload-pack",
-            "-O",
-        ],
-    ),
-    ("go", &["-exec", "-toolexec", "--exec", "--toolexec"]),
-    ("rg", &["--hostname-bin", "--pre"]),
-    ("sed", &["-i", "--in-place"]),
-    ("sort", &["-o", "--compress-program", "--output"]),
-    ("tar", &["-I", "--checkpoint-action", "--to-command", "--use-compress-program"]),
-    ("test", &["-v"]),
-    ("[", &["-v"]),
-    ("printf", &["-v"]),
-    ("tree", &["-o"]),
-];
-
-pub(crate) fn base_name(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
+/// Something that a command does with one of its words.
+#[derive(Clone, Debug)]
+pub(crate) enum Use {
+    Read(Word, Reach),
+    Write(Word, Reach),
+    /// It writes `place`, or if that is a folder, the file in it that is called like `name`.
+    WriteInto {
+        place: Word,
+        name: Word,
+    },
+    /// It takes a file, or a whole folder, away from here.
+    Move(Word),
+    /// It runs code that it is given. `text` is that code if it is a shell's, and `flag_at` the word that asks for it.
+    Script {
+        text: Option<String>,
+        flag_at: usize,
+    },
 }
 
-/// Whether `program` is in `list`, whatever its folder, letter case or version.
-fn is_among(list: &[&str], program: &str) -> bool {
-    let name = base_name(program).split('.').find(|part| !part.is_empty()).unwrap_or(program);
-    let name = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    list.iter().any(|known| known.eq_ignore_ascii_case(name))
+/// What a known reader or writer does.
+#[derive(Debug, Default)]
+pub(crate) struct Description {
+    pub(crate) uses: Vec<Use>,
+    /// Whether it does nothing else. It may, with an option that isn't known to be safe.
+    pub(crate) is_complete: bool,
 }
 
-pub(crate) fn runs_others(program: &str) -> bool {
-    is_among(RUNNERS, program) || is_among(SHELL_CHANGERS, program) || is_among(&["find"], program)
+/// `None` if the program is no reader or writer that we know.
+pub(crate) fn describe(words: &[Word]) -> Option<Description> {
+    let (row, arguments) = table::find(words)?;
+    let mut described = match row.operands {
+        Operands::Find => files::find(arguments),
+        Operands::Test => files::test(row.name, arguments),
+        Operands::Printf => files::printf(arguments),
+        _ => files::describe(row, options::parse(row.options, arguments)),
+    };
+    described.is_complete &= is_the_usual_one(&words[0]);
+    Some(described)
 }
 
-/// Whether a `*` may stand for the words of `command` from `start` on.
-pub(crate) fn wildcard_covers(command: &[Word], start: usize) -> bool {
-    let (program, wild) = (base_name(&command[0].text), &command[start.max(1)..]);
-    let flags = RISKY_FLAGS.iter().find(|(name, _)| *name == program).map_or(&[][..], |(_, flags)| flags);
-    let is_risky = |word: &Word| match program {
-        // `%n` assigns to a variable.
-        "printf"
-            if word.text.split('%').skip(1).any(|it| {
-                it.trim_start_matches(|c: char| !c.is_alphabetic() || "hjlLtz".contains(c)).starts_with('n')
-            }) =>
-        {
-            true
+/// Whether later commands may run in another folder, or with other variables, than the script shows.
+pub(crate) fn changes_shell(words: &[Word]) -> bool {
+    match (&*words[0].text, &words[1..]) {
+        ("command" | "builtin", rest) => {
+            !rest.first().is_some_and(|first| matches!(&*first.text, "-v" | "-V"))
+                && rest
+                    .iter()
+                    .position(|word| !word.is_option())
+                    .is_some_and(|at| changes_shell(&rest[at..=at]))
         }
-        // Before its subcommand, `-c` sets any configuration.
-        "git" if start <= 1 && word.text == "-c" => true,
-        _ => flags.iter().any(|flag| spells(&word.text, flag)),
-    };
-    let changes_shell = SHELL_CHANGERS.contains(&program) && (start == 0 || !wild.is_empty());
-    !changes_shell && !wild.iter().any(is_risky)
-}
-
-/// Whether a program may take `word` for `flag`: with a value, cut short, or among other letters.
-fn spells(word: &str, flag: &str) -> bool {
-    let name = word.split('=').next().unwrap_or(word);
-    match (flag.strip_prefix("--"), flag.len()) {
-        (Some(_), _) => name.len() > 2 && flag.starts_with(name),
-        (None, 2) => word.starts_with('-') && !word.starts_with("--") && word.contains(&flag[1..]),
-        (None, _) => name == flag,
+        ("printf", rest) => {
+            rest.first().is_some_and(|first| first.text.starts_with("-v") || first.may_hide_option())
+        }
+        (program, _) => !words[0].is_known() || is_among(SHELL_CHANGERS, program),
     }
 }
 
-/// How many words of `command` make a prefix that is fit to suggest, if any do.
-pub(crate) fn safe_prefix(command: &[Word]) -> Option<usize> {
-    let program = &command.first()?.text;
-    if [RUNNERS, SHELL_CHANGERS, DESTROYERS].iter().any(|list| is_among(list, program)) {
-        return None;
-    }
-    let name = |at: usize| {
-        let is_name = |text: &&str| {
-            text.starts_with(char::is_alphabetic)
-                && text.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
-        };
-        command.get(at).map(|word| word.text.as_str()).filter(is_name)
-    };
-    match name(1) {
-        Some("exec" | "x" | "dlx" | "rm" | "eval") => None,
-        Some("run") => name(2).filter(|script| !runs_others(script)).map(|_| 3),
-        Some(_) => Some(2),
-        None => (!is_among(TOOLBOXES, program)).then_some(1),
-    }
+pub(crate) fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
+
+/// A program's name with no folder or `.exe`, in lower case, as some systems would find it.
+pub(crate) fn plain_name(program: &str) -> String {
+    let mut name = base_name(program).to_lowercase();
+    name.truncate(name.strip_suffix(".exe").map_or(name.len(), str::len));
+    name
+}
+
+/// `./cat` may be anything, whatever it is called.
+fn is_the_usual_one(program: &Word) -> bool {
+    let name = ["/bin/", "/usr/bin/"].iter().find_map(|folder| program.text.strip_prefix(folder));
+    name.unwrap_or(&program.text) == plain_name(&program.text)
+}
+
+/// The tables keep their lists as words with spaces between them.
+fn is_among(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|known| known == word)
+}
+
+/// How many of `words` spell `name`, such as `git stash list`, if they start with it.
+fn starts_with_name(program: &str, words: &[Word], name: &str) -> Option<usize> {
+    let rest = name.strip_prefix(program).filter(|rest| rest.is_empty() || rest.starts_with(' '))?;
+    let mut length = 1;
+    for part in rest.split_ascii_whitespace() {
+        words.get(length).filter(|word| word.text == part)?;
+        length += 1;
+    }
+    Some(length)
+}
+
+#[cfg(test)]
+mod tests;

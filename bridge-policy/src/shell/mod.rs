@@ -1,196 +1,95 @@
-//! Reads a command as bash and sh would, as far as a small subset goes.
+//! Reads a script as bash would run it, and lists its effects.
 //!
-//! The subset is plain and quoted words, `&&`, `||`, `;`, `|`, newlines, `2>&1` and `>/dev/null`. Past
-//! that the scan goes on as well as it can, since a deny should still find its command, but the result
-//! is not [plain](Script::is_plain) and no pattern allows it.
+//! The parser is a library's. What it hands over is checked again here: whatever isn't understood becomes
+//! an unknown effect, and the reading goes on, since a deny should still find its command.
+
+mod builtins;
+mod command;
+mod expand;
+mod glob;
+mod paths;
+mod redirect;
+mod state;
+mod walk;
+mod word;
+
+use std::path::Path;
+use std::thread;
 
 use pi_bridge_protocol::text::is_visible;
 
-pub(super) use crate::programs::safe_prefix;
-pub(super) use crate::rule::command::{AllowPattern, Likeness, WatchPattern};
+pub(crate) use self::expand::pattern_words;
+pub(crate) use self::redirect::is_stream;
+use self::walk::Walker;
+pub(crate) use self::word::{ANY_NUMBER, ANY_TEXT, Word, tokens};
+use crate::effect::{Effect, Hides};
+use crate::places::{Disk, Places};
 
-/// These only discard or join output. Each must be a whole word.
-const REDIRECTIONS: &[&str] =
-    &["2>&1", ">/dev/null", "> /dev/null", "1>/dev/null", "1> /dev/null", "2>/dev/null", "2> /dev/null"];
+const SCRIPT_BYTES: usize = 64 << 10;
+const BRACKETS: usize = 2048;
 
-const KEYWORDS: &[&str] = &[
-    "!", "case", "coproc", "do", "done", "elif", "else", "esac", "fi", "for", "function", "if", "in",
-    "select", "then", "time", "until", "while",
-];
+/// The parser reads a `$(…)` again for each that it stands in. So this bounds a script's size times the
+/// square of their number.
+const SUBSTITUTION_WORK: usize = 4 << 20;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Word {
-    pub(super) text: String,
-    /// Whether the shell turns it into something else, as with `src/*.rs` or `~/notes`.
-    pub(super) expands: bool,
+/// A script this small can't nest deeply enough to fill an ordinary stack.
+const SHALLOW_BYTES: usize = 256;
+const SHALLOW_BRACKETS: usize = 12;
+
+/// Enough for the deepest script within the limits. Only what is used takes memory.
+const STACK_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Bash,
+    /// It may be dash, which reads bash's additions as something else.
+    Sh,
 }
 
-/// One program and its arguments.
-pub(super) type Command = Vec<Word>;
-
-#[derive(Clone, Debug)]
-pub(super) struct Script {
-    pub(super) commands: Vec<Command>,
-    /// Whether the shell will run these commands and do nothing else.
-    pub(super) is_plain: bool,
+/// All that `script` could do if it started in `folder`. There is always something.
+pub(crate) fn effects(script: &str, dialect: Dialect, folder: Option<&Path>, places: &Places) -> Vec<Effect> {
+    with_stack_for(script, places, || Walker::new(dialect, places).read(script, folder))
+        .unwrap_or_else(|| vec![Effect::unknown("is too long or too deeply nested to be read", Hides::Code)])
 }
 
-impl Script {
-    pub(super) fn read(text: &str) -> Self {
-        let is_plain = text.split(['\n', '\t']).all(is_visible);
-        let script = Self { commands: Vec::new(), is_plain };
-        let mut scanner =
-            Scanner { rest: text, script, command: Vec::new(), is_due: false, has_here_document: false };
-        scanner.run();
-        scanner.script.is_plain &= !scanner.is_due && !scanner.script.commands.is_empty();
-        scanner.script
+/// Calls `read` where the script can't overflow the stack. `None` if it is past the limits.
+fn with_stack_for<T: Send>(script: &str, places: &Places, read: impl FnOnce() -> T + Send) -> Option<T> {
+    if is_shallow(script) {
+        return Some(read());
     }
+    // Whoever must avoid the disk can't wait for a long script either.
+    if places.disk == Disk::Avoid || !is_within_limits(script) {
+        return None;
+    }
+    thread::scope(|scope| {
+        thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, read).ok()?.join().ok()
+    })
 }
 
-struct Scanner<'a> {
-    rest: &'a str,
-    script: Script,
-    command: Command,
-    /// Whether an operator or a redirection still needs its command.
-    is_due: bool,
-    has_here_document: bool,
+fn is_shallow(script: &str) -> bool {
+    script.len() <= SHALLOW_BYTES && script.matches(['(', '{', '!']).count() <= SHALLOW_BRACKETS
 }
 
-fn ends_word(c: char) -> bool {
-    " \t\n;&|()<>`".contains(c)
+fn is_within_limits(script: &str) -> bool {
+    let substitutions: usize = ["$(", "<(", ">("].iter().map(|start| script.matches(start).count()).sum();
+    script.len() <= SCRIPT_BYTES
+        && script.matches(['(', '{']).count() <= BRACKETS
+        && script.len() * substitutions * substitutions <= SUBSTITUTION_WORK
 }
 
-impl Scanner<'_> {
-    fn take(&mut self, start: &str) -> bool {
-        self.rest.strip_prefix(start).map(|rest| self.rest = rest).is_some()
+/// The script's commands, or why there is no telling.
+fn parse(script: &str) -> Result<Vec<rable::Node>, &'static str> {
+    if script.contains([ANY_TEXT, ANY_NUMBER]) {
+        return Err("has a control character");
     }
-
-    fn take_char(&mut self) -> Option<char> {
-        let mut chars = self.rest.chars();
-        let c = chars.next()?;
-        self.rest = chars.as_str();
-        Some(c)
-    }
-
-    fn doubt(&mut self) {
-        self.script.is_plain = false;
-    }
-
-    fn run(&mut self) {
-        loop {
-            self.rest = self.rest.trim_start_matches([' ', '\t']);
-            let Some(next) = self.rest.chars().next() else { break };
-            if self.take_redirection() {
-                self.script.is_plain &= !self.command.is_empty();
-            } else if self.take("&&") || self.take("||") || self.take("|") {
-                self.end_command(true);
-                self.is_due = true;
-            } else if self.take(";") {
-                self.end_command(true);
-            } else if self.take("\n") {
-                self.end_command(false);
-                if self.has_here_document {
-                    return;
-                }
-            } else if next == '#' {
-                self.doubt();
-                self.rest = self.rest.trim_start_matches(|c| c != '\n');
-            } else if matches!(next, '<' | '>') {
-                self.doubt();
-                self.has_here_document |= self.rest.starts_with("<<") && !self.rest.starts_with("<<<");
-                self.rest = self.rest.trim_start_matches(['<', '>', '&', ' ']);
-                self.word();
-            } else if ends_word(next) {
-                self.doubt();
-                self.take_char();
-                self.end_command(false);
-            } else {
-                self.argument();
-            }
-        }
-        self.end_command(false);
-    }
-
-    fn take_redirection(&mut self) -> bool {
-        let is_whole = |rest: &&str| rest.chars().next().is_none_or(|c| " \t\n;&|".contains(c));
-        let rest = REDIRECTIONS.iter().find_map(|known| self.rest.strip_prefix(known).filter(is_whole));
-        rest.map(|rest| self.rest = rest).is_some()
-    }
-
-    fn end_command(&mut self, is_needed: bool) {
-        if self.command.is_empty() {
-            self.script.is_plain &= !is_needed;
-        } else {
-            self.script.commands.push(std::mem::take(&mut self.command));
-            self.is_due = false;
-        }
-    }
-
-    fn argument(&mut self) {
-        let word = self.word();
-        // In `a>/dev/null` or `3>/dev/null`, it isn't clear whose the redirection is.
-        if self.rest.starts_with(['<', '>']) {
-            self.doubt();
-        }
-        let is_first = self.command.is_empty();
-        if is_first && (word.text.contains('=') || KEYWORDS.contains(&&*word.text) || word.text == "{") {
-            return self.doubt();
-        }
-        // `%1` resumes a job.
-        self.script.is_plain &= !(is_first && (word.expands || word.text.starts_with('%')));
-        self.command.push(word);
-    }
-
-    fn word(&mut self) -> Word {
-        let mut word = Word::default();
-        while let Some(c) = self.rest.chars().next().filter(|&c| !ends_word(c)) {
-            self.take_char();
-            match c {
-                '\'' => self.single_quoted(&mut word.text),
-                '"' => self.double_quoted(&mut word.text),
-                '\\' => match self.take_char() {
-                    Some('\n') | None => self.doubt(),
-                    Some(escaped) => word.text.push(escaped),
-                },
-                '*' | '?' | '[' => {
-                    // With no folder in front, a file named like a flag would become one.
-                    self.script.is_plain &= word.text.contains('/') && !word.text.starts_with('-');
-                    word.expands = true;
-                    word.text.push(c);
-                }
-                _ => {
-                    word.expands |= c == '~' && (word.text.is_empty() || word.text.ends_with(['=', ':']));
-                    self.script.is_plain &= !"${}".contains(c);
-                    word.text.push(c);
-                }
-            }
-        }
-        word
-    }
-
-    fn single_quoted(&mut self, text: &mut String) {
-        let quoted = self.rest.split_once('\'');
-        self.script.is_plain &= quoted.is_some();
-        let (inside, rest) = quoted.unwrap_or((self.rest, ""));
-        text.push_str(inside);
-        self.rest = rest;
-    }
-
-    fn double_quoted(&mut self, text: &mut String) {
-        loop {
-            match self.take_char() {
-                Some('"') => return,
-                None => return self.doubt(),
-                Some('\\') if self.take("\n") => self.doubt(),
-                Some('\\') if self.rest.starts_with(['"', '\\', '$', '`']) => text.extend(self.take_char()),
-                Some(c) => {
-                    self.script.is_plain &= !"$`".contains(c);
-                    text.push(c);
-                }
-            }
-        }
+    // The parser is young, and bad input must never end a root.
+    match std::panic::catch_unwind(|| rable::parse(script, false)) {
+        Ok(Ok(nodes)) => Ok(nodes),
+        _ => Err("isn't valid bash"),
     }
 }
 
-#[cfg(test)]
-mod tests;
+/// Such a character means something else to the shell than to the person who reads it.
+fn has_hidden_character(script: &str) -> bool {
+    !script.split(['\n', '\t']).all(is_visible)
+}

@@ -10,13 +10,14 @@ use pi_bridge_protocol::dialog::Misfit;
 use pi_bridge_protocol::limits::{CONNECT_TIME, FRAME_BYTES};
 use pi_bridge_protocol::screen::{Drawing, ScreenInput};
 use pi_bridge_protocol::wire::answering::{
-    ANSWER, ARRIVED, Arrived, DECIDED, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn,
-    WATCH, Wants,
+    ANSWER, ARRIVED, Arrived, DECIDED, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn, TRY,
+    Trial, WATCH, Wants,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Payload};
 use tokio::time::timeout;
 
+use crate::answer::to_wire;
 use crate::{Answer, AnswerError, Host, Request, RequestId, Update, now};
 
 /// Why another process's root could not be listed or answered.
@@ -97,23 +98,35 @@ impl Host {
     }
 
     async fn offer(&self, id: RequestId, answer: &Answer, always: bool) -> Result<(), RemoteError> {
-        let mut link = self.connect().await?;
         let answer = match answer.clone() {
             Answer::Text(text) => OfferedAnswer::Text(text),
             Answer::Reply(reply) => OfferedAnswer::Reply(reply),
-            Answer::Allow(LastingRule { rule, is_saved }) => {
-                OfferedAnswer::Allow { rule: Payload::of(&rule), save: is_saved }
-            }
+            Answer::Allow(lasting) => OfferedAnswer::Allow(to_wire(&lasting)),
             Answer::Dismiss => OfferedAnswer::Dismiss,
             Answer::Filled(filled) => OfferedAnswer::Filled(filled),
         };
-        self.send(
-            &mut link,
-            ANSWER,
-            Payload::of(&Offer { id: id.0, answer, always, answerer: self.answerer.clone() }),
-        )
-        .await?;
-        let Err(failure) = self.receive(&mut link).await?.into_result() else { return Ok(()) };
+        let offer = Offer { id: id.0, answer, always, answerer: self.answerer.clone() };
+        self.ask_about(id, ANSWER, Payload::of(&offer)).await.map(drop)
+    }
+
+    /// See [`Answerer::would_settle`](crate::Answerer::would_settle).
+    pub async fn would_settle(&self, id: RequestId, lasting: &LastingRule) -> Result<usize, RemoteError> {
+        let trial = Trial { id: id.0, allow: to_wire(lasting) };
+        self.ask_about(id, TRY, Payload::of(&trial)).await?.read().map_err(lost)
+    }
+
+    async fn ask_about(
+        &self,
+        id: RequestId,
+        content_type: &str,
+        payload: Payload,
+    ) -> Result<Payload, RemoteError> {
+        let mut link = self.connect().await?;
+        self.send(&mut link, content_type, payload).await?;
+        let failure = match self.receive(&mut link).await?.into_result() {
+            Ok(reply) => return Ok(reply),
+            Err(failure) => failure,
+        };
         Err(RemoteError::Answer(match failure.code {
             ErrorCode::Ended => AnswerError::Ended,
             ErrorCode::TooLarge => AnswerError::TooLarge,

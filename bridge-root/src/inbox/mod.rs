@@ -25,7 +25,7 @@ use self::subscriber::Subscriber;
 pub(crate) use self::subscriber::{Interest, SubscriberId};
 use crate::ending::{Decider, Ending};
 use crate::{Answer, AnswerError, Request, RequestId, Update};
-use pi_bridge_policy::{Case, Decision, Policy, Rulebook, SavedRule};
+use pi_bridge_policy::{Case, Decision, Policy, Remembered, Rulebook};
 
 /// An answer, and all that goes with it.
 pub(crate) struct Submission<'a> {
@@ -34,8 +34,8 @@ pub(crate) struct Submission<'a> {
     pub(crate) answerer: Option<&'a str>,
     /// Whether it is for every identical request.
     pub(crate) always: bool,
-    /// Its rule, if that has been saved.
-    pub(crate) saved: Option<SavedRule>,
+    /// The rules that it adds, checked already.
+    pub(crate) rules: Vec<Remembered>,
 }
 
 /// One asker's connection.
@@ -261,18 +261,11 @@ impl Inbox {
         let reply = given.answer.reply_to(&request)?;
         let always = given.always && request.takes_always();
         let mut ending = Ending::replied(reply.clone(), given.by);
-        match (given.answer, given.saved) {
-            (_, Some(saved)) => {
-                ending = ending.named(&saved.name);
-                self.policy.add_saved(saved);
-            }
-            (Answer::Allow(lasting), None) => {
-                lasting.rule.check(&case)?;
-                self.policy.allow_for_this_run(&case, &lasting.rule);
-                ending = ending.named(&lasting.rule.to_string());
-            }
-            _ if always => self.policy.remember(&case, reply),
-            _ => {}
+        if !given.rules.is_empty() {
+            ending = ending.named(&given.rules.iter().map(Remembered::name).collect::<Vec<_>>().join(", "));
+            self.policy.add(given.rules);
+        } else if always {
+            self.policy.remember(&case, reply);
         }
         let is_always = always || ending.rule.is_some();
         let answerer = given.answerer.map(|name| excerpt(name, 100).into());
@@ -281,6 +274,18 @@ impl Inbox {
             self.settle(request.content_type());
         }
         Ok(())
+    }
+
+    pub(crate) fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// How many waiting requests, other than `id`, these rules would allow.
+    pub(crate) fn count_allowed(&self, rules: &[Remembered], id: RequestId) -> usize {
+        self.waiting
+            .iter()
+            .filter(|&(&other, each)| other != id && self.policy.would_allow(&each.case, rules))
+            .count()
     }
 
     /// Goes by the rules as they have just been read.

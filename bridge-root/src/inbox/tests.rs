@@ -20,7 +20,7 @@ pub(super) fn inbox() -> Inbox {
 
 pub(super) fn arrive(inbox: &mut Inbox, asker: AskerId, message: Message, bytes: usize, now: Instant) {
     let request = Request::new(message, now);
-    let case = Case::new(Arc::clone(&request.inquiry), Disk::Avoid);
+    let case = Case::new(Arc::clone(&request.inquiry), Disk::Avoid, &Rulebook::default());
     inbox.arrive(asker, request, case, bytes);
 }
 
@@ -162,7 +162,8 @@ impl Observer {
                 let is_open = |each: &Waiting| each.request.deadline.is_none_or(|at| at > self.now);
                 let should_win = self.inbox.waiting.get(&id).is_some_and(is_open);
                 let answer = Answer::Reply(Payload::of("yes"));
-                let offer = Submission { answer: &answer, by: PERSON, answerer: None, always, saved: None };
+                let offer =
+                    Submission { answer: &answer, by: PERSON, answerer: None, always, rules: Vec::new() };
                 assert_eq!(self.inbox.answer(id, offer, self.now).is_ok(), should_win);
             }
             Step::Cancel { asker, wire_id } => self.inbox.cancel(AskerId(asker), &wire_id.to_string()),

@@ -1,8 +1,7 @@
 //! A request as a person sees it, and the answer that they give through that.
 
 use pi_bridge_policy::LastingRule;
-use pi_bridge_protocol::dialog::{Block, Filled, Misfit, View, ViewChoice};
-use pi_bridge_protocol::text::visible;
+use pi_bridge_protocol::dialog::{Filled, Misfit, View, ViewChoice};
 
 use crate::{Answer, Request};
 
@@ -17,9 +16,7 @@ impl Request {
             None => View::of_json(self.content_type(), self.payload()),
         };
         let first = &mut view.parts[0];
-        if let Some(rule) = self.referral.as_ref().and_then(|referral| referral.asked_by.as_ref()) {
-            first.blocks.push(Block::Text(visible(&format!("Asked by the rule \"{rule}\""))));
-        }
+        first.blocks.extend(self.referral.iter().flat_map(|referral| referral.blocks()));
         first.choices.extend(self.offers().iter().map(|offer| ViewChoice::lasting(&offer.to_string())));
         view
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use pi_bridge_policy::{Allowance, Case, LastingRule, SavedRule};
+use pi_bridge_policy::{Allowance, Case, LastingRule, Remembered, Span};
 use pi_bridge_protocol::Failure;
 use pi_bridge_protocol::dialog::Misfit;
 use pi_bridge_protocol::screen::ScreenInput;
@@ -54,7 +54,7 @@ impl Answerer {
         self.server.with_inbox(|inbox, now| inbox.next_update(self.subscriber, now))
     }
 
-    /// Answers one request. An answer that saves a rule blocks until that is on disk.
+    /// Answers one request. An answer that adds a rule blocks on the disk.
     pub fn answer(&self, id: RequestId, answer: &Answer) -> Result<(), AnswerError> {
         self.offer(id, answer, false, None)
     }
@@ -63,6 +63,14 @@ impl Answerer {
     /// Identical means the same type, payload and working directory.
     pub fn answer_always(&self, id: RequestId, answer: &Answer) -> Result<(), AnswerError> {
         self.offer(id, answer, true, None)
+    }
+
+    /// How many other waiting requests these rules would settle, if they were the answer to this approval.
+    /// It changes nothing, and blocks on the disk.
+    pub fn would_settle(&self, id: RequestId, lasting: &LastingRule) -> Result<usize, AnswerError> {
+        let (_, case) = self.server.with_inbox(|inbox, now| inbox.find(id, now))?;
+        let rules = self.checked(&case, &lasting.placed_in(&case))?;
+        Ok(self.server.with_inbox(|inbox, _| inbox.count_allowed(&rules, id)))
     }
 
     /// Gives a screen keys, or just a size. It is a [misfit](AnswerError::Misfit) while another viewer has
@@ -104,12 +112,12 @@ impl Answerer {
         let interpreted =
             if let Answer::Filled(filled) = answer { Some(request.interpret(filled)?) } else { None };
         let answer = interpreted.as_ref().unwrap_or(answer);
-        let saved = match answer {
-            Answer::Allow(LastingRule { rule, is_saved: true }) => Some(self.save(&case, rule)?),
-            _ => None,
+        let rules = match answer {
+            Answer::Allow(lasting) => self.keep(&case, &lasting.placed_in(&case))?,
+            _ => Vec::new(),
         };
-        let is_saved = saved.is_some();
-        let offer = Submission { answer, by: self.decider, answerer, always, saved };
+        let is_saved = matches!(answer, Answer::Allow(lasting) if lasting.span != Span::Run);
+        let offer = Submission { answer, by: self.decider, answerer, always, rules };
         match self.server.with_inbox(|inbox, now| inbox.answer(id, offer, now)) {
             // The new rule was read first, and has given the same answer.
             Err(AnswerError::Ended) if is_saved => Ok(()),
@@ -117,18 +125,33 @@ impl Answerer {
         }
     }
 
-    fn save(&self, case: &Case, rule: &Allowance) -> Result<SavedRule, Misfit> {
-        rule.check(case)?;
+    fn checked(&self, case: &Case, lasting: &LastingRule) -> Result<Vec<Remembered>, Misfit> {
+        let rules = lasting.compile(case)?;
+        self.server.with_inbox(|inbox, _| inbox.policy().check(case, &rules))?;
+        Ok(rules)
+    }
+
+    /// Checks the rules, and saves them if they are to outlast this root.
+    fn keep(&self, case: &Case, lasting: &LastingRule) -> Result<Vec<Remembered>, Misfit> {
+        let rules = self.checked(case, lasting)?;
+        let project = match lasting.span {
+            Span::Run => return Ok(rules),
+            Span::Project => case.project(),
+            Span::AllProjects => None,
+        };
         let store = self
             .server
             .rule_files
             .saved
             .as_ref()
             .ok_or_else(|| Misfit::new("this root keeps no saved rules"))?;
-        let project = case.project().ok_or_else(|| Misfit::new("the request's project isn't known"))?;
-        store
-            .save(project.into(), rule.clone())
-            .map_err(|error| Misfit::new(format!("the rule can't be saved: {error}")))
+        let save = |rule: &Allowance| {
+            let saved =
+                store.save(project.map(Into::into), rule.clone()).map_err(|error| error.to_string())?;
+            Remembered::of_saved(&saved)
+        };
+        let saved: Result<_, String> = lasting.rules.iter().map(save).collect();
+        saved.map_err(|error| Misfit::new(format!("the rule can't be saved: {error}")))
     }
 
     /// Ends a request with an error. False if it had ended already.

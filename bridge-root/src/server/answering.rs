@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use pi_bridge_core::frame::Frame;
 use pi_bridge_core::handshake::Connection;
-use pi_bridge_policy::LastingRule;
 use pi_bridge_protocol::wire::answering::{
-    ANSWER, ARRIVED, Arrived, DECIDED, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn,
-    WATCH, Wants,
+    ANSWER, ARRIVED, Arrived, DECIDED, DRIVE, Drive, LEFT, Left, Offer, OfferedAnswer, REDRAWN, Redrawn, TRY,
+    Trial, WATCH, Wants,
 };
 use pi_bridge_protocol::wire::{Kind, Message};
 use pi_bridge_protocol::{ErrorCode, Failure, Payload};
@@ -18,6 +17,7 @@ use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::Server;
+use crate::answer::from_wire;
 use crate::ending::Decider;
 use crate::inbox::Interest;
 use crate::{Answer, AnswerError, Answerer, RequestId, Takes, Update, millis};
@@ -57,7 +57,7 @@ pub(super) async fn serve(
                     while let Some(update) = answerer.try_next() {
                         announce(update, &wants).write_to(&mut writer).await?;
                     }
-                    Ok(())
+                    Ok(Payload::default())
                 }
                 Err(error) => Err(Failure::invalid(error)),
             },
@@ -65,17 +65,18 @@ pub(super) async fn serve(
                 let taken = take(&request.payload, join(Takes::Types(Vec::new()))).await;
                 // A script may read the log as soon as `answer` returns.
                 server.flush_log(LOG_TIME).await;
-                taken
+                taken.map(|()| Payload::default())
             }
+            TRY => try_out(&request.payload, join(Takes::Types(Vec::new()))).await,
             DRIVE => request.payload.read().map_err(Failure::invalid).and_then(
                 |Drive { id, input, answerer: name }| {
-                    answerer.drive_as(RequestId(id), input, name).map_err(|error| failure(&error))
+                    answerer.drive_as(RequestId(id), input, name).map_err(|error| failure(&error))?;
+                    Ok(Payload::default())
                 },
             ),
             _ => Err(Failure::invalid("an answering token can't ask")),
         };
-        let response =
-            Message::response(request.id, request.content_type, result.map(|()| Payload::default()));
+        let response = Message::response(request.id, request.content_type, result);
         Frame::new(&response).write_to(&mut writer).await?;
     }
 }
@@ -118,9 +119,7 @@ async fn take(offer: &Payload, answerer: Answerer) -> Result<(), Failure> {
         OfferedAnswer::Text(text) => Ok(Answer::Text(text)),
         OfferedAnswer::Reply(reply) => Ok(Answer::Reply(reply)),
         OfferedAnswer::Filled(filled) => Ok(Answer::Filled(filled)),
-        OfferedAnswer::Allow { rule, save } => {
-            Ok(Answer::Allow(LastingRule { rule: rule.read().map_err(Failure::invalid)?, is_saved: save }))
-        }
+        OfferedAnswer::Allow(lasting) => Ok(Answer::Allow(from_wire(&lasting).map_err(Failure::invalid)?)),
         OfferedAnswer::Dismiss => Ok(Answer::Dismiss),
         OfferedAnswer::Fail(reason) if answerer.fail(id, Failure::handler_failed()) => {
             answerer.server().warn(&format!("a handler failed: {reason}"));
@@ -132,6 +131,15 @@ async fn take(offer: &Payload, answerer: Answerer) -> Result<(), Failure> {
     let offer = move || answerer.offer(id, &answer?, always, name.as_deref());
     let result = if may_save { spawn_blocking(offer).await.map_err(Failure::invalid)? } else { offer() };
     result.map_err(|error| failure(&error))
+}
+
+async fn try_out(trial: &Payload, answerer: Answerer) -> Result<Payload, Failure> {
+    let Trial { id, allow } = trial.read().map_err(Failure::invalid)?;
+    let lasting = from_wire(&allow).map_err(Failure::invalid)?;
+    let settled = spawn_blocking(move || answerer.would_settle(RequestId(id), &lasting))
+        .await
+        .map_err(Failure::invalid)?;
+    settled.map(|count| Payload::of(&count)).map_err(|error| failure(&error))
 }
 
 fn failure(error: &AnswerError) -> Failure {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pi_bridge_policy::{Case, Disk, SavedRules, Sources};
+use pi_bridge_policy::{Case, Disk, Rulebook, SavedRules, Sources};
 use pi_bridge_protocol::dialog::{Approval, Prompt};
 use tokio::sync::{Mutex, Notify, Semaphore};
 use tokio::task::spawn_blocking;
@@ -44,25 +44,27 @@ impl RuleFiles {
 impl Server {
     /// Brings the rules up to date, and finds where the request's paths lead.
     pub(super) async fn prepare(&self, request: &Request) -> Case {
-        let without_disk = || Case::new(Arc::clone(&request.inquiry), Disk::Avoid);
-        if request.content_type() != Approval::CONTENT_TYPE {
-            if self.rule_files.has_file {
-                self.reload_rules().await;
-            }
+        let is_approval = request.content_type() == Approval::CONTENT_TYPE;
+        if is_approval || self.rule_files.has_file {
+            self.reload_rules().await;
+        }
+        let book = self.with_inbox(|inbox, _| Arc::clone(inbox.policy().book()));
+        let without_disk = || Case::new(Arc::clone(&request.inquiry), Disk::Avoid, &book);
+        if !is_approval {
             return without_disk();
         }
-        let (case, ()) = tokio::join!(timeout(DISK_TIME, self.look_up(request)), self.reload_rules());
+        let case = timeout(DISK_TIME, self.look_up(request, Arc::clone(&book))).await;
         let case = case.ok().flatten().unwrap_or_else(without_disk);
         self.rule_files.approval_came.notify_one();
         case
     }
 
-    async fn look_up(&self, request: &Request) -> Option<Case> {
+    async fn look_up(&self, request: &Request, book: Arc<Rulebook>) -> Option<Case> {
         let permit = Arc::clone(&self.rule_files.lookups).acquire_owned().await.ok()?;
         let inquiry = Arc::clone(&request.inquiry);
         let lookup = spawn_blocking(move || {
             let _permit = permit;
-            Case::new(inquiry, Disk::Read)
+            Case::new(inquiry, Disk::Read, &book)
         });
         lookup.await.ok()
     }

@@ -12,6 +12,7 @@ pub const PREFIX: &str = "bridge.";
 
 pub const WATCH: &str = "bridge.watch";
 pub const ANSWER: &str = "bridge.answer";
+pub const TRY: &str = "bridge.try";
 pub const ARRIVED: &str = "bridge.arrived";
 pub const LEFT: &str = "bridge.left";
 pub const REDRAWN: &str = "bridge.redrawn";
@@ -117,6 +118,27 @@ pub struct Offer {
     pub answerer: Option<String>,
 }
 
+/// The rules that a yes is to add.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Lasting {
+    /// A rule as a saved one is stored, or an array of them.
+    pub rule: Payload,
+    pub save: bool,
+    /// Whether they are saved for all projects.
+    #[serde(default)]
+    pub everywhere: bool,
+}
+
+/// The payload of `bridge.try`, a request that changes nothing. It fails if the rules don't cover this
+/// approval, and its reply is how many other waiting requests they would settle.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Trial {
+    pub id: u64,
+    pub allow: Lasting,
+}
+
 /// What an answerer decided.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -128,8 +150,8 @@ pub enum OfferedAnswer {
     Filled(Vec<Filled>),
     /// The reply's payload.
     Reply(Payload),
-    /// Allow an approval, and whatever else this rule covers. The rule is as a saved one is stored.
-    Allow { rule: Payload, save: bool },
+    /// Allow an approval, and whatever else these rules cover.
+    Allow(Lasting),
     /// Decline to answer.
     Dismiss,
     /// The answerer's own handler failed, for this reason.

@@ -1,0 +1,186 @@
+//! Patterns of words that deny a command, or ask about it. They match generously.
+
+use std::str::FromStr;
+
+use globset::{Glob, GlobMatcher};
+
+use super::Likeness;
+use crate::effect::Run;
+use crate::globs::fills;
+use crate::programs::base_name;
+use crate::shell::{Word, pattern_words};
+
+/// In text that can't be parsed, a command's words lie within this many tokens of its program.
+const NEARBY: usize = 16;
+
+#[derive(Clone, Debug)]
+pub(crate) struct WatchPattern(Vec<Piece>);
+
+#[derive(Clone, Debug)]
+enum Piece {
+    Word(String),
+    Glob(Box<GlobMatcher>),
+    AnyWords,
+}
+
+impl Piece {
+    fn fits(&self, word: &str) -> bool {
+        match self {
+            Self::Word(text) => text == word,
+            Self::Glob(glob) => glob.is_match(word),
+            Self::AnyWords => true,
+        }
+    }
+
+    /// In any folder and letter case, and with or without `.exe`.
+    fn fits_program(&self, word: &str) -> bool {
+        let name = base_name(word);
+        match self {
+            Self::Word(text) => {
+                text == word || text.eq_ignore_ascii_case(name.strip_suffix(".exe").unwrap_or(name))
+            }
+            _ => self.fits(word) || self.fits(name),
+        }
+    }
+
+    /// Whether the word could turn out to be this one, or names the same path.
+    fn may_fit(&self, word: &Word) -> bool {
+        let plain = |path: &'_ str| path.trim_start_matches("./").trim_end_matches('/').to_owned();
+        match self {
+            _ if word.has_unknown_text() || self.fits(&word.text) => true,
+            Self::Word(text) if word.is_glob => {
+                word.text.contains(['?', '[']) || fills(&word.text, text, |_| true)
+            }
+            Self::Word(text) => {
+                (text.contains('/') || word.text.contains('/')) && plain(text) == plain(&word.text)
+            }
+            _ => word.is_glob,
+        }
+    }
+}
+
+impl FromStr for WatchPattern {
+    type Err = String;
+
+    fn from_str(pattern: &str) -> Result<Self, String> {
+        let (_, words) = pattern_words(pattern)
+            .map_err(|flaw| format!("{pattern:?} {flaw}; list each command on its own, or use `contains`"))?;
+        let piece = |word: &Word| match &*word.text {
+            text if !word.is_glob => Piece::Word(text.into()),
+            "*" => Piece::AnyWords,
+            // Some agents' settings spell a prefix as `git push:*`.
+            text => Glob::new(&text.replace(":*", "*"))
+                .map_or_else(|_| Piece::Word(text.into()), |glob| Piece::Glob(glob.compile_matcher().into())),
+        };
+        let is_glued = words.last().is_some_and(|last| last.is_glob && last.text.ends_with('*'));
+        Ok(Self(words.iter().map(piece).chain(is_glued.then_some(Piece::AnyWords)).collect()))
+    }
+}
+
+impl WatchPattern {
+    pub(crate) fn likeness(&self, run: &Run) -> Likeness {
+        let is_program = self.0[0].fits(&run.program) || self.0[0].fits(&run.words[0].text);
+        if is_program && self.matches(&run.words) {
+            Likeness::Certain
+        } else if (is_program && self.may_match_arguments(run)) || self.may_be_run_by(run) {
+            Likeness::Possible
+        } else {
+            Likeness::None
+        }
+    }
+
+    fn matches(&self, command: &[Word]) -> bool {
+        // After a mismatch, only the latest `*` needs to take one more word.
+        let (mut piece, mut word, mut retry) = (0, 0, None);
+        while word < command.len() {
+            match self.0.get(piece) {
+                Some(Piece::AnyWords) => (piece, retry) = (piece + 1, Some((piece + 1, word))),
+                Some(next) if piece == 0 || next.fits(&command[word].text) => {
+                    (piece, word) = (piece + 1, word + 1)
+                }
+                _ => {
+                    let Some((after, taken)) = retry else { return false };
+                    (piece, word, retry) = (after, taken + 1, Some((after, taken + 1)));
+                }
+            }
+        }
+        self.0[piece..].iter().all(|piece| matches!(piece, Piece::AnyWords))
+    }
+
+    /// Whether the same program may be given the same in other words, as `rm -fr` is an `rm -rf`.
+    fn may_match_arguments(&self, run: &Run) -> bool {
+        // `git stash push` is no `git push`.
+        if let (true, Some(Piece::Word(wanted)), Some(given)) =
+            (run.form.is_known, self.0.get(1), run.words.get(1))
+            && !wanted.starts_with('-')
+            && *wanted != given.text
+        {
+            return false;
+        }
+        let arguments = run
+            .words
+            .iter()
+            .enumerate()
+            .skip(1)
+            .filter(|(at, _)| !run.form.texts.contains(at))
+            .map(|(_, word)| word);
+        let mut rest = arguments.clone();
+        self.0[1..].iter().all(|piece| match piece {
+            Piece::AnyWords => true,
+            Piece::Word(option) if option.starts_with('-') => {
+                arguments.clone().any(Word::may_hide_option)
+                    || may_have_option(&arguments.clone().map(|word| &*word.text), option)
+            }
+            piece => arguments.clone().any(|word| word.may_split) || rest.any(|word| piece.may_fit(word)),
+        })
+    }
+
+    /// Whether `run` may run this command, as `watch git push` and `$GIT push` do.
+    fn may_be_run_by(&self, run: &Run) -> bool {
+        let program = &run.words[0];
+        if !program.is_known() || program.is_glob {
+            let has_own_words = self.0[1..].iter().any(|piece| !matches!(piece, Piece::AnyWords));
+            return (has_own_words && self.follows_in(&run.tokens))
+                || (program.is_glob
+                    && self.0[0]
+                        .may_fit(&Word { text: base_name(&program.text).into(), ..program.clone() }));
+        }
+        !run.form.runs_no_argument && self.is_among(run.tokens.get(1..).unwrap_or_default())
+    }
+
+    /// Whether these tokens have its program, and its words soon after.
+    pub(crate) fn is_among(&self, tokens: &[String]) -> bool {
+        (0..tokens.len()).any(|at| self.0[0].fits_program(&tokens[at]) && self.follows_in(&tokens[at + 1..]))
+    }
+
+    fn follows_in(&self, tokens: &[String]) -> bool {
+        let nearby = tokens.iter().take(NEARBY).map(String::as_str);
+        let mut rest = nearby.clone();
+        self.0[1..].iter().all(|piece| match piece {
+            Piece::AnyWords => true,
+            Piece::Word(option) if option.starts_with('-') => may_have_option(&nearby, option),
+            piece => rest.any(|token| piece.fits(token)),
+        })
+    }
+
+    /// Whether any of these tokens could be its program.
+    pub(crate) fn is_named_in(&self, tokens: &[String]) -> bool {
+        tokens.iter().any(|token| self.0[0].fits_program(token))
+    }
+}
+
+/// Whether `option` may be among the words in another spelling, as `-rf` is in `-f --recursive`.
+fn may_have_option<'a>(words: &(impl Iterator<Item = &'a str> + Clone), option: &str) -> bool {
+    let mut given = words.clone().filter_map(|word| word.strip_prefix('-'));
+    let has_letter = |word: &str, letter: char| match word.strip_prefix('-') {
+        Some(name) => name.starts_with(letter.to_ascii_lowercase()),
+        None => word.chars().any(|it| it.eq_ignore_ascii_case(&letter)),
+    };
+    match option.strip_prefix("--") {
+        Some(name) => given.any(|word| match word.strip_prefix('-') {
+            Some(other) => other.starts_with(name) || (!other.is_empty() && name.starts_with(other)),
+            None => name.starts_with(|letter| has_letter(word, letter)),
+        }),
+        None => option[1..].chars().all(|letter| given.clone().any(|word| has_letter(word, letter))),
+    }
+}
