@@ -46,6 +46,7 @@ async fn show(terminal: &Terminal) -> anyhow::Result<()> {
     let (mut feed, mut queue) = (Feed::new(), Queue::new(true));
     // A task carries each answer. The dialog closes when the host says that its request has ended.
     let mut answers = JoinSet::new();
+    let mut trials = JoinSet::new();
     loop {
         terminal.await_free().await.context("the terminal has gone")?;
         let Some(mut screen) = Screen::take(terminal) else { continue };
@@ -55,6 +56,9 @@ async fn show(terminal: &Terminal) -> anyhow::Result<()> {
                 news = feed.next() => apply(news?, &mut queue, &screen),
                 Some(sent) = answers.join_next() => if let Ok(Err(error)) = sent {
                     refused(&mut queue, error);
+                },
+                Some(trial) = trials.join_next() => if let Ok((key, rule, tried)) = trial {
+                    queue.note_tried(&key, rule, tried);
                 },
                 intent = screen.attend(&mut queue) => match intent {
                     Some(Intent::Answer { key: (host, id), answer, always }) => {
@@ -66,6 +70,14 @@ async fn show(terminal: &Terminal) -> anyhow::Result<()> {
                     Some(Intent::Drive { key: (host, id), input }) => if !feed.drive(&host, Drive { id, input, viewer: "attach".into() }) {
                         refused(&mut queue, "its host takes no keys");
                     },
+                    Some(Intent::Try { key, rule }) => {
+                        let Some(host) = feed.host(&key.0).cloned() else { continue };
+                        trials.abort_all();
+                        trials.spawn(async move {
+                            let tried = host.would_settle(key.1, &rule).await.map_err(|error| error.to_string());
+                            (key, rule, tried)
+                        });
+                    }
                     Some(Intent::Interrupt) => return Ok(()),
                     None => break,
                 },

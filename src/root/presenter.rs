@@ -92,6 +92,10 @@ impl Presenter {
                             self.queue.notice = Some(excerpt(&misfit.to_string(), 200));
                         }
                     }
+                    Some(Intent::Try { key, rule }) => {
+                        let tried = self.answerer.would_settle(key, &rule).map_err(|error| error.to_string());
+                        self.queue.note_tried(&key, rule, tried);
+                    }
                     Some(Intent::Interrupt) => interrupt(),
                     None => break,
                 },

@@ -3,6 +3,7 @@
 //! [`DialogQueue`] and everything under it only turn keys into answers and state into rows. [`Screen`]
 //! alone touches the terminal.
 
+mod always;
 mod drawn;
 mod form;
 mod guard;

@@ -7,12 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent};
+use pi_bridge_policy::LastingRule;
 use pi_bridge_protocol::screen::{Drawing, ScreenInput};
 use pi_bridge_protocol::text::visible;
 use pi_bridge_root::{Answer, Request};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
+use super::always::Always;
 use super::drawn;
 use super::form::{Body, Form};
 use super::guard::Meaning;
@@ -65,6 +67,7 @@ pub(super) struct Panel {
     /// The directory, if it is worth showing.
     place: Option<String>,
     always: bool,
+    pub(super) lasting: Always,
     /// Wrapping a megabyte takes a while, so it is done once per width and page.
     wrapped_for: Option<(usize, usize)>,
     context: Rows,
@@ -98,6 +101,7 @@ impl Panel {
             room: (0, 0),
             is_resized: false,
             always: false,
+            lasting: Always::default(),
             wrapped_for: None,
             context: Rows::new(),
             question: Rows::new(),
@@ -116,10 +120,30 @@ impl Panel {
     /// Undoes what stray keys may have done. With `is_all`, every key so far may have been one.
     pub(super) fn distrust(&mut self, is_all: bool) {
         self.always = false;
-        if is_all {
+        if self.lasting.edited.take().is_some() || is_all {
             self.form = Form::new(self.request.view());
         }
         self.form.leave_lasting();
+    }
+
+    /// The rule that Enter would add.
+    fn rule_in_hand(&self) -> Option<LastingRule> {
+        match &self.lasting.edited {
+            Some(offer) => {
+                Some(offer.with_patterns(self.form.text().lines().filter(|line| !line.trim().is_empty())))
+            }
+            None => self.request.offers().get(self.form.lasting_at_cursor()?).cloned(),
+        }
+    }
+
+    /// The offer under the cursor, if `e` would open its patterns.
+    fn editable_offer(&self) -> Option<&LastingRule> {
+        self.request.offers().get(self.form.lasting_at_cursor()?).filter(|offer| Always::is_editable(offer))
+    }
+
+    /// See [`Always::take_trial`].
+    pub(super) fn take_trial(&mut self, changes: u64) -> Option<LastingRule> {
+        self.lasting.take_trial(self.rule_in_hand(), changes)
     }
 
     pub(super) fn is_typing(&self) -> bool {
@@ -162,10 +186,11 @@ impl Panel {
             return self.meaning_in_screen(key, is_engaged);
         }
         let (meaning, choice) = match key.code {
+            KeyCode::Esc if self.lasting.edited.is_some() => return Meaning::Move,
             KeyCode::Esc => return Meaning::Dismiss,
             KeyCode::PageUp | KeyCode::PageDown => return Meaning::Scroll,
             KeyCode::End if !self.has_seen_question() => return Meaning::Scroll,
-            _ if self.is_always_key(key) => return Meaning::Mark,
+            _ if self.is_always_key(key) || self.is_edit_key(key) => return Meaning::Mark,
             _ => self.form.meaning(key),
         };
         let commits = choice.is_some() || matches!(meaning, Meaning::Answer | Meaning::Advance);
@@ -178,8 +203,13 @@ impl Panel {
         if commits && !is_informed { Meaning::PageOn } else { meaning }
     }
 
+    fn is_edit_key(&self, key: KeyEvent) -> bool {
+        letter(key) == Some('e') && self.editable_offer().is_some()
+    }
+
     fn is_always_key(&self, key: KeyEvent) -> bool {
         self.request.takes_always()
+            && self.lasting.edited.is_none()
             && (control(key) == Some('r') || (letter(key) == Some('a') && !self.form.is_typing()))
     }
 
@@ -205,6 +235,15 @@ impl Panel {
             }
             _ if self.is_screen() => return Some(self.drive(drawn::encode(key))),
             _ if self.is_always_key(key) => self.always = !self.form.move_to_lasting() && !self.always,
+            _ if self.is_edit_key(key) => {
+                let offer = self.editable_offer()?.clone();
+                self.form = Form::new(self.lasting.edit(&offer, self.request.view()));
+            }
+            (_, KeyCode::Esc) => self.distrust(false),
+            _ if self.lasting.edited.is_some() => {
+                self.form.key(key)?;
+                return Some(Act::Answer { answer: Answer::Allow(self.rule_in_hand()?), always: false });
+            }
             _ => {
                 let filled = self.form.key(key)?;
                 // A root says what is wrong with an answer that makes no sense.
@@ -387,11 +426,14 @@ impl Panel {
         // What changes an answer comes first, so that nothing pushes it off the row.
         let mut status: Vec<_> =
             self.always.then(|| "ALWAYS for this request".to_owned()).into_iter().collect();
+        status.extend(self.rule_in_hand().and_then(|rule| self.lasting.status(&rule)));
         status.extend(self.request.time_left().map(|left| format!("{} left", whole_seconds(left))));
         status.extend(footer.status.iter().cloned());
         let status = (!status.is_empty()).then(|| fit(&status.join(" · "), width).yellow().into());
 
         let always: &[_] = match (self.request.takes_always(), self.form.is_typing()) {
+            _ if self.lasting.edited.is_some() => &[],
+            _ if self.editable_offer().is_some() => &["e edit", "a next"],
             (false, _) => &[],
             (true, true) => &["ctrl-r always"],
             (true, false) => &["a always"],
@@ -399,7 +441,8 @@ impl Panel {
         let own = if self.is_screen() {
             drawn::HINTS.to_vec()
         } else {
-            [self.form.hints(), &["esc dismiss"]].concat()
+            [self.form.hints(), &[if self.lasting.edited.is_some() { "esc back" } else { "esc dismiss" }]]
+                .concat()
         };
         let more: &[_] = if self.body_view.is_cut_silently() { &["↑↓ more choices"] } else { &[] };
         let hints = [more, &own, footer.hints, always, &["ctrl-c quit"]].concat();

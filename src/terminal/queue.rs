@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent};
+use pi_bridge_policy::LastingRule;
 use pi_bridge_protocol::screen::ScreenInput;
 use pi_bridge_protocol::text::SafeText;
 use pi_bridge_root::{Answer, Request};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Span;
 
+use super::always::Tried;
 use super::guard::{Guard, Meaning};
 use super::panel::{Act, Area, Footer, Panel};
 use super::picture::Picture;
@@ -32,8 +34,20 @@ const LIST_MIN_SCREEN: usize = 72;
 /// What the person wants done.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Intent<K> {
-    Answer { key: K, answer: Answer, always: bool },
-    Drive { key: K, input: ScreenInput },
+    Answer {
+        key: K,
+        answer: Answer,
+        always: bool,
+    },
+    Drive {
+        key: K,
+        input: ScreenInput,
+    },
+    /// To know what this rule would settle. The answer goes to [`DialogQueue::note_tried`].
+    Try {
+        key: K,
+        rule: LastingRule,
+    },
     Interrupt,
 }
 
@@ -187,6 +201,21 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
     pub(super) fn take_resize(&mut self) -> Option<Intent<K>> {
         let act = self.entries.get_mut(&self.open?)?.panel.as_mut()?.take_resize()?;
         self.intent(act)
+    }
+
+    /// Asks about the rule that the person is on, if that or what waits has changed.
+    pub(super) fn take_trial(&mut self) -> Option<Intent<K>> {
+        let changes = 2 * self.arrivals - self.entries.len() as u64;
+        let entry = self.entries.get_mut(&self.open?)?;
+        Some(Intent::Try { rule: entry.panel.as_mut()?.take_trial(changes)?, key: entry.key.clone() })
+    }
+
+    pub(crate) fn note_tried(&mut self, key: &K, rule: LastingRule, tried: Tried) {
+        if let Some(panel) =
+            self.places.get(key).and_then(|place| self.entries.get_mut(place)?.panel.as_mut())
+        {
+            panel.lasting.note(rule, tried);
+        }
     }
 
     fn intent(&self, act: Act) -> Option<Intent<K>> {

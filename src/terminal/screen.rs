@@ -140,8 +140,8 @@ impl Screen {
             taken().as_ref()?.0.write(&bytes);
             self.painted = picture;
             queue.mark_shown(Instant::now());
-            if let Some(resize) = queue.take_resize() {
-                return Some(resize);
+            if let Some(intent) = queue.take_resize().or_else(|| queue.take_trial()) {
+                return Some(intent);
             }
 
             let input = match queue.next_change(Instant::now()) {

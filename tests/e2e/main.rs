@@ -14,6 +14,7 @@ mod ci;
 mod cli;
 #[cfg(unix)]
 mod dialogs;
+mod effects;
 mod faults;
 mod hook;
 mod host;

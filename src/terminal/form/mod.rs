@@ -146,6 +146,18 @@ impl Form {
         next.map(|at| page.move_to(at)).is_some()
     }
 
+    /// Which of the choices that add a rule the cursor is on, if it is on one.
+    pub(super) fn lasting_at_cursor(&self) -> Option<usize> {
+        let page = self.pages.get(self.at)?;
+        let choices = page.part.choices.get(..=page.cursor())?;
+        choices.last()?.is_lasting.then(|| choices.iter().filter(|choice| choice.is_lasting).count() - 1)
+    }
+
+    /// What is in the field of the page that shows.
+    pub(super) fn text(&self) -> String {
+        self.pages.get(self.at).and_then(|page| page.filled().text).unwrap_or_default()
+    }
+
     pub(super) fn leave_lasting(&mut self) {
         for page in &mut self.pages {
             if page.part.choices.get(page.cursor()).is_some_and(|choice| choice.is_lasting) {
