@@ -11,9 +11,9 @@ const HARMLESS: &str = "CARGO_INCREMENTAL CARGO_TERM_COLOR CGO_ENABLED CI CLICOL
 /// These name a program, and agents set them to one that does nothing.
 const HELPERS: &str = "EDITOR GH_PAGER GIT_EDITOR GIT_PAGER GIT_SEQUENCE_EDITOR PAGER";
 
-/// The shell itself acts on these, exported or not.
-const STEERING: &str = "BASHOPTS BASH_ALIASES BASH_CMDS BASH_ENV BASH_XTRACEFD CDPATH ENV EXECIGNORE GLOBIGNORE HISTCMD IFS OLDPWD OPTIND \
-    POSIXLY_CORRECT PROMPT_COMMAND PS4 PWD RANDOM SECONDS SHELLOPTS SRANDOM _ cdpath path";
+/// The shell itself acts on these or sets them, exported or not. So it does with all that start with `BASH`.
+const STEERING: &str = "CDPATH DIRSTACK ENV EPOCHREALTIME EPOCHSECONDS EUID EXECIGNORE FUNCNAME GLOBIGNORE GROUPS HISTCMD IFS LINENO OLDPWD OPTARG \
+    OPTIND PIPESTATUS POSIXLY_CORRECT PPID PROMPT_COMMAND PS4 PWD RANDOM REPLY SECONDS SHELLOPTS SRANDOM UID _ cdpath path";
 
 /// A shell has often inherited these, and then a plain assignment reaches its commands too.
 const INHERITED: &str = "BROWSER CC CFLAGS CLASSPATH CXX DATABASE_URL EDITOR GOBIN GOFLAGS GOPROXY GOROOT HOME KUBECONFIG LDFLAGS LESS LESSOPEN \
@@ -39,7 +39,7 @@ pub(crate) fn is_harmless(assignment: &str) -> bool {
 }
 
 pub(crate) fn steers_the_shell(name: &str) -> bool {
-    is_among(STEERING, name)
+    name.starts_with("BASH") || is_among(STEERING, name)
 }
 
 pub(crate) fn is_likely_exported(name: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use rable::{Node, NodeKind};
 
+use super::redirect::ends_plainly;
 use super::state::{State, is_number};
 use super::walk::Walker;
 use super::{ANY_NUMBER, ANY_TEXT, Dialect, Word, is_shallow, parse, with_stack_for};
@@ -163,7 +164,7 @@ impl Walker<'_> {
         }
         let home = self.value("HOME", state);
         let mut choices = vec![Fields { is_one_word, ..Fields::default() }];
-        let mut is_plain = true;
+        let mut is_plain = !has_escape_in_backticks(source(node), parts);
         for part in parts {
             match &part.kind {
                 NodeKind::BraceExpansion { content } if !is_one_word => {
@@ -237,6 +238,9 @@ impl Walker<'_> {
             {
                 ANY_TEXT.into()
             }
+            NodeKind::ParamExpansion { param, op: None, arg: None } if param == "PIPESTATUS[0]" => {
+                ANY_NUMBER.into()
+            }
             NodeKind::ParamLength { param } if is_parameter(param) => ANY_NUMBER.into(),
             NodeKind::ArithmeticExpansion { expression: Some(sum) } if is_sum_of_numbers(sum, state) => {
                 ANY_NUMBER.into()
@@ -282,6 +286,9 @@ impl Walker<'_> {
         let redirects: Vec<_> = redirects.iter().map(|redirect| &redirect.kind).collect();
         match (&words[..], &redirects[..]) {
             _ if !assignments.is_empty() => ANY_TEXT.into(),
+            (["git", "rev-parse", "--show-toplevel"], []) => {
+                self.top_of(state).unwrap_or_else(|| ANY_TEXT.into())
+            }
             (["pwd"], []) if !state.values.contains_key("PWD") => self.value("PWD", state),
             (["nproc"] | ["git", "merge-base", _, _], [])
                 if !words.iter().any(|word| word.contains(['$', '`']) || word.starts_with('-')) =>
@@ -290,6 +297,18 @@ impl Walker<'_> {
             }
             _ => ANY_TEXT.into(),
         }
+    }
+
+    /// The repository's top, while the shell is still where the agent began.
+    fn top_of(&self, state: &State) -> Option<String> {
+        let is_at_start =
+            matches!(&state.folders[..], [Some(folder)] if folder == self.places.first_folder());
+        let top = self
+            .places
+            .top
+            .as_deref()
+            .filter(|top| is_at_start && !self.has_changed_disk && top.join(".git").exists());
+        top.map(slashed)
     }
 
     /// The inside of `[[ … ]]`.
@@ -326,6 +345,21 @@ impl Walker<'_> {
     }
 }
 
+/// Between backticks the shell removes a level of backslashes before it parses, and the parser doesn't.
+fn has_escape_in_backticks(word: &str, parts: &[Node]) -> bool {
+    let substitutions = parts.iter().filter_map(|part| match &part.kind {
+        NodeKind::CommandSubstitution { command, .. } => Some(command),
+        _ => None,
+    });
+    match substitutions.collect::<Vec<_>>()[..] {
+        [] => false,
+        [only] if here_text(only).is_some() => {
+            word.split("<<").next().is_some_and(|start| start.contains('`'))
+        }
+        _ => word.contains('`') && word.contains('\\'),
+    }
+}
+
 /// What `cat <<'EOF' … EOF` prints, if that is the whole command.
 fn here_text(command: &Node) -> Option<&str> {
     let NodeKind::Command { assignments, words, redirects } = &command.kind else { return None };
@@ -335,10 +369,14 @@ fn here_text(command: &Node) -> Option<&str> {
             [cat],
             [
                 Node {
-                    kind: NodeKind::HereDoc { content, quoted, strip_tabs: false, fd: -1 | 0, .. }, ..
+                    kind: NodeKind::HereDoc { delimiter, content, quoted, strip_tabs: false, fd: -1 | 0, .. },
+                    ..
                 },
             ],
-        ) if source(cat) == "cat" && (*quoted || !content.contains(['$', '`', '\\'])) => {
+        ) if source(cat) == "cat"
+            && ends_plainly(delimiter, content, *quoted)
+            && (*quoted || !content.contains(['$', '`', '\\'])) =>
+        {
             Some(content.trim_end_matches('\n'))
         }
         _ => None,

@@ -18,6 +18,21 @@ pub(crate) fn is_stream(path: &str, is_write: bool) -> bool {
     path == "/dev/null" || path == PIPE || streams.contains(&path)
 }
 
+/// Whether the shell ends a here-document where the parser has. It also ends one at `EOF)`, reads the quotes
+/// of a delimiter in its own way, and joins continued lines first.
+pub(super) fn ends_plainly(delimiter: &str, content: &str, is_quoted: bool) -> bool {
+    let joined = if is_quoted { content.into() } else { content.replace("\\\n", "") };
+    let is_like_end = |line: &str| {
+        line.trim_start()
+            .strip_prefix(delimiter)
+            .is_some_and(|rest| rest.is_empty() || rest.contains([')', '`']))
+    };
+    !delimiter.is_empty()
+        && delimiter.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+        && !joined.lines().any(is_like_end)
+        && (is_quoted || !content.ends_with("\\\n"))
+}
+
 impl Walker<'_> {
     /// Reads the redirections, and then with `body` the command that has them.
     pub(super) fn redirected(
@@ -48,7 +63,10 @@ impl Walker<'_> {
 
     fn redirect(&mut self, redirect: &NodeKind, state: &State) {
         match redirect {
-            NodeKind::HereDoc { content, quoted, fd: -1 | 0, .. } => {
+            NodeKind::HereDoc { delimiter, content, quoted, fd: -1 | 0, .. } => {
+                if !ends_plainly(delimiter, content, *quoted) {
+                    self.doubt("has a here-document whose end isn't plain");
+                }
                 self.has_input = true;
                 if !quoted && !has_only_variables(content) {
                     self.here_document(content, state);

@@ -4,7 +4,7 @@ use super::{Project, bash};
 
 const COMMANDS: &str = r#"allow = [{ command = [
     "make *", "git commit *", "git add *", "git log *", "npm test *", "X=1 deploy", "rm -rf target", "find *", "rg *", "python3 *",
-    "gh api repos/o/r/pulls/*/comments", "rm -f build/*", "echo *", "cat *", "head *", "printf *",
+    "gh api repos/o/r/pulls/*/comments", "rm -f build/*", "echo *", "cat *", "head *", "printf *", "git rev-parse *",
 ] }]"#;
 
 const READING: &str = "allow = [{ tool = 'read', path = '**' }]";
@@ -21,6 +21,7 @@ fn what_agents_write_all_day_is_understood() {
         "cd src && make", "cd src; cd ..; rm -rf target", "git -C src log", "git --no-pager log", "set -euo pipefail; make",
         "CI=1 npm test", "export CI=1 && npm test", "X=1 deploy", "export X=1; deploy", "t=all; make $t", "GIT_EDITOR=true git commit",
         "timeout 60 make", "env CI=1 nice -n 5 make", "echo a | xargs echo", "python3 tool.py --all", "head src/*.rs", "rm -f build/*",
+        "cd \"$(git rev-parse --show-toplevel)\" && make; echo ${PIPESTATUS[0]}", "git commit -m \"$(cat <<'EOF'\nA `\\n`\nEOF\n)\"",
     ]);
 }
 
@@ -31,6 +32,9 @@ fn all_else_is_asked() {
         "", " \n", ";", "# make", "make &&", "| make", "makeself", "'git log' x", "./make", "make 'x", "make\rid", "make \u{202e}x",
         "make; id", "make & id", "make | sh", "make $(id)", "make `id`", "make <(id)", "cat <<E\n$(id)\nE", "echo \"$\\\n(id)\"",
         "echo ${v:='$(id)'} ${v@P}", "echo $((x))", "echo $'\\'' ; id #'", "make() { id; }; make", "printf -v 'a[$(id)]' x", "printf %n x",
+        r"echo `echo \`id\``", r#"echo `echo "\$(id)"`"#, "cat <<$'E'\nE\nid", "cat <<\"E\\\"F\"\nE\"F\nid", "cat <<EF\nE\\\nF\nid\nEF",
+        "echo \"$(cat <<'E'\na\nE)\" && id && echo \"$(cat <<'E'\nb\nE\n)\"", "REPLY=1; read <<< 'a[$(id)]'; echo $((REPLY+1))",
+        "BASH_REMATCH=a; [[ ../b =~ .* ]]; cat $BASH_REMATCH",
         "make > x", "make 2>x", "make < notes", "echo x >&2x", "> x", "make >/dev/null/../x", "echo >/dev/tcp/host/80",
         "CC=x make", "PATH=.:$PATH; make", "export X=1 && make", "X=2 deploy", "deploy", "env LD_PRELOAD=x make", "IFS=a; make", "GIT_EDITOR=x git commit",
         "make $X", "make \"$X\"", "$X", "cat \"$f\"", "ls | xargs make", "git commit $(cat notes)",
