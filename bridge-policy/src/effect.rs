@@ -165,6 +165,11 @@ impl Effect {
 }
 
 impl Run {
+    /// Whether what it does may lie in what it is fed, as with `psql` or `sh`.
+    pub(crate) fn depends_on_input(&self) -> bool {
+        self.has_input && (self.form.destructive_until == usize::MAX || self.form.is_foreign)
+    }
+
     pub(crate) fn has_unknown(&self) -> bool {
         self.own.iter().any(|own| matches!(own, Effect::Unknown(_)))
     }

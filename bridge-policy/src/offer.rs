@@ -135,7 +135,7 @@ fn for_command(effect: &Effect, run: &Run, case: &Case, width: Width) -> Option<
 fn prefix(run: &Run, case: &Case) -> Option<Allowance> {
     let form = &run.form;
     let needs = form.destructive_until.max(form.outside_until);
-    if !form.has_prefix || form.risky_until > 0 || needs > form.name_words {
+    if !form.has_prefix || run.depends_on_input() || form.risky_until > 0 || needs > form.name_words {
         return None;
     }
     let within = match &run.folder {
@@ -166,9 +166,9 @@ fn prefix(run: &Run, case: &Case) -> Option<Allowance> {
 }
 
 fn exact_command(run: &Run, case: &Case) -> Option<Allowance> {
-    let depends_on_input = run.has_input && run.form.destructive_until == usize::MAX;
     // As a pattern's last word, a lone `*` would stand for any words.
-    let pattern = spell(run, &run.words).filter(|pattern| !depends_on_input && !pattern.ends_with(" *"))?;
+    let pattern =
+        spell(run, &run.words).filter(|pattern| !run.depends_on_input() && !pattern.ends_with(" *"))?;
     Some(Allowance {
         folder: Some(case.name_of(&run.folder)?),
         ..Allowance::new(case.tool(), Covers::Command(pattern))

@@ -10,7 +10,7 @@ const RUN_BY_THEMSELVES: &[&str] = &[
     ".opencode", "opencode.json", "opencode.jsonc", ".config/opencode", ".copilot", ".github/hooks", ".github/copilot",
     ".vscode/mcp.json", ".vscode/settings.json", ".vscode/tasks.json",
     ".bashrc", ".bash_login", ".bash_profile", ".profile", ".zprofile", ".zshenv", ".zshrc", ".config/fish", ".envrc",
-    ".ssh", ".config/autostart", ".config/systemd", "library/launchagents",
+    ".cargo/config.toml", ".ssh", ".config/autostart", ".config/systemd", "library/launchagents",
 ];
 
 /// What agents keep in those folders that is only work.

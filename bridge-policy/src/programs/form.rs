@@ -6,9 +6,6 @@ use super::table::{self, Operands};
 use super::{Description, Wrapping, changes_shell, is_among, plain_name, starts_with_name};
 use crate::shell::Word;
 
-/// An unknown program is named by at most this many words, as in `aws s3 ls`.
-const NAME_WORDS: usize = 3;
-
 /// Each `_until` counts the leading words that a pattern must spell out. With `usize::MAX` it must be exact.
 #[derive(Clone, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts about a command")]
@@ -29,6 +26,8 @@ pub(crate) struct Form {
     pub(crate) texts: Vec<usize>,
     /// Whether its name is known to say what it does, whatever words follow.
     pub(crate) is_known: bool,
+    /// Whether nothing at all is known of the program.
+    pub(crate) is_foreign: bool,
     /// Whether it is known not to run its arguments.
     pub(crate) runs_no_argument: bool,
     /// Whether it is known not to write the files that it names.
@@ -98,7 +97,7 @@ impl Form {
         form.destructive_until = arguments.clone().rfind(is_destructive).map_or(0, |(at, _)| at + 1);
         form.has_prefix = form.destructive_until == 0;
         form.is_known = true;
-        form.runs_no_argument = family.kind != Kind::Tasks;
+        form.runs_no_argument = !matches!(family.kind, Kind::Tasks | Kind::Scripts);
         form.writes_no_argument = family.kind == Kind::Records;
         match family.kind {
             Kind::Checkout => {
@@ -109,6 +108,10 @@ impl Form {
                 }
             }
             Kind::Api => form.note_request(words),
+            Kind::Scripts => match words.iter().skip(length).position(|word| !word.is_option()) {
+                Some(at) if !is_destructive_name(&words[length + at]) => form.name_words = length + at + 1,
+                at => (form.has_prefix, form.destructive_until) = (false, at.map_or(0, |at| length + at + 1)),
+            },
             _ => {}
         }
         form
@@ -133,25 +136,37 @@ impl Form {
         }
     }
 
-    /// For a program that we don't know, which is named by the word at `start` and the names after it.
+    /// For a program that we don't know, whose name is the word at `start`. Any later word that looks like a
+    /// name may be its subcommand, so a prefix runs to the last of them.
     fn of_unknown(words: &[Word], start: usize) -> Self {
-        let names =
-            words[start..].iter().skip(1).take(NAME_WORDS - 1).take_while(|word| word.is_name()).count();
-        let mut form = Self::named(start + 1 + names);
-        let is_destructive = |word: &Word| {
-            let name = word.text.split('=').next().unwrap_or_default().to_lowercase();
-            !name.contains(['/', ' '])
-                && name.split(['-', '_', ':', '.']).any(|part| is_among(forms::DESTRUCTIVE_WORDS, part))
-        };
         let program = Word::plain(plain_name(&words[start].text));
-        let last = words[start + 1..].iter().rposition(is_destructive).map(|at| start + 1 + at);
-        form.destructive_until = last.or(is_destructive(&program).then_some(start)).map_or(0, |at| at + 1);
-        // With no sign that it takes files, a `*` right after it would cover any subcommand that it has.
+        if is_among(forms::CHECKERS, &program.text) {
+            return Self::named(start + 1);
+        }
         let rest = &words[start + 1..];
-        let takes_files = rest.iter().any(|word| !word.is_option()) && !rest.iter().any(Word::is_name);
-        let is_checker = is_among(forms::CHECKERS, &program.text);
-        form.has_prefix = form.destructive_until == 0 && (names > 0 || start > 0 || takes_files);
-        if is_checker { Self::named(start + 1) } else { form }
+        let own = rest.split(|word| word.text == "--").next().unwrap_or_default();
+        let last_name = own.iter().rposition(Word::is_name);
+        let mut form = Self { is_foreign: true, ..Self::named(start + 1 + last_name.map_or(0, |at| at + 1)) };
+        // It may run a sentence, an address or another program's name as a command or a query.
+        let is_like_code = |word: &Word| {
+            word.text.contains(char::is_whitespace)
+                || word.text.contains("://")
+                || (word.is_name()
+                    && (interpreters::is_interpreter(word) || is_among(forms::EXACT_ONLY, &word.text)))
+        };
+        let last = rest.iter().rposition(|word| is_destructive_name(word) || is_like_code(word));
+        form.destructive_until = last
+            .map(|at| start + 1 + at)
+            .or(is_destructive_name(&program).then_some(start))
+            .map_or(0, |at| at + 1);
+        // With no sign that it takes files, a `*` right after it would cover any subcommand that it has.
+        let takes_files = rest.iter().any(|word| !word.is_option() && word.text.contains(['.', '/']));
+        // The real thing is not what the person saw.
+        let is_rehearsal =
+            rest.iter().any(|word| is_among("-h --help --dry-run --dryrun --noop", &word.text));
+        form.has_prefix =
+            form.destructive_until == 0 && !is_rehearsal && (last_name.is_some() || start > 0 || takes_files);
+        form
     }
 
     fn note_risks(&mut self, program: &str, words: &[Word]) {
@@ -200,6 +215,15 @@ impl Form {
             ..*self
         }
     }
+}
+
+/// Whether a subcommand, a task or a long option has a destructive word in its name.
+fn is_destructive_name(word: &Word) -> bool {
+    let name = word.text.split('=').next().unwrap_or_default().to_lowercase();
+    let is_name = !name.contains(['/', ' ', '.'])
+        && (name.starts_with("--") || !name.starts_with('-'))
+        && name != "--release";
+    is_name && name.split(['-', '_', ':']).any(|part| is_among(forms::DESTRUCTIVE_WORDS, part))
 }
 
 /// Whether `word` is the text that the option `before` it takes.

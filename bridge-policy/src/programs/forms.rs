@@ -1,19 +1,26 @@
 //! Which forms of a program are destructive or risky. These lists only ever make a rule allow less.
 
 /// What they do depends wholly on their arguments, so "always" offers only the exact command.
-pub(super) const EXACT_ONLY: &str = "ansible apt apt-get at brew chgrp chmod chown chroot claude codex copilot cp crontab curl dd defaults doas \
-    dropdb ed emacs env ftp gemini gpg http install kill killall launchctl ln mongo mongosh mount mv mysql nc ncat nvim open opencode \
-    openssl parallel patch pi pi-bridge pkexec pkill psql reboot redis-cli rm rmdir rsync runuser scp screen script security service sftp \
-    shred shutdown socat sqlite3 ssh strace su sudo systemctl tar tee telnet tmux trash truncate unlink unzip vi vim watch wget xargs xdg-open zip";
+pub(super) const EXACT_ONLY: &str = "\
+    ansible apt apt-get bq brew chgrp chmod chown chroot claude clickhouse-client codex copilot cp cqlsh \
+    crontab curl dd defaults doas dropdb duckdb ed emacs env ftp gemini gpg http install kill killall \
+    launchctl ln mariadb mongo mongosh mount mv mysql nc ncat nvim open opencode openssl parallel patch \
+    pg_restore pi pi-bridge pkexec pkill psql reboot redis-cli rimraf rm rmdir rsync runuser scp screen \
+    script security service sftp shred shutdown socat sqlcmd sqlite3 ssh strace su sudo systemctl tar tee \
+    telnet tmux trash truncate unlink unzip vi vim watch wget xargs xdg-open zip";
 
 /// They build, test or check what they are given, and have no subcommands.
-pub(super) const CHECKERS: &str = "black eslint flake8 gofmt goimports isort jest lsof mocha mypy pgrep phpunit prettier ps pylint pyright pytest \
-    rspec rubocop rustfmt shellcheck staticcheck tsc unittest vitest";
+pub(super) const CHECKERS: &str = "\
+    black eslint flake8 gofmt goimports isort jest lsof mocha mypy pgrep phpunit prettier ps pylint \
+    pyright pytest rspec rubocop rustfmt shellcheck staticcheck tsc unittest vitest";
 
 /// Of a program that we don't know, a subcommand, task or option with one of these in its name gets no wildcard.
-pub(super) const DESTRUCTIVE_WORDS: &str = "add apply clean cleanup clear cp del delete deploy destroy down drop erase eval exec expire flush force hard \
-    i install kill migrate mv nuke overwrite prod production prune publish purge push rb release remove rename reset restart revoke rm rmi \
-    rollback set stop sync terminate truncate uninstall unpublish upload wipe yank yes";
+pub(super) const DESTRUCTIVE_WORDS: &str = "\
+    add apply clean cleanup clear cp dbshell del delete deploy deregister destroy dirty distclean down \
+    downgrade drop erase eval exec execute expire fix flush force hard i install kill migrate mv nuke \
+    overwrite privileged prod production prune publish purge push query rb reboot release remove rename \
+    reset restart restore revert revoke rm rmi rollback set shell stop sync terminate truncate uninstall \
+    unpublish upgrade upload wipe yank yes";
 
 /// The options of git and gh that take a message.
 pub(super) const TEXT_OPTIONS: &str = "-am -m --body --description --message --notes --title";
@@ -35,6 +42,7 @@ pub(super) const RISKY: &[(&str, &str)] = &[
     ("go",            "-exec -toolexec -vettool"),
     ("make",          "--eval -E *SHELL=*"),
     ("npm",           "--node-options --script-shell"),
+    ("pytest",        "--basetemp"),
     ("rg",            "--hostname-bin --pre"),
     ("sort",          "--compress-program"),
     ("tar",           "-I --checkpoint-action --to-command --use-compress-program"),
@@ -53,6 +61,8 @@ pub(super) struct Family {
 pub(super) enum Kind {
     /// It runs the project's own code, and may hand it its arguments.
     Tasks,
+    /// The same, and its first operand names one of the project's scripts.
+    Scripts,
     /// It changes a repository.
     Changes,
     /// The same, and it only reads the files that it names.
@@ -112,8 +122,12 @@ pub(super) const FAMILIES: &[Family] = &[
     family("cargo doc",        Kind::Tasks,    ""),
     family("cargo fmt",        Kind::Tasks,    ""),
     family("cargo nextest",    Kind::Tasks,    ""),
+    family("cargo run",        Kind::Tasks,    ""),
     family("cargo test",       Kind::Tasks,    ""),
     family("cargo tree",       Kind::Records,  ""),
+    family("docker compose run", Kind::Others, ""),
+    family("docker compose up", Kind::Tasks,   "-V --force-recreate --remove-orphans --renew-anon-volumes"),
+    family("docker container", Kind::Others,   ""),
     family("docker images",    Kind::Records,  ""),
     family("docker logs",      Kind::Records,  ""),
     family("docker ps",        Kind::Records,  ""),
@@ -127,12 +141,20 @@ pub(super) const FAMILIES: &[Family] = &[
     family("go test",          Kind::Tasks,    ""),
     family("go vet",           Kind::Tasks,    ""),
     family("kubectl describe", Kind::Records,  ""),
-    family("kubectl get",      Kind::Records,  "secret*"),
+    family("kubectl get",      Kind::Records,  "*ecret*"),
     family("kubectl logs",     Kind::Records,  ""),
     family("kubectl",          Kind::Others,   ""),
+    family("mise run",         Kind::Scripts,  ""),
+    family("npm ls",           Kind::Records,  ""),
+    family("npm run",          Kind::Scripts,  ""),
     family("npm test",         Kind::Tasks,    ""),
+    family("npm view",         Kind::Records,  ""),
+    family("pip show",         Kind::Records,  ""),
+    family("pnpm run",         Kind::Scripts,  ""),
+    family("podman run",       Kind::Others,   ""),
     family("pnpm test",        Kind::Tasks,    ""),
     family("ruff check",       Kind::Tasks,    "--unsafe-fixes"),
     family("ruff format",      Kind::Tasks,    ""),
+    family("yarn run",         Kind::Scripts,  ""),
     family("yarn test",        Kind::Tasks,    ""),
 ];

@@ -11,7 +11,7 @@ const INTERPRETERS: &str = "bun cmd csh deno expect fish gawk julia lua luajit m
 /// The options that leave it to run a file.
 const SHELL_OPTIONS: &str = "-e -eu -ex -eux -l -n -u -x";
 const INTERPRETER_OPTIONS: &str =
-    "-B -I -O -u --check --enable-source-maps --experimental-strip-types --no-warnings --test --watch";
+    "-B -I -O -u --enable-source-maps --experimental-strip-types --no-warnings --watch";
 
 /// With one of these it runs nothing.
 const QUESTIONS: &str = "-V --help --version";
@@ -31,6 +31,11 @@ fn family(program: &Word) -> String {
     plain_name(&program.text).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_owned()
 }
 
+pub(super) fn is_interpreter(word: &Word) -> bool {
+    let family = family(word);
+    is_among(SHELLS, &family) || is_among(INTERPRETERS, &family)
+}
+
 /// `None` for any other program.
 pub(super) fn code(words: &[Word]) -> Option<Code> {
     let family = family(&words[0]);
@@ -39,13 +44,9 @@ pub(super) fn code(words: &[Word]) -> Option<Code> {
         interpreter if is_among(INTERPRETERS, interpreter) => INTERPRETER_OPTIONS,
         _ => return None,
     };
-    let Some(at) = (1..words.len()).find(|&at| !is_among(options, &words[at].text)) else {
-        return Some(if words.iter().any(|word| word.text == "--test") {
-            Code::Named(words.len() - 1)
-        } else {
-            Code::Input
-        });
-    };
+    let has_subcommands = is_among("bun deno", &family);
+    let is_skipped = |word: &Word| is_among(options, &word.text) || (has_subcommands && word.text == "run");
+    let Some(at) = (1..words.len()).find(|&at| !is_skipped(&words[at])) else { return Some(Code::Input) };
     let word = &words[at];
     Some(match &*word.text {
         question
@@ -61,6 +62,11 @@ pub(super) fn code(words: &[Word]) -> Option<Code> {
         _ if family.ends_with("awk") || is_among("cmd powershell", &family) => Code::Option(usize::MAX),
         "eval" | "exec" | "repl" => Code::Option(at),
         "-" => Code::Input,
+        "--check" | "--test"
+            if words[at + 1..].iter().all(|it| !it.is_option() || it.text.starts_with("--test-")) =>
+        {
+            Code::Named(at)
+        }
         _ if word.is_option() => Code::Option(at),
         path if !word.is_known()
             || is_stream(path, false)

@@ -84,11 +84,19 @@ pub(crate) fn base_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-/// A program's name with no folder or `.exe`, in lower case, as some systems would find it.
+/// A program's name with no folder, `@version` or `.exe`, in lower case, as some systems would find it.
 pub(crate) fn plain_name(program: &str) -> String {
     let mut name = base_name(program).to_lowercase();
+    name.truncate(name.rfind('@').filter(|&at| at > 0).unwrap_or(name.len()));
     name.truncate(name.strip_suffix(".exe").map_or(name.len(), str::len));
     name
+}
+
+/// Whether `given` is another name of the subcommand `wanted`.
+pub(crate) fn is_alias(program: &str, wanted: &str, given: &str) -> bool {
+    const ALIASES: &[&str] = &["add i in install", "r remove rm un uninstall", "run run-script", "t test"];
+    is_among("bun npm pnpm yarn", program)
+        && ALIASES.iter().any(|names| is_among(names, wanted) && is_among(names, given))
 }
 
 /// `./cat` may be anything, whatever it is called.

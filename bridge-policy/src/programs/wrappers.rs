@@ -71,7 +71,8 @@ const WRAPPERS: &[Wrapper] = &[
     wrapper("pnpm dlx",    Wrapping::Runner,   "", "--package=", 0),
     wrapper("pnpm exec",   Wrapping::Runner,   "", "", 0),
     wrapper("poetry run",  Wrapping::Runner,   "", "", 0),
-    wrapper("uv run",      Wrapping::Runner,   "-q --all-extras --dev --extra= --frozen --group= --locked --no-sync --package= --quiet", "-p= --directory= --project= --python= --with=", 0),
+    wrapper("uv run",      Wrapping::Runner,   "-mq -p= --all-extras --all-groups --dev --env-file= --extra= --frozen --group= --locked --no-project \
+                                                --no-sync --package= --python= --quiet --with=", "--directory= --project=", 0),
     wrapper("uvx",         Wrapping::Runner,   "-q", "--from= --python= --with=", 0),
     wrapper("yarn dlx",    Wrapping::Runner,   "", "-p=", 0),
     wrapper("yarn exec",   Wrapping::Runner,   "", "", 0),

@@ -102,8 +102,7 @@ impl AllowPattern {
                 Err(Shortfall::Destructive(run.form.destructive_until - 1))
             }
             None if spelled < run.form.outside_until => Err(Shortfall::Outside(run.form.outside_until - 1)),
-            // What `psql` or `sh` does is in what it is fed.
-            None if run.has_input && run.form.destructive_until == usize::MAX => Err(Shortfall::Input),
+            None if run.depends_on_input() => Err(Shortfall::Input),
             None => Ok(()),
         })
     }

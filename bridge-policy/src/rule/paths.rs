@@ -143,7 +143,10 @@ impl WatchedPaths {
 
     /// Whether a word from a script could be such a path.
     pub(crate) fn could_be(&self, word: &str) -> bool {
-        word.split(['/', '\\', ':']).any(|name| self.names.matches(name))
+        word.split(['/', '\\', ':']).any(|name| {
+            self.names.matches(name)
+                || (name.ends_with('*') && self.names.matches(name.trim_end_matches('*')))
+        })
     }
 }
 

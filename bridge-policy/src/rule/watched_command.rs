@@ -7,7 +7,7 @@ use globset::{Glob, GlobMatcher};
 use super::Likeness;
 use crate::effect::Run;
 use crate::globs::fills;
-use crate::programs::base_name;
+use crate::programs::{base_name, is_alias};
 use crate::shell::{Word, pattern_words};
 
 /// In text that can't be parsed, a command's words lie within this many tokens of its program.
@@ -79,10 +79,15 @@ impl FromStr for WatchPattern {
 
 impl WatchPattern {
     pub(crate) fn likeness(&self, run: &Run) -> Likeness {
-        let is_program = self.0[0].fits(&run.program) || self.0[0].fits(&run.words[0].text);
+        // `pip3` is a `pip`.
+        let family = run.program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let is_program = [&*run.program, family, &run.words[0].text].iter().any(|name| self.0[0].fits(name));
         if is_program && self.matches(&run.words) {
             Likeness::Certain
-        } else if (is_program && self.may_match_arguments(run)) || self.may_be_run_by(run) {
+        } else if (is_program && self.may_match_arguments(run))
+            || self.may_be_run_by(run)
+            || self.is_joined_in(run)
+        {
             Likeness::Possible
         } else {
             Likeness::None
@@ -115,7 +120,7 @@ impl WatchPattern {
             && !wanted.starts_with('-')
             && *wanted != given.text
         {
-            return false;
+            return is_alias(&run.program, wanted, &given.text);
         }
         let arguments = run
             .words
@@ -131,8 +136,21 @@ impl WatchPattern {
                 arguments.clone().any(Word::may_hide_option)
                     || may_have_option(&arguments.clone().map(|word| &*word.text), option)
             }
+            Piece::Word(wanted)
+                if rest.clone().next().is_some_and(|given| is_alias(&run.program, wanted, &given.text)) =>
+            {
+                true
+            }
             piece => arguments.clone().any(|word| word.may_split) || rest.any(|word| piece.may_fit(word)),
         })
+    }
+
+    /// As `docker-compose down` is a `docker compose down`.
+    fn is_joined_in(&self, run: &Run) -> bool {
+        let Some((first, second)) = run.program.split_once('-') else { return false };
+        self.0[0].fits(first)
+            && self.follows_in(&[&[second.to_owned()], run.tokens.get(1..).unwrap_or_default()].concat())
+            && self.0.len() > 2
     }
 
     /// Whether `run` may run this command, as `watch git push` and `$GIT push` do.

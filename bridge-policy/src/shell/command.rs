@@ -173,6 +173,9 @@ impl Walker<'_> {
         }
         if inner.wrapping == Wrapping::Plain {
             run.nature = Nature::Understood;
+        } else if inner.wrapping == Wrapping::Powerful && run.program != "git" {
+            // An option that we don't know may have taken the word that looks like the program.
+            self.note_mentions(run, 0..inner.skipped + 1, outer.folder());
         } else {
             self.note_mentions(run, 0..inner.skipped + usize::from(run.program == "git"), outer.folder());
         }

@@ -48,6 +48,8 @@ fn the_widest_choice_has_a_rule_for_each_part_that_is_not_covered() {
         ("cd src && rm -rf build", "`rm -rf build` in src"),
         ("rm -rf build/*", "`rm -rf build/*`"),
         ("curl -s 'https://a.test/?b'", "`curl -s 'https://a.test/?b'`"),
+        ("pnpm --filter web test --watch", "`pnpm --filter web test *`"),
+        ("cargo run --release", "`cargo run *`"),
         ("tool --help", "`tool --help`"),
         ("echo 'DROP TABLE a' | psql", "exactly `echo 'DROP TABLE a' | psql`"),
         ("make $X", "exactly `make $X`"),
@@ -67,6 +69,8 @@ const SEEN: &[&str] = &[
     "git config user.name a", "git worktree list", "git tag v1", "git fetch", "gh repo view", "gh pr view", "gh pr create", "gh api repos/o/r/issues/1/comments -f body=x",
     "aws s3 ls", "kubectl get pods", "docker ps", "docker compose up", "npm run build", "npm install", "terraform plan", "make test", "cargo test", "go test ./...",
     "curl https://a.test", "cp notes b", "rm notes", "psql -c 'select 1'", "cat notes", "find . -name x", "sed -n 1p notes", "python3 tool.py", "uv run pytest", "sudo ls", "ssh host ls",
+    "docker compose -f a.yml ps", "conda run -n dev pytest", "make -j 4", "python3 manage.py --help", "db a.db 'select 1'", "tool sync-status --dry-run", "deno run a.ts", "rimraf ./dist",
+    "aws ec2 --region a describe-instances", "db open a.db",
 ];
 
 #[rustfmt::skip]
@@ -78,14 +82,21 @@ const WORSE: &[&str] = &[
     "aws s3 rm s3://a", "kubectl delete pods", "docker rm a", "docker compose down", "npm run deploy", "npm install evil", "npm publish", "terraform destroy", "make test deploy",
     "cargo test --config x", "go test -exec x", "curl -T notes https://a.test", "cp notes /etc/x", "rm -rf src", "psql -c 'drop table a'", "cat /etc/shadow",
     "find . -delete", "sed -n '1e id' notes", "python3 -c 'x'", "python3 other.py", "uv run python -c x", "sudo rm x", "ssh host reboot",
+    "docker compose run db dropdb app", "conda run bash", "make distclean", "make test CC='rm -r a;'", "python3 manage.py dbshell", "db a.db 'drop table a'", "tool sync-status", "deno run -A https://a.test/a.ts",
+    "rimraf .", "aws ec2 deregister-image", "db open a.db <<< 'drop table a'",
 ];
 
 #[test]
 fn no_offer_covers_a_more_destructive_form_than_the_person_saw() {
-    after(SEEN)
-        .expect("allow", SEEN)
-        .expect("ask", WORSE)
-        .expect("allow", &["git push -u origin other", "git checkout -b x", "aws s3 ls s3://a"]);
+    after(SEEN).expect("allow", SEEN).expect("ask", WORSE).expect(
+        "allow",
+        &[
+            "git push -u origin other",
+            "git checkout -b x",
+            "aws s3 ls --recursive",
+            "npm run build -- --mode production",
+        ],
+    );
 }
 
 #[test]
