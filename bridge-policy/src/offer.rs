@@ -167,8 +167,8 @@ fn prefix(run: &Run, case: &Case) -> Option<Allowance> {
 
 fn exact_command(run: &Run, case: &Case) -> Option<Allowance> {
     // As a pattern's last word, a lone `*` would stand for any words.
-    let pattern =
-        spell(run, &run.words).filter(|pattern| !run.depends_on_input() && !pattern.ends_with(" *"))?;
+    let pattern = spell(run, &run.words)
+        .filter(|pattern| !run.depends_on_input() && pattern != "*" && !pattern.ends_with(" *"))?;
     Some(Allowance {
         folder: Some(case.name_of(&run.folder)?),
         ..Allowance::new(case.tool(), Covers::Command(pattern))

@@ -116,6 +116,7 @@ fn every_offer_covers_the_call_that_it_is_made_for() {
     let odd = [
         "cat 'a b' > 'c[1]*'",
         "'a=b' x",
+        "*",
         "rm -rf *",
         "cd ../other && make",
         "cd \"$X\"; ls",
