@@ -16,6 +16,9 @@ use crate::{Allowance, Case, LastingRule, Span, tools};
 const PATTERN_BYTES: usize = 200;
 const PARTS: usize = 8;
 
+const RESERVED_WORDS: &str =
+    "case coproc do done elif else esac fi for function if in select then time until while";
+
 /// No folder in these is offered, since they hold a system's settings or other people's files.
 const SYSTEM_FOLDERS: &[&str] =
     &["/Users", "/boot", "/dev", "/etc", "/home", "/private/etc", "/proc", "/root", "/run", "/sys", "/var"];
@@ -193,11 +196,11 @@ fn spell(run: &Run, words: &[Word]) -> Option<String> {
     }
     for (at, word) in words.iter().enumerate() {
         // Bash would take the first word for an assignment, or for one of its own.
-        let is_special = at == 0
-            && (word.text.contains('=') || matches!(&*word.text, "time" | "coproc" | "select" | "function"));
+        let is_special =
+            at == 0 && (word.text.contains('=') || RESERVED_WORDS.split(' ').any(|it| it == word.text));
         spelled.push(match word {
             Word { is_glob: true, text, .. } => {
-                Some(text.clone()).filter(|text| is_plain(&text.replace(['*', '?'], "x")))?
+                Some(text.clone()).filter(|text| at > 0 && is_plain(&text.replace(['*', '?'], "x")))?
             }
             Word { text, .. } if is_special => format!("'{}'", Some(text).filter(|text| is_plain(text))?),
             Word { text, .. } => quote(text),

@@ -96,7 +96,10 @@ impl Fields {
                         self.quote == Quote::Double || !matches!(chars.peek(), Some('\'' | '"' | '\\'));
                     self.word().text.push(c);
                 }
-                (Quote::None, '(' | ')') => is_plain = false,
+                // The parser lets `a[` run on to a `]`, in places where the shell ends the word.
+                (Quote::None, '(' | ')' | ' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>') => {
+                    is_plain = false
+                }
                 (Quote::None, '~') if self.is_at_tilde() => {
                     let is_own_home = chars.peek().is_none_or(|next| *next == '/');
                     self.word().text.push_str(if is_own_home { home } else { "\0" });

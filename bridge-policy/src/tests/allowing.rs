@@ -35,7 +35,7 @@ fn all_else_is_asked() {
         r"echo `echo \`id\``", r#"echo `echo "\$(id)"`"#, "cat <<$'E'\nE\nid", "cat <<\"E\\\"F\"\nE\"F\nid", "cat <<EF\nE\\\nF\nid\nEF",
         "echo \"$(cat <<'E'\na\nE)\" && id && echo \"$(cat <<'E'\nb\nE\n)\"", "REPLY=1; read <<< 'a[$(id)]'; echo $((REPLY+1))",
         "BASH_REMATCH=a; [[ ../b =~ .* ]]; cat $BASH_REMATCH",
-        "make > x", "make 2>x", "make < notes", "echo x >&2x", "> x", "make >/dev/null/../x", "echo >/dev/tcp/host/80",
+        "echo a[ ; id ]", "make >/dev/null a[\nid", "make > x", "make 2>x", "make < notes", "echo x >&2x", "> x", "make >/dev/null/../x", "echo >/dev/tcp/host/80",
         "CC=x make", "PATH=.:$PATH; make", "export X=1 && make", "X=2 deploy", "deploy", "env LD_PRELOAD=x make", "IFS=a; make", "GIT_EDITOR=x git commit",
         "make $X", "make \"$X\"", "$X", "cat \"$f\"", "ls | xargs make", "git commit $(cat notes)",
         "find . -delete", "find . -ex'ec' id ';'", "rg --pre id", "git log --outp=x", "git -c a=b log", "python3 -c 'print(1)'", "echo 1 | python3",

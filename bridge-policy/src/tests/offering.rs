@@ -117,6 +117,7 @@ fn every_offer_covers_the_call_that_it_is_made_for() {
         "cat 'a b' > 'c[1]*'",
         "'a=b' x",
         "*",
+        "done''",
         "rm -rf *",
         "cd ../other && make",
         "cd \"$X\"; ls",
