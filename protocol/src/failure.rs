@@ -22,6 +22,8 @@ pub enum ErrorCode {
     Overloaded,
     /// The root, or one above it, is going away.
     ShuttingDown,
+    /// To one who asked only for [vetting](crate::Vetting::Unasked): no rule speaks against it.
+    Unopposed,
     /// To an answerer: the request had ended before the answer came.
     Ended,
     /// A code that this version doesn't know. It is a failure like any other.

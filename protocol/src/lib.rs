@@ -32,7 +32,7 @@ mod payload;
 
 pub use failure::{ErrorCode, Failure};
 pub use inquiry::Inquiry;
-pub use meta::{AgentPath, Caution, Meta};
+pub use meta::{AgentPath, Caution, Meta, Vetting};
 pub use outcome::Outcome;
 pub use payload::Payload;
 pub use wire::features::{Feature, Features};

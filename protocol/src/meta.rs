@@ -2,6 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Payload;
 use crate::json::lenient;
 use crate::limits::LAST_MESSAGE_BYTES;
 
@@ -86,6 +87,24 @@ pub struct Meta {
     /// What must not answer it. Anybody may set this, since it only ever narrows.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub caution: Option<Caution>,
+    /// Set if the asker needs nobody, unless a rule speaks against the request.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
+    pub vetting: Option<Vetting>,
+    /// Whether it only wants to know what the rules would do.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "std::ops::Not::not")]
+    pub wants_opinion: bool,
+}
+
+/// Why a request needs nobody. If a deny or an ask speaks of it, it is treated like any other.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Vetting {
+    /// The asker would go on without asking. If no rule objects, the request fails as `unopposed`.
+    Unasked,
+    /// A root below would give this reply. If no rule objects, that is the reply.
+    Proposed(Payload),
 }
 
 /// What must not answer a request, from the least to the most that is ruled out.
@@ -98,7 +117,9 @@ pub enum Caution {
     Fresh,
     /// Nor any rule, except to refuse it.
     Person,
-    /// Nor any `[[rule]]` or handler at all: the dialog is open on its asker's own screen too.
+    /// Nor any handler: the asker has nothing to do with this root.
+    Stranger,
+    /// Nor any `[[rule]]` at all: the dialog is open on its asker's own screen too.
     Mirrored,
 }
 

@@ -78,6 +78,12 @@ impl Approval {
         paths.into_iter().fold(self, Self::path)
     }
 
+    /// Names the address.
+    #[must_use]
+    pub fn url(self, url: impl Into<String>) -> Self {
+        Self { url: Some(url.into()), ..self }
+    }
+
     /// Shows the change.
     #[must_use]
     pub fn diff(self, diff: impl Into<String>) -> Self {

@@ -16,10 +16,24 @@ pub enum Feature {
     Mirrors,
     /// The reply to a `ui.secret` is neither logged nor shown.
     Secrets,
+    /// It understands [`Vetting`](crate::Vetting).
+    Vetting,
+    /// It has been given a rules file, so every tool call should be vetted.
+    Rules,
+    /// It goes by the user's own rules file, whenever there is one.
+    UserRules,
 }
 
 impl Feature {
-    const ALL: &[Self] = &[Self::Dialogs, Self::Screens, Self::Mirrors, Self::Secrets];
+    const ALL: &[Self] = &[
+        Self::Dialogs,
+        Self::Screens,
+        Self::Mirrors,
+        Self::Secrets,
+        Self::Vetting,
+        Self::Rules,
+        Self::UserRules,
+    ];
 
     const fn bit(self) -> u32 {
         1 << self as u32

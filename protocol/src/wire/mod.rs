@@ -3,6 +3,7 @@
 pub mod answering;
 pub(crate) mod features;
 pub mod screens;
+pub mod vetting;
 
 use std::borrow::Cow;
 use std::time::Duration;
