@@ -2,25 +2,39 @@
 
 use anyhow::Context;
 use pi_bridge_protocol::text::visible;
-use pi_bridge_root::{RequestId, Update};
+use pi_bridge_root::{Hold, HostKind, RequestId, Update};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
+use crate::console::Console;
 use crate::exit;
 use crate::hosts;
 use crate::hosts::feed::{Drive, Feed, News};
 use crate::platform::{self, Signals};
-use crate::root::notification_line;
+use crate::root::{RootOptions, notification_line};
 use crate::terminal::{DialogQueue, Intent, Screen, Terminal};
 
 type Queue = DialogQueue<(String, RequestId)>;
 
 pub(crate) async fn run() -> exit::Result {
     hosts::to_answer()?;
-    let mut signals = Signals::ending()?;
+    let signals = Signals::ending()?;
     let terminal = platform::open_terminal().and_then(Terminal::new);
     let terminal = terminal.context("attach needs a terminal; without one, use `pending` and `answer`")?;
+    // Hooks and MCP clients ask here when no plain host runs. Its warnings would be drawn over.
+    let (builder, history) = RootOptions::inbox(None, None).builder(&Console::new(None));
+    let mut root = builder.on_warning(|_| {}).hold(Hold::Everything).start().await?;
+    if let Ok(id) = root.publish(HostKind::Fallback) {
+        history.set_host(id);
+    }
+    let shown = show_until_ended(terminal, signals).await;
+    root.shutdown().await;
+    history.flush();
+    shown
+}
+
+async fn show_until_ended(terminal: Terminal, mut signals: Signals) -> exit::Result {
     let (stop, stopped) = oneshot::channel::<()>();
     // A thread of its own, so that signals work while the terminal stalls.
     let mut showing = tokio::task::spawn_blocking(move || {

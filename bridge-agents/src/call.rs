@@ -2,10 +2,9 @@
 
 use std::sync::Mutex;
 
-use pi_bridge_child::{Bridge, Client, Error, Outcome};
-use pi_bridge_protocol::dialog::{Answers, Approval, Prompt, Questions};
+use pi_bridge_protocol::dialog::{Answers, Approval, Misfit, Prompt, Questions, Verdict};
 use pi_bridge_protocol::wire::Message;
-use pi_bridge_protocol::{Caution, Meta, Payload};
+use pi_bridge_protocol::{AgentPath, Caution, Meta, Payload};
 use serde_json::Value;
 
 /// What the person is shown.
@@ -45,54 +44,50 @@ pub enum Permission {
 }
 
 impl ToolCall {
-    /// Asks on `bridge`, under the agent's name. An error means that nobody was asked.
-    pub async fn ask(&self, bridge: Bridge, caution: Option<Caution>) -> Result<Permission, Error> {
-        let bridge = bridge.named(self.agent).named(self.subagent.as_deref().unwrap_or_default());
+    /// The request for it, under the agent's name. `above` are the agents that have started this one.
+    #[doc(hidden)]
+    pub fn message(&self, above: AgentPath) -> Message {
+        let path = above.ending_in(self.agent);
         let mut meta = Meta::default();
-        meta.set_agent_path(bridge.agent_path().clone());
-        meta.caution = caution.max(self.is_incomplete.then_some(Caution::Person));
+        meta.set_agent_path(
+            self.subagent
+                .iter()
+                .filter(|name| !name.is_empty())
+                .fold(path, |path, name| path.ending_in(name)),
+        );
+        meta.caution = self.is_incomplete.then_some(Caution::Person);
         meta.cwd.clone_from(&self.directory);
         meta.last_message.clone_from(&self.last_message);
         meta.cut_last_message();
-        let client = Client::new(bridge);
-        let decided = match &self.subject {
-            Subject::Questions(questions) => ask(&client, questions, meta, Permission::Answered).await,
-            Subject::Approval(approval) => {
-                ask(&client, approval, meta, |verdict| match (verdict.approved, verdict.reason) {
-                    (true, _) => Permission::Allowed,
-                    (false, reason) => Permission::Denied(reason.unwrap_or("This call was denied.".into())),
-                })
-                .await
+        let mut message = match &self.subject {
+            Subject::Approval(approval) => Message::request(Approval::CONTENT_TYPE, Payload::of(approval)),
+            Subject::Questions(questions) => {
+                Message::request(Questions::CONTENT_TYPE, Payload::of(questions))
             }
         };
-        match decided {
-            Err(error) if error.outcome() == Outcome::TimedOut => {
-                Ok(Permission::Denied("Nobody answered in time.".into()))
-            }
-            decided => decided,
-        }
+        message.meta = Some(meta.into());
+        message
+    }
+
+    /// What the reply to that request means.
+    pub fn permission(&self, reply: &Payload) -> Result<Permission, Misfit> {
+        let decided = match &self.subject {
+            Subject::Questions(questions) => questions.read(reply)?.map(Permission::Answered),
+            Subject::Approval(approval) => approval.read(reply)?.map(|verdict| match verdict {
+                Verdict { approved: true, .. } => Permission::Allowed,
+                Verdict { reason, .. } => {
+                    Permission::Denied(reason.unwrap_or("This call was denied.".into()))
+                }
+            }),
+        };
+        Ok(decided
+            .unwrap_or_else(|| Permission::Denied("The request was dismissed without an answer.".into())))
     }
 
     /// Whether the call has been dealt with in the agent itself, so that asking is pointless. It blocks on the disk.
     pub fn has_ended(&self) -> bool {
         self.end_watch.as_ref().is_some_and(|watch| watch.lock().is_ok_and(|mut has_ended| has_ended()))
     }
-}
-
-async fn ask<P: Prompt>(
-    client: &Client,
-    prompt: &P,
-    meta: Meta,
-    decide: impl FnOnce(P::Answer) -> Permission,
-) -> Result<Permission, Error> {
-    let mut message = Message::request(P::CONTENT_TYPE, Payload::of(prompt));
-    message.meta = Some(meta.into());
-    let answer = match client.relay(message).await? {
-        Some(reply) => prompt.read(&reply)?,
-        None => None,
-    };
-    Ok(answer
-        .map_or_else(|| Permission::Denied("The request was dismissed without an answer.".into()), decide))
 }
 
 /// Models often send the list of questions as a string of JSON.

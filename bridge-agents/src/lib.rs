@@ -14,6 +14,7 @@ mod codex;
 mod diff;
 mod finding;
 mod hook_command;
+mod past;
 mod permission_request;
 pub mod pi;
 mod settings;
@@ -27,6 +28,7 @@ use pi_bridge_protocol::Payload;
 
 pub use call::{Permission, ToolCall, unquote_questions};
 pub use finding::{Checkup, Finding};
+pub use past::Visit;
 pub use settings::Edit;
 
 /// Every agent that has a hook. Pi has an extension instead.
@@ -50,6 +52,17 @@ pub trait Agent: Sync {
 
     /// Whether it will really run the hook.
     fn check(&self) -> BoxFuture<'static, Checkup>;
+
+    /// Visits the commands, edits and fetches in its transcripts of the last 90 days.
+    fn past_calls(&self, _visit: Visit<'_>) {}
+}
+
+/// Visits the past calls of every agent, Pi included. It blocks on the disk.
+pub fn past_calls(visit: Visit<'_>) {
+    pi::past_calls(visit);
+    for agent in ALL {
+        agent.past_calls(visit);
+    }
 }
 
 /// The agent with this name, in any letter case.

@@ -250,7 +250,7 @@ impl Launch {
         self.start(prompt.into(), grant.env(), Some(grant))
     }
 
-    fn agent_name(&self) -> &str {
+    pub(crate) fn agent_name(&self) -> &str {
         self.agent.as_deref().unwrap_or("pi")
     }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::effect::{Effect, Folder, Reach, Run};
 use crate::places::{Disk, Places, shown};
-use crate::rule::WatchedPaths;
+use crate::rule::{Sketch, WatchedPaths};
 use crate::shell::{Word, tokens};
 use crate::{Rulebook, guard, tools};
 
@@ -23,6 +23,7 @@ pub struct Case {
     pub(crate) places: Places,
     /// An approval has at least one, and any other request none.
     pub(crate) effects: Vec<Effect>,
+    pub(crate) sketch: Sketch,
     /// Why no rule may allow it, if none may.
     pub(crate) guarded: Option<&'static str>,
     /// The patterns that its searches were checked for.
@@ -47,6 +48,7 @@ impl Case {
         }
         let mut case = Self {
             agent: inquiry.meta().agent_path.to_string(),
+            sketch: sketch_of(&effects),
             inquiry,
             places,
             effects,
@@ -56,13 +58,18 @@ impl Case {
             tokens: OnceLock::new(),
             bare_call: OnceLock::new(),
         };
-        case.guarded = guard::reason(&case, &book.files);
+        case.guarded = guard::reason(&case, &book.paths);
         case
     }
 
     /// What a rule that is saved for it would hold for, if that is known.
     pub fn project(&self) -> Option<&Path> {
         self.places.project.as_deref()
+    }
+
+    /// The request's content type.
+    pub fn content_type(&self) -> &str {
+        self.inquiry.content_type()
     }
 
     /// What a rule for this run holds for. Askers that name no folder share the empty one.
@@ -145,6 +152,21 @@ impl Case {
     pub(crate) fn texts(&self) -> &[String] {
         self.texts.get_or_init(|| texts_of(&self.inquiry))
     }
+}
+
+fn sketch_of(effects: &[Effect]) -> Sketch {
+    let mut sketch = Sketch::default();
+    for effect in effects {
+        effect.visit(None, &mut |effect, _| match effect {
+            Effect::Run(run) if run.words.iter().all(|word| word.is_known() && !word.is_glob) => {
+                run.tokens.iter().for_each(|token| sketch.add(token));
+            }
+            Effect::Read(_) | Effect::Fetch(_) => {}
+            // What is written may be a script that is then run.
+            Effect::Run(_) | Effect::Write(_) | Effect::Unknown(_) => sketch = Sketch::ANYTHING,
+        });
+    }
+    sketch
 }
 
 /// Finds what each search would come upon.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pi_bridge_protocol::dialog::{Approval, Misfit, Prompt, dismissal};
 use pi_bridge_protocol::{AgentPath, Caution, Inquiry, Meta, Payload};
 
+use crate::book::{InForce, Version};
 use crate::cover::{self, Part};
 use crate::effect::Effect;
 use crate::load::Answering;
@@ -24,7 +25,7 @@ pub struct Policy {
 
 impl From<Rules> for Policy {
     fn from(rules: Rules) -> Self {
-        Arc::new(Rulebook { rules, ..Rulebook::default() }).into()
+        Arc::new(Rulebook { files: vec![InForce::fixed(rules)], ..Rulebook::default() }).into()
     }
 }
 
@@ -85,6 +86,21 @@ impl Policy {
         self.decide_with(case, &[], warn)
     }
 
+    /// Whether only this policy's own rules file gives the case its answer, and nothing that the user has
+    /// everywhere or has said in person.
+    pub fn is_own_answer(&self, case: &Case) -> bool {
+        let shared =
+            Self { book: self.book.shared().into(), is_stale: self.is_stale, memory: Memory::default() };
+        let by_memory: Vec<_> = self.memory.allowances().cloned().collect();
+        self.memory.answer_to(&case.inquiry).is_none()
+            && matches!(shared.decide_with(case, &by_memory, &mut drop), Decision::Referred(_))
+    }
+
+    /// Whether a rules file can't be read just now, so that nothing may be allowed unasked.
+    pub fn is_broken(&self) -> bool {
+        self.book.is_broken() || self.is_stale
+    }
+
     /// Whether the case would be allowed if these rules were added.
     pub fn would_allow(&self, case: &Case, added: &[Remembered]) -> bool {
         self.decide_with(case, added, &mut drop).is_allowed() == Some(true)
@@ -108,15 +124,13 @@ impl Policy {
     }
 
     fn decide_with(&self, case: &Case, added: &[Remembered], warn: &mut dyn FnMut(String)) -> Decision {
-        let rules = &self.book.rules;
-        let denying = closest(&rules.deny, |rule| rule.likeness(case));
+        let denying = closest(self.book.denies(), |rule| rule.likeness(case));
         if let Some((Likeness::Certain, rule)) = denying {
             return Decision::Settled(denial(rule, case, warn));
         }
-        let asking = closest(&rules.ask, |rule| rule.likeness(case));
+        let asking = closest(self.book.asks(), |rule| rule.likeness(case));
         let own_caution = case.inquiry.meta().caution;
-        let is_doubted =
-            self.book.is_broken || self.is_stale || denying.or(asking).is_some() || case.guarded.is_some();
+        let is_doubted = self.is_broken() || denying.or(asking).is_some() || case.guarded.is_some();
         let caution = own_caution.max(is_doubted.then_some(Caution::Person));
         let ask_by = |number, least| Referral {
             caution: caution.max(Some(least)),
@@ -124,8 +138,9 @@ impl Policy {
             ..Referral::default()
         };
         Decision::Referred(
-            match (rules.answer(case, caution >= Some(Caution::Person), warn), asking, denying.or(asking)) {
-                (Answering::Reply(number, reply), ..) => {
+            match (self.book.answer(case, caution >= Some(Caution::Person), warn), asking, denying.or(asking))
+            {
+                (Answering::Refusal(number, reply) | Answering::Reply(number, reply), ..) => {
                     return Decision::Settled(Settlement::new(reply, Some(number), None));
                 }
                 (_, Some((Likeness::Certain, rule)), _) => {
@@ -148,7 +163,7 @@ impl Policy {
                     marks: marks_of(rule, case),
                     ..Referral::default()
                 },
-                (Answering::Nothing, _, None) if case.guarded.is_some() => {
+                (Answering::Nothing, _, None) if case.guarded.is_some() && self.book.has_file() => {
                     Referral { caution, doubt: case.guarded.map(Into::into), ..Referral::default() }
                 }
                 (Answering::Nothing, _, None) => return self.allow_or_ask(case, added, caution),
@@ -175,41 +190,52 @@ impl Policy {
         let Some(first) = open.first() else {
             return Decision::Referred(Referral { caution, ..Referral::default() });
         };
+        let obstacle = case
+            .guarded
+            .or(self.is_broken().then_some("a rules file can't be read just now"))
+            .map(String::from);
         Decision::Referred(Referral {
             caution,
-            doubt: (self.book.is_broken || self.is_stale).then(|| "the rules can't be read just now".into()),
             marks: marks(case, open.iter().map(|part| part.inside.unwrap_or(part.effect))),
-            why: Some(why_open(first, case, &allows)),
-            hint: open.iter().find_map(|part| cover::hint(part, case, &allows)),
+            why: obstacle.clone().or_else(|| Some(why_open(first, case, &allows))),
+            hint: obstacle.or_else(|| open.iter().find_map(|part| cover::hint(part, case, &allows))),
             offers: if caution.is_none() { offer::offers(case, &open) } else { Vec::new() },
             ..Referral::default()
         })
     }
 
-    /// Those that hold for this agent and project, and that `caution` leaves.
+    /// Those that hold for this agent and project, and that `caution` leaves. While an edit isn't accepted,
+    /// they are those of whichever version leaves some of the call open.
     fn allows<'a>(
         &'a self,
         case: &Case,
         added: &'a [Remembered],
         caution: Option<Caution>,
     ) -> Vec<&'a Allow> {
-        let written = self
-            .book
-            .rules
-            .allow
-            .iter()
-            .filter(|allow| caution < Some(Caution::Person) && allow.holds_for(case));
-        let remembered = added.iter().chain(self.book.saved.values()).chain(self.memory.allowances());
-        written
-            .chain(
-                remembered.filter(|rule| caution.is_none() && rule.holds_for(case)).map(|rule| &rule.allow),
-            )
-            .collect()
+        let of = |version| -> Vec<_> {
+            let written = self
+                .book
+                .allows(version)
+                .filter(|allow| caution < Some(Caution::Person) && allow.holds_for(case));
+            let remembered = added.iter().chain(self.book.saved.values()).chain(self.memory.allowances());
+            written
+                .chain(
+                    remembered
+                        .filter(|rule| caution.is_none() && rule.holds_for(case))
+                        .map(|rule| &rule.allow),
+                )
+                .collect()
+        };
+        let accepted = of(Version::Accepted);
+        if self.book.has_versions() && cover::parts(case, &accepted).iter().all(|part| part.allow.is_some()) {
+            return of(Version::Latest);
+        }
+        accepted
     }
 
     /// What the rules say of each effect of a call.
     pub fn explain(&self, case: &Case) -> Vec<Finding> {
-        let (rules, allows) = (&self.book.rules, self.allows(case, &[], None));
+        let allows = self.allows(case, &[], None);
         let finding = |part: &Part<'_>| {
             let likeness = |rule: &Restriction| {
                 let own = rule.likeness_of(part.effect, part.run_around(), case);
@@ -219,20 +245,23 @@ impl Policy {
                         .map_or(own, |run| rule.likeness_of(run, None, case)),
                 )
             };
-            let (decision, rule, why) =
-                match (closest(&rules.deny, likeness), closest(&rules.ask, likeness), part.allow) {
-                    (Some((Likeness::Certain, rule)), ..) => ("deny", Some(&rule.name), None),
-                    (_, Some((Likeness::Certain, rule)), _) => ("ask", Some(&rule.name), None),
-                    (Some((_, rule)), ..) | (_, Some((_, rule)), _) => {
-                        ("ask", Some(&rule.name), Some(may_be_about(rule)))
-                    }
-                    (None, None, Some(allow)) => ("allow", Some(&allow.name), None),
-                    (None, None, None) => (
-                        "ask",
-                        None,
-                        Some(cover::hint(part, case, &allows).unwrap_or_else(|| "no allow covers it".into())),
-                    ),
-                };
+            let (decision, rule, why) = match (
+                closest(self.book.denies(), likeness),
+                closest(self.book.asks(), likeness),
+                part.allow,
+            ) {
+                (Some((Likeness::Certain, rule)), ..) => ("deny", Some(&rule.name), None),
+                (_, Some((Likeness::Certain, rule)), _) => ("ask", Some(&rule.name), None),
+                (Some((_, rule)), ..) | (_, Some((_, rule)), _) => {
+                    ("ask", Some(&rule.name), Some(may_be_about(rule)))
+                }
+                (None, None, Some(allow)) => ("allow", Some(&allow.name), None),
+                (None, None, None) => (
+                    "ask",
+                    None,
+                    Some(cover::hint(part, case, &allows).unwrap_or_else(|| "no allow covers it".into())),
+                ),
+            };
             Finding {
                 effect: part.effect.kind(),
                 subject: part.effect.subject(),
@@ -246,12 +275,11 @@ impl Policy {
 }
 
 /// The first of the rules that a request is most like.
-fn closest(
-    rules: &[Restriction],
+fn closest<'r>(
+    rules: impl Iterator<Item = &'r Restriction>,
     likeness: impl Fn(&Restriction) -> Likeness,
-) -> Option<(Likeness, &Restriction)> {
-    let alike =
-        rules.iter().map(|rule| (likeness(rule), rule)).filter(|&(likeness, _)| likeness > Likeness::None);
+) -> Option<(Likeness, &'r Restriction)> {
+    let alike = rules.map(|rule| (likeness(rule), rule)).filter(|&(likeness, _)| likeness > Likeness::None);
     alike.min_by_key(|&(likeness, _)| std::cmp::Reverse(likeness))
 }
 

@@ -7,7 +7,7 @@ use pi_bridge_protocol::text::{visible, visible_code};
 use pi_bridge_protocol::{Caution, Payload};
 use serde::{Deserialize, Serialize};
 
-use crate::LastingRule;
+use crate::{LastingRule, Stance};
 
 /// A dialog marks this many parts, and counts the rest.
 const MARKS: usize = 4;
@@ -112,6 +112,16 @@ impl Decision {
         match self {
             Self::Settled(settlement) => Some(settlement.reply.read().is_ok_and(|it: Verdict| it.approved)),
             Self::Referred(_) => None,
+        }
+    }
+
+    /// Whether a rule speaks against the request: it refuses it, or wants a person to see it.
+    pub fn objects(&self) -> bool {
+        match self {
+            Self::Settled(settlement) => {
+                settlement.is_denied || Stance::of_reply(&settlement.reply) == Stance::No
+            }
+            Self::Referred(referral) => referral.asked_by.is_some() || referral.doubt.is_some(),
         }
     }
 

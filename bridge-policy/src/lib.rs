@@ -16,6 +16,7 @@
 //! a file nor a clock, so it can run under a lock.
 
 mod allowance;
+mod book;
 mod case;
 mod cover;
 mod decide;
@@ -32,20 +33,25 @@ mod protected;
 mod remembered;
 mod rule;
 mod search;
+mod secrets;
 mod shell;
 mod stance;
+mod suggest;
 mod tools;
 
 pub use allowance::{Allowance, LastingRule, Span};
+pub use book::Rulebook;
 pub use case::Case;
 pub use decide::Policy;
 pub use decision::{Decision, Finding, Referral, Settlement};
 pub use load::saved::{SavedRule, SavedRules};
-pub use load::sources::{Rulebook, Sources};
-pub use load::{LoadError, Rules, RulesError};
-pub use places::Disk;
+pub use load::sources::{Sources, Wanted, users_file};
+pub use load::{LoadError, PendingEdit, Rules, RulesError};
+pub use places::{Disk, project_of};
 pub use remembered::Remembered;
+pub use secrets::without_secrets;
 pub use stance::Stance;
+pub use suggest::{Suggestion, Tally};
 
 #[cfg(test)]
 mod tests;

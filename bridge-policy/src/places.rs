@@ -93,6 +93,15 @@ impl Places {
         target.is_in_project() && self.has_narrow_project()
     }
 
+    /// Whether a pattern for a command may reach it. In a home folder that leaves out the hidden files.
+    pub(crate) fn is_in_reach(&self, target: &Target) -> bool {
+        let is_hidden = |path: &String| path.split('/').any(|name| name.starts_with('.'));
+        self.is_near(target)
+            || (target.is_in_project()
+                && self.top == self.home
+                && !target.real().from_top.as_ref().is_some_and(is_hidden))
+    }
+
     /// `path` as it is meant in `folder`.
     pub(crate) fn target(&self, folder: Option<&Path>, path: &str) -> Target {
         let joined = folder.unwrap_or(Path::new("")).join(path);
@@ -200,6 +209,11 @@ impl Reading {
             None => shown(&self.full),
         }
     }
+}
+
+/// The project of an agent that began in `start`. It blocks on the disk.
+pub fn project_of(start: &str) -> Option<PathBuf> {
+    Places::new(Some(start), Disk::Read).project
 }
 
 /// An absolute path, with `~` for the home folder.

@@ -32,6 +32,9 @@ impl Activity {
     pub(crate) fn note_end(&mut self, request: &Request, ending: &Ending, had_waited: bool) {
         let outcome = ending.outcome(request);
         self.waiting -= usize::from(had_waited);
+        if ending.is_quiet {
+            return;
+        }
         self.unanswered +=
             usize::from(matches!(outcome, Outcome::Unanswered | Outcome::TimedOut | Outcome::Failed));
         self.denied += usize::from(ending.is_no(request));

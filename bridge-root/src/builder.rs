@@ -7,11 +7,13 @@ use std::{fmt, io};
 use pi_bridge_child::Client;
 use pi_bridge_core::transport::Listener;
 use pi_bridge_core::{Bridge, Token};
-use pi_bridge_policy::{LoadError, SavedRules, Sources};
+use pi_bridge_policy::{LoadError, SavedRules, Wanted};
+use pi_bridge_protocol::Feature;
 use pi_bridge_protocol::text::excerpt;
 use tokio::task::JoinSet;
 
 use crate::ending::Decider;
+use crate::history::{Historian, Note};
 use crate::inbox::{Inbox, Interest, Route, Router};
 use crate::log::Log;
 use crate::server::workers::{self, Dispatch};
@@ -44,11 +46,12 @@ pub enum StartError {
 #[must_use]
 pub struct Builder {
     handlers: HashMap<String, Handler>,
-    rules_file: Option<PathBuf>,
-    saved_rules: Option<SavedRules>,
+    rules: Wanted,
     hold: Hold,
     answer_timeout: Option<Duration>,
     parent: Option<Bridge>,
+    passes_up: bool,
+    historian: Option<Historian>,
     socket: Option<PathBuf>,
     log: Option<PathBuf>,
     warn: Option<Warn>,
@@ -62,15 +65,30 @@ impl Builder {
         self
     }
 
-    /// Answers by the rules in this file, as it is when each request comes. While it is broken, the
-    /// last good rules may refuse, and nothing is allowed unasked.
-    pub fn rules_file(self, path: impl Into<PathBuf>) -> Self {
-        Self { rules_file: Some(path.into()), ..self }
+    /// Answers by the rules in this file. An edit that tightens them counts at once, and one that loosens
+    /// them once a person has accepted it. While the file is broken, its last good rules may refuse, and
+    /// nothing is allowed unasked.
+    pub fn rules_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.rules.file = Some(path.into());
+        self
+    }
+
+    /// Goes by the user's own `~/.pi-bridge/rules.toml` too, whenever there is one.
+    pub fn users_rules(mut self) -> Self {
+        self.rules.users_file = true;
+        self
     }
 
     /// Allows approvals by the rules that people have saved, and lets them save more.
-    pub fn saved_rules(self, saved: SavedRules) -> Self {
-        Self { saved_rules: Some(saved), ..self }
+    pub fn saved_rules(mut self, saved: SavedRules) -> Self {
+        self.rules.saved = Some(saved);
+        self
+    }
+
+    /// Hears of each request that this root holds for a person or decides, unless its rules say
+    /// `history = false`. It is called on the runtime's thread, and must not block.
+    pub fn history(self, note: impl Fn(Note) + Send + Sync + 'static) -> Self {
+        Self { historian: Some(Arc::new(note)), ..self }
     }
 
     /// Keeps requests waiting for an [`Answerer`], rather than refusing them.
@@ -84,7 +102,13 @@ impl Builder {
     }
 
     /// Sends whatever the rules and handlers leave to the root above, behind `parent`'s agent path.
+    /// It is [below](Self::below) that root too.
     pub fn pass_up(self, parent: Bridge) -> Self {
+        Self { passes_up: true, ..self.below(parent) }
+    }
+
+    /// Keeps its questions here, but lets the root above refuse them, ask about them, and log each yes.
+    pub fn below(self, parent: Bridge) -> Self {
         Self { parent: Some(parent), ..self }
     }
 
@@ -112,7 +136,7 @@ impl Builder {
     /// Opens the socket and starts serving, on the current Tokio runtime.
     pub async fn start(self) -> Result<Root, StartError> {
         let warn = self.warn.unwrap_or_else(|| Arc::new(|_| {}));
-        let rule_files = open_rules(self.rules_file, self.saved_rules).await?;
+        let rule_files = open_rules(self.rules).await?;
         let log = match self.log {
             Some(path) => Some(open_log(path, Arc::clone(&warn)).await?),
             None => None,
@@ -126,8 +150,11 @@ impl Builder {
             Some(parent) => Some(Client::new(parent.clone()).features().await.unwrap_or_default()),
             None => None,
         };
-        let router = Router { hold: self.hold, handlers, parent: parent_features };
-        let server = Server::new(Inbox::new(router, self.answer_timeout), rule_files, log, warn);
+        let above = parent_features.filter(|features| features.has(Feature::Vetting));
+        let router =
+            Router { hold: self.hold, handlers, parent: parent_features.filter(|_| self.passes_up), above };
+        let server =
+            Server::new(Inbox::new(router, self.answer_timeout), rule_files, log, self.historian, warn);
         server.reload_rules().await;
 
         let mut workers = JoinSet::new();
@@ -158,10 +185,8 @@ impl Builder {
     }
 }
 
-async fn open_rules(file: Option<PathBuf>, saved: Option<SavedRules>) -> Result<RuleFiles, LoadError> {
-    let open =
-        move || Ok(RuleFiles::new(Sources::open(file.as_deref(), saved.clone())?, file.is_some(), saved));
-    tokio::task::spawn_blocking(open).await.map_err(io::Error::from)?
+async fn open_rules(wanted: Wanted) -> Result<RuleFiles, LoadError> {
+    tokio::task::spawn_blocking(|| RuleFiles::open(wanted)).await.map_err(io::Error::from)?
 }
 
 async fn open_log(path: PathBuf, warn: Warn) -> Result<Log, StartError> {

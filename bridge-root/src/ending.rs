@@ -3,7 +3,7 @@ use std::fmt;
 use pi_bridge_policy::{Settlement, Stance};
 use pi_bridge_protocol::dialog::{Dialog, is_dismissal};
 use pi_bridge_protocol::text::excerpt;
-use pi_bridge_protocol::{Failure, Outcome, Payload};
+use pi_bridge_protocol::{ErrorCode, Failure, Outcome, Payload};
 
 use crate::Request;
 
@@ -20,6 +20,8 @@ pub(crate) struct Ending {
     pub(crate) is_always: bool,
     /// Whether a `[[deny]]` ended it, which for a plain dialog looks like any dismissal.
     pub(crate) is_denied: bool,
+    /// Whether nothing was decided, so that there is nothing to log, count or tell.
+    pub(crate) is_quiet: bool,
 }
 
 impl Ending {
@@ -35,6 +37,14 @@ impl Ending {
             answerer: None,
             is_always: false,
             is_denied: false,
+            is_quiet: false,
+        }
+    }
+
+    pub(crate) fn unopposed() -> Self {
+        Self {
+            is_quiet: true,
+            ..Self::failed(Failure::new(ErrorCode::Unopposed, "no rule speaks against it"))
         }
     }
 
@@ -86,6 +96,8 @@ pub(crate) enum Decider {
     Remembered,
     Handler,
     Parent,
+    /// A nested root, whose answer no rule here spoke against.
+    Below,
     Answerer(&'static str),
 }
 
@@ -96,6 +108,7 @@ impl fmt::Display for Decider {
             Self::Remembered => f.write_str("remembered"),
             Self::Handler => f.write_str("handler"),
             Self::Parent => f.write_str("parent"),
+            Self::Below => f.write_str("nested"),
             Self::Answerer(name) => f.write_str(name),
         }
     }

@@ -56,13 +56,14 @@ impl Root {
         let (tokens, stop) = (Arc::new(Tokens::default()), CancellationToken::new());
         let endpoint = listener.endpoint().to_owned();
         let listening = listen(listener, Arc::clone(&server), Arc::clone(&tokens), stop.clone());
+        let tending = Arc::clone(&server).tend(Bridge::new(&endpoint, unnamed_token.clone()));
         Self {
             endpoint,
             unnamed_token: tokens.add(unnamed_token, Right::Ask(Holder::new("", stop.clone(), None))),
             answering_token: tokens.add(Token::generate(), Right::Answer),
             listing: None,
             listener: AbortOnDropHandle::new(tokio::spawn(listening)),
-            _timer: AbortOnDropHandle::new(tokio::spawn(Arc::clone(&server).tend())),
+            _timer: AbortOnDropHandle::new(tokio::spawn(tending)),
             server,
             tokens,
             stop,
@@ -118,7 +119,13 @@ impl Root {
     pub fn publish(&mut self, kind: HostKind) -> io::Result<&str> {
         let id = &self
             .listing
-            .insert(Listing::publish(&self.endpoint, &self.answering_token, &self.unnamed_token, kind)?)
+            .insert(Listing::publish(
+                &self.endpoint,
+                &self.answering_token,
+                &self.unnamed_token,
+                kind,
+                self.server.rule_files.file.clone(),
+            )?)
             .id;
         if let Some(log) = &self.server.log {
             _ = log.host.set(id.clone());
@@ -135,7 +142,13 @@ impl Root {
         _ = (&mut self.listener).await;
         self.server.close();
         let events = timeout(LAST_EVENTS_TIME, async { while self.workers.join_next().await.is_some() {} });
-        _ = tokio::join!(events, self.server.flush_log(LAST_LINES_TIME));
+        // An edit that was made just now must not pass for one that was made while no root ran.
+        let last_reading = async {
+            if self.server.rule_files.file.is_some() {
+                self.server.reload_rules().await;
+            }
+        };
+        _ = tokio::join!(events, self.server.flush_log(LAST_LINES_TIME), last_reading);
         self.workers.shutdown().await;
     }
 }

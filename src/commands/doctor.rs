@@ -1,12 +1,16 @@
+use std::time::SystemTime;
+
 use pi_bridge_agents::{self as agents, Checkup, Finding};
 use pi_bridge_child::{Client, ConnectError, Error};
 use pi_bridge_core::var;
+use pi_bridge_policy::{PendingEdit, Sources, Wanted};
 use pi_bridge_protocol::text::visible;
 use pi_bridge_root::Role;
 
+use crate::history::{self, Filter};
 use crate::{console, exit, hosts};
 
-/// Check this process's bridge, your hosts, and each agent's setup, and say how to fix each problem
+/// Check this process's bridge, your hosts, your rules and each agent's setup, and say how to fix each problem
 #[derive(clap::Args)]
 #[command(after_help = "\
 It exits 1 if it finds a problem.
@@ -20,15 +24,13 @@ pub(super) async fn run() -> exit::Result {
     let mut own = Checkup::default();
     check_bridge(&mut own).await;
     check_hosts(&mut own);
+    check_rules(&mut own);
+    check_history(&mut own);
     let mut checkups = vec![own];
     for agent in agents::ALL {
         checkups.push(agent.check().await);
     }
     let has_hook = checkups.iter().any(|checkup| checkup.is_set_up);
-    if has_hook && hosts::to_ask(None).is_err_and(|error| !error.is::<hosts::NoHost>()) {
-        let fix = "keep just one `pi-bridge host` that has no command";
-        checkups[0].problem("hook", "it can't tell which host to ask", fix);
-    }
     checkups.push(agents::pi::check(has_hook).await);
 
     let findings = || checkups.iter().flat_map(|checkup| &checkup.findings);
@@ -68,6 +70,55 @@ async fn check_bridge(report: &mut Checkup) {
             error,
             &format!("start this again under a live root, or unset {}", var::SOCKET),
         ),
+    }
+}
+
+fn check_rules(report: &mut Checkup) {
+    let book = match Sources::try_out(Wanted::of_user(), &mut |warning| {
+        report.problem("rules", warning, "remove that file")
+    }) {
+        Ok(book) => book,
+        Err(error) => {
+            return report.problem(
+                "rules",
+                error,
+                "mend it. Until then its last good denies hold, and nothing is allowed unasked",
+            );
+        }
+    };
+    match book.tables() {
+        Some([allows, denies, asks]) => report
+            .fact("rules", format!("~/.pi-bridge/rules.toml: {allows} allow, {denies} deny, {asks} ask")),
+        None => {
+            report.fact("rules", "you have no ~/.pi-bridge/rules.toml; `pi-bridge rules init` writes one")
+        }
+    }
+    report.fact("rules", format!("{} saved; `pi-bridge rules list` shows them", book.saved_count()));
+    for host in hosts::all().unwrap_or_default() {
+        if let Some(file) = host.rules_file() {
+            report.fact("rules", format!("{}, on host {}", file.display(), host.id()));
+            if file.is_file() && PendingEdit::of(file).is_ok_and(|edit| edit.is_some()) {
+                report.problem(
+                    "rules",
+                    "an edit to that file waits for you",
+                    &format!("pi-bridge rules accept {}", file.display()),
+                );
+            }
+        }
+    }
+    if history::is_turned_off() || !book.keeps_history() {
+        report.fact("history", "turned off");
+    }
+}
+
+fn check_history(report: &mut Checkup) {
+    let latest = Filter { since: Some(SystemTime::now()), ..Filter::default() };
+    if let Err(error) = history::read(&latest, &mut |_| Ok(())) {
+        report.problem(
+            "history",
+            error.root_cause(),
+            "move ~/.pi-bridge/history.db away, and a new one is started",
+        );
     }
 }
 

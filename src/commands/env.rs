@@ -34,7 +34,7 @@ pub(super) struct Env {
 
 impl Env {
     pub(super) fn run(self) -> exit::Result {
-        let bridge = hosts::to_ask(self.host.as_deref())?.bridge;
+        let bridge = hosts::bridge(self.host.as_deref(), true)?;
         console::print(self.format.render(bridge.child_env(&self.agent)))?;
         Ok(0)
     }

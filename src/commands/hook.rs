@@ -3,11 +3,12 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::PossibleValuesParser;
-use pi_bridge_agents::{self as agents, ToolCall};
-use pi_bridge_child::{Outcome, Payload};
+use pi_bridge_agents as agents;
+use pi_bridge_child::Payload;
 use pi_bridge_core::files;
 
-use crate::{console, exit, hosts, platform};
+use crate::hosts::Asker;
+use crate::{console, exit, platform};
 
 /// How soon a request is withdrawn when its agent has died or gone on.
 const WATCH_TIME: Duration = Duration::from_millis(250);
@@ -34,39 +35,35 @@ pub(super) struct Hook {
 impl Hook {
     /// It always exits 0, since some exit codes are decisions.
     pub(super) async fn run(self) -> exit::Result {
-        match self.decide().await {
+        let asker = Asker::new(self.host.clone());
+        match self.decide(&asker).await {
             Ok(Some(reply)) => console::print(reply)?,
             Ok(None) => {}
             Err(error) => console::complain(format_args!("no decision: {error:#}")),
         }
+        asker.finish();
         Ok(0)
     }
 
-    async fn decide(self) -> anyhow::Result<Option<Payload>> {
+    async fn decide(self, asker: &Asker) -> anyhow::Result<Option<Payload>> {
         let input = files::read_text(Path::new("-"))?
             .parse()
             .context("standard input is not a permission request")?;
-        let host = match hosts::to_ask(self.host.as_deref()) {
-            Err(error) if error.is::<hosts::NoHost>() => return Ok(None),
-            host => host?,
-        };
         let agent =
             self.agent.as_deref().and_then(agents::named).unwrap_or_else(|| agents::sender_of(&input));
         let call = agent.read_call(&input)?;
         tokio::select! {
-            decided = call.ask(host.bridge, host.caution) => match decided {
-                Err(error) if error.outcome() == Outcome::Unanswered => Ok(None),
-                decided => Ok(Some(agent.reply(&call, decided?))),
-            },
-            () = abandoned(&call) => Ok(None),
+            decided = asker.permit(&call) => Ok(decided?.map(|permission| agent.reply(&call, permission))),
+            () = abandoned(|| call.has_ended()) => Ok(None),
         }
     }
 }
 
-async fn abandoned(call: &ToolCall) {
+/// Returns once nobody reads our answer any more, or `has_ended` says so.
+pub(super) async fn abandoned(has_ended: impl Fn() -> bool) {
     loop {
         tokio::time::sleep(WATCH_TIME).await;
-        if platform::is_stdout_abandoned() || call.has_ended() {
+        if platform::is_stdout_abandoned() || has_ended() {
             return;
         }
     }

@@ -4,10 +4,10 @@ use clap::builder::NonEmptyStringValueParser;
 use pi_bridge_root::HostKind;
 
 use super::env::Format;
-use crate::exit;
 use crate::platform::{self, Signals};
 use crate::root::hosted::{Variables, supervise};
 use crate::root::{RootOptions, RunningRoot};
+use crate::{exit, person};
 
 /// Start a root, and run a command whose processes can ask you questions
 ///
@@ -36,7 +36,15 @@ impl Host {
     pub(super) async fn run(self) -> exit::Result {
         let mut signals = if self.command.is_empty() { Signals::ending() } else { Signals::all() }?;
         let others = self.root.variables()?;
-        let kind = if self.command.is_empty() { HostKind::Open } else { HostKind::Command };
+        if self.command.is_empty() {
+            person::no_agent("a host for other agents can't be started")?;
+        }
+        let kind = match self.command[..] {
+            // It must not get to answer for agents outside it.
+            _ if person::is_away() => HostKind::Private,
+            [] => HostKind::Open,
+            _ => HostKind::Command,
+        };
         let root = RunningRoot::open(&self.root, kind, &mut signals).await?;
         let env = self.agent.map_or_else(|| root.inner.bridge().env(), |name| root.inner.child_env(&name));
         let env: Variables = env.into_iter().chain(others).collect();

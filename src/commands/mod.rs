@@ -11,6 +11,8 @@ mod env;
 mod extension;
 mod hook;
 mod host;
+mod judge;
+mod log;
 mod mcp;
 mod pending;
 mod report;
@@ -52,6 +54,7 @@ enum Command {
     Attach(attach::Attach),
     Web(web::Web),
     Rules(rules::Rules),
+    Log(log::Log),
     Setup(setup::Setup),
     Extension(extension::Extension),
     Hook(hook::Hook),
@@ -60,6 +63,8 @@ enum Command {
     Completions(completions::Completions),
     #[command(hide = true)]
     Sidecar(sidecar::Sidecar),
+    #[command(hide = true)]
+    Judge(judge::Judge),
 }
 
 impl Cli {
@@ -71,6 +76,8 @@ impl Cli {
             Command::Extension(_) => extension::run(),
             Command::Report(command) => command.run(),
             Command::Rules(command) => command.run(),
+            Command::Log(command) => command.run(),
+            Command::Judge(_) => judge::run().await,
             Command::Setup(command) => command.run(),
             Command::Hook(command) => command.run().await,
             Command::Mcp(command) => command.run().await,

@@ -2,7 +2,7 @@ use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use pi_bridge_agents as agents;
 
-use crate::{console, exit};
+use crate::{console, exit, person};
 
 /// Connect an agent to the bridge, by adding to its user settings
 ///
@@ -33,6 +33,9 @@ fn agent_names() -> PossibleValuesParser {
 
 impl Setup {
     pub(super) fn run(self) -> exit::Result {
+        if self.remove && !self.dry_run {
+            person::only("the bridge can't be removed")?;
+        }
         let edit = match agents::named(&self.agent) {
             Some(agent) => agent.set_up(!self.remove)?,
             None => agents::pi::set_up(!self.remove, self.dry_run)?,

@@ -1,17 +1,17 @@
 //! Finding the user's running hosts, for the commands that ask or answer from outside them.
 
+mod asking;
 pub(crate) mod feed;
 
-use std::fmt::Write;
-
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail};
 use pi_bridge_core::var;
-use pi_bridge_protocol::Caution;
-use pi_bridge_root::{Bridge, Host, HostKind, Role};
+use pi_bridge_root::{Bridge, Host, HostKind};
 
-#[derive(Debug, thiserror::Error)]
-#[error("no host is running; start one in another terminal with `pi-bridge host` or `pi-bridge web`")]
-pub(crate) struct NoHost;
+pub(crate) use self::asking::{Asker, Ruling};
+use crate::person;
+
+pub(crate) const NO_HOST: &str =
+    "no host is running; start one in another terminal with `pi-bridge attach` or `pi-bridge web`";
 
 pub(crate) fn all() -> anyhow::Result<Vec<Host>> {
     Host::all().context("can't list the running hosts in ~/.pi-bridge")
@@ -19,50 +19,51 @@ pub(crate) fn all() -> anyhow::Result<Vec<Host>> {
 
 /// The hosts whose requests this process may see. An agent may see none: it could approve itself.
 pub(crate) fn to_answer() -> anyhow::Result<Vec<Host>> {
-    ensure!(
-        matches!(Role::detect(), Role::Root),
-        "requests can't be listed or answered from inside a bridge ({} is set), so that no agent \
-         approves itself. Use another terminal.",
-        var::SOCKET
-    );
+    person::only("requests can't be listed or answered")?;
     all()
 }
 
-pub(crate) struct Found {
-    pub(crate) bridge: Bridge,
-    /// It keeps the rules of a host that was started for some other command from allowing anything.
-    pub(crate) caution: Option<Caution>,
+/// The open host with this id.
+fn named<'h>(hosts: &'h [Host], id: &str) -> anyhow::Result<&'h Host> {
+    let open: Vec<_> = hosts.iter().filter(|host| host.kind() != HostKind::Private).collect();
+    match open.iter().find(|host| id.eq_ignore_ascii_case(host.id())) {
+        Some(host) => Ok(host),
+        None if open.is_empty() => bail!(NO_HOST),
+        None => Err(choose_from(&format!("no running host has the id {id}; choose one of these:"), &open)),
+    }
 }
 
-/// Where to ask: on the inherited bridge, else on the host named `id`, else on the only host of the best kind.
-pub(crate) fn to_ask(id: Option<&str>) -> anyhow::Result<Found> {
-    match (Role::detect(), id) {
-        (Role::Child(bridge), None) => return Ok(Found { bridge, caution: None }),
+fn choose_from(problem: &str, hosts: &[&Host]) -> anyhow::Error {
+    let lines: Vec<_> = hosts.iter().map(|host| describe(host)).collect();
+    anyhow!("{problem}\n  {}", lines.join("\n  "))
+}
+
+/// The inherited bridge, else that of the host named `id`, else that of the best kind of host. With
+/// `must_be_only`, two of that kind are an error.
+pub(crate) fn bridge(id: Option<&str>, must_be_only: bool) -> anyhow::Result<Bridge> {
+    match (Bridge::from_env(), id) {
+        (Some(bridge), None) => return Ok(bridge),
         // Leaving would shed this agent's name, and the rules that go with it.
-        (Role::Child(_), Some(_)) => bail!("--host can't be used inside a bridge ({} is set)", var::SOCKET),
-        (Role::Root, _) => {}
+        (Some(_), Some(_)) => bail!("--host can't be used inside a bridge ({} is set)", var::SOCKET),
+        (None, _) => {}
     }
-    let mut open: Vec<_> = all()?.into_iter().filter_map(|host| Some((host.bridge()?, host))).collect();
-    let is_running = |kind: &HostKind| open.iter().any(|(_, host)| host.kind() == *kind);
-    if let Some(best) =
-        [HostKind::Open, HostKind::Fallback].into_iter().find(is_running).filter(|_| id.is_none())
-    {
-        open.retain(|(_, host)| host.kind() == best);
-    }
-    let mut named = open.iter().filter(|(_, host)| id.is_none_or(|id| id.eq_ignore_ascii_case(host.id())));
-    let mut problem = match (named.next(), named.next(), id) {
-        (Some((bridge, host)), None, _) => {
-            let is_borrowed = id.is_none() && host.kind() == HostKind::Command;
-            return Ok(Found { bridge: bridge.clone(), caution: is_borrowed.then_some(Caution::Person) });
-        }
-        _ if open.is_empty() => bail!(NoHost),
-        (_, _, Some(id)) => format!("no running host has the id {id}; choose one of these:"),
-        (_, _, None) => "several hosts are running; choose one with --host ID:".to_owned(),
+    let all = all()?;
+    let of_kind = |kind| {
+        Some(all.iter().filter(|host| host.kind() == kind).collect::<Vec<_>>())
+            .filter(|hosts| !hosts.is_empty())
     };
-    for (_, host) in &open {
-        write!(problem, "\n  {}", describe(host))?;
-    }
-    bail!(problem)
+    let best = [HostKind::Open, HostKind::Fallback, HostKind::Command]
+        .into_iter()
+        .find_map(of_kind)
+        .context(NO_HOST)?;
+    let host = match id {
+        Some(id) => named(&all, id)?,
+        None if best.len() > 1 && must_be_only => {
+            return Err(choose_from("several hosts are running; choose one with --host ID:", &best));
+        }
+        None => best[0],
+    };
+    host.bridge().context(NO_HOST)
 }
 
 pub(crate) fn describe(host: &Host) -> String {

@@ -3,9 +3,10 @@
 mod permit;
 mod tools;
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use pi_bridge_child::{Bridge, Client};
+use pi_bridge_protocol::Meta;
 use pi_bridge_protocol::json::mend_surrogates;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
@@ -17,13 +18,13 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::watch;
 
 use self::tools::Call;
-use crate::hosts;
+use crate::hosts::Asker;
 
 /// Well inside the minute after which many clients give up on a silent call.
 const PROGRESS_TIME: Duration = Duration::from_secs(5);
 
 struct Server {
-    host: Option<String>,
+    asker: Arc<Asker>,
     /// Its sender is dropped when stdin ends.
     stdin: watch::Receiver<()>,
 }
@@ -44,14 +45,19 @@ pub(crate) async fn serve(host: Option<String>) -> anyhow::Result<()> {
         }
         drop(is_open);
     });
-    Server { host, stdin }.serve((input, tokio::io::stdout())).await?.waiting().await?;
+    let asker = Arc::new(Asker::new(host));
+    Server { asker: Arc::clone(&asker), stdin }.serve((input, tokio::io::stdout())).await?.waiting().await?;
+    asker.finish();
     Ok(())
 }
 
 impl Server {
-    fn bridge(&self, context: &RequestContext<RoleServer>) -> anyhow::Result<Bridge> {
-        let bridge = hosts::to_ask(self.host.as_deref())?.bridge;
-        Ok(if bridge.agent_path().is_empty() { bridge.named(&client_name(context)) } else { bridge })
+    fn meta(&self, context: &RequestContext<RoleServer>) -> Meta {
+        let (mut meta, path) = (Meta::default(), self.asker.agent_path());
+        meta.set_agent_path(if path.is_empty() { path.child(client_name(context)) } else { path });
+        meta.cwd = std::env::current_dir().ok().map(|folder| folder.to_string_lossy().into_owned());
+        meta.pid = Some(std::process::id());
+        meta
     }
 
     /// Makes a call for as long as its caller wants it.
@@ -95,8 +101,7 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = request.arguments.unwrap_or_default();
         if request.name == permit::NAME {
-            let host = hosts::to_ask(self.host.as_deref());
-            return self.attend(permit::call(arguments, host), true, &context).await;
+            return self.attend(permit::call(arguments, &self.asker), true, &context).await;
         }
         let call = match Call::parse(&request.name, arguments) {
             Some(Ok(call)) => call,
@@ -105,12 +110,8 @@ impl ServerHandler for Server {
                 return Err(ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None));
             }
         };
-        let client = match self.bridge(&context) {
-            Ok(bridge) => Client::new(bridge),
-            Err(error) => return Ok(tools::nobody_to_ask(&error).into()),
-        };
         let has_dialog = call.has_dialog();
-        self.attend(call.make(&client), has_dialog, &context).await
+        self.attend(call.make(&self.asker, self.meta(&context)), has_dialog, &context).await
     }
 }
 

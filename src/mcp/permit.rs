@@ -1,12 +1,13 @@
 //! The tool for Claude Code's `--permission-prompt-tool`. Claude Code calls it itself, and hides it from its model.
 
+use anyhow::Context;
 use pi_bridge_agents::claude;
 use pi_bridge_child::Payload;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::hosts::Found;
+use crate::hosts::{Asker, NO_HOST};
 
 pub(super) const NAME: &str = "permit";
 
@@ -27,13 +28,12 @@ pub(super) fn tool() -> Tool {
 }
 
 /// Claude Code has no prompt of its own to fall back on here, so every failure is a denial.
-pub(super) async fn call(arguments: JsonObject, host: anyhow::Result<Found>) -> CallToolResult {
+pub(super) async fn call(arguments: JsonObject, asker: &Asker) -> CallToolResult {
     let decided = async {
         let Arguments { tool_name, input } = serde_json::from_value(arguments.into())?;
         let read = move || claude::read_prompt_tool_call(&tool_name, Payload::of(&input));
         let call = tokio::task::spawn_blocking(read).await??;
-        let Found { bridge, caution } = host?;
-        anyhow::Ok(claude::prompt_tool_reply(&call, call.ask(bridge, caution).await?))
+        anyhow::Ok(claude::prompt_tool_reply(&call, asker.permit(&call).await?.context(NO_HOST)?))
     };
     let reply = decided
         .await

@@ -2,13 +2,17 @@
 
 use std::fmt::Display;
 
-use pi_bridge_child::{Client, Error, Outcome, Payload, Reply};
-use pi_bridge_protocol::dialog::{Confirm, Level, Notify, Question};
+use pi_bridge_child::{Error, Outcome, Payload};
+use pi_bridge_protocol::Meta;
+use pi_bridge_protocol::dialog::{Confirm, Level, Misfit, Notify, Prompt, Question, Questions};
+use pi_bridge_protocol::wire::Message;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+use crate::hosts::{self, Asker, NO_HOST, Ruling};
 
 pub(super) const INSTRUCTIONS: &str = "These tools reach the person who is running you, even if you are a \
     headless subagent. They can't see your conversation, so put what they need to know in `context`.";
@@ -102,54 +106,80 @@ impl Call {
         !matches!(self, Self::Notify(_))
     }
 
-    pub(super) async fn make(self, client: &Client) -> CallToolResult {
+    pub(super) async fn make(self, asker: &Asker, meta: Meta) -> CallToolResult {
         match self {
             Self::Ask(AskArguments { questions, context }) => {
-                client.set_last_message(context);
-                report(client.questions(questions).await, |answers| {
+                let answered = |answers| {
                     let text = format!("The person answered: {}", Payload::of(&answers));
                     success(text, json!({ "outcome": Outcome::Answered, "answers": answers }))
-                })
+                };
+                ask(asker, &Questions::new(questions), with_context(meta, context))
+                    .await
+                    .map_or_else(|other| other, answered)
             }
             Self::Confirm(ConfirmArguments { title, message, context }) => {
-                client.set_last_message(context);
-                let message = Some(message).filter(|message| !message.is_empty());
                 let mut confirm = Confirm::new(title);
-                confirm.message = message;
-                report(client.ask(&confirm).await, |yes| {
+                confirm.message = Some(message).filter(|message| !message.is_empty());
+                let answered = |yes| {
                     let text = if yes {
                         "The person answered yes."
                     } else {
                         "The person answered no. Do not do it."
                     };
                     success(text, json!({ "outcome": Outcome::Answered, "confirmed": yes }))
-                })
+                };
+                ask(asker, &confirm, with_context(meta, context)).await.map_or_else(|other| other, answered)
             }
             Self::Notify(NotifyArguments { message, level, context }) => {
-                client.set_last_message(context);
-                let sent = client.notify(&Notify::new(message).level(level)).await;
-                report(sent.map(Reply::Answered), |()| {
-                    CallToolResult::success(vec![ContentBlock::text("Sent. It may not have been read.")])
-                })
+                let mut event =
+                    Message::event(Notify::CONTENT_TYPE, Payload::of(&Notify::new(message).level(level)));
+                event.meta = Some(with_context(meta, context).into());
+                match asker.tell(event).await {
+                    Ok(()) => {
+                        CallToolResult::success(vec![ContentBlock::text("Sent. It may not have been read.")])
+                    }
+                    Err(error) => failed(&error),
+                }
             }
         }
     }
 }
 
-fn report<T>(result: Result<Reply<T>, Error>, answered: impl FnOnce(T) -> CallToolResult) -> CallToolResult {
-    match result {
-        Ok(Reply::Answered(answer)) => answered(answer),
-        Ok(Reply::Dismissed) => success(
-            format!("The person dismissed the question without answering. {NOT_CONSENT}"),
-            json!({ "outcome": Outcome::Dismissed }),
-        ),
-        Ok(Reply::NoReply) => nobody_to_ask(&"there is no bridge"),
-        Err(error) if error.outcome() == Outcome::Unanswered => nobody_to_ask(&"nobody attends the bridge"),
-        Err(error) => failure(error.outcome(), format_args!("No answer came: {error}")),
+fn with_context(mut meta: Meta, context: String) -> Meta {
+    meta.last_message = Some(context);
+    meta.cut_last_message();
+    meta
+}
+
+/// The error is what to tell the model in place of an answer.
+async fn ask<P: Prompt>(asker: &Asker, prompt: &P, meta: Meta) -> Result<P::Answer, CallToolResult> {
+    let mut message = Message::request(P::CONTENT_TYPE, Payload::of(prompt));
+    message.meta = Some(meta.into());
+    match asker.ask(message).await.map_err(|error| failed(&error))? {
+        Ruling::Reply(reply) => {
+            prompt.read(&reply).map_err(|misfit| failed(&Error::from(misfit).into()))?.ok_or_else(|| {
+                success(
+                    format!("The person dismissed the question without answering. {NOT_CONSENT}"),
+                    json!({ "outcome": Outcome::Dismissed }),
+                )
+            })
+        }
+        _ if asker.bridge.is_none() && hosts::all().is_ok_and(|hosts| hosts.is_empty()) => {
+            Err(nobody_to_ask(&NO_HOST))
+        }
+        _ => Err(nobody_to_ask(&"nobody attends the bridge")),
     }
 }
 
-pub(super) fn nobody_to_ask(reason: &impl Display) -> CallToolResult {
+fn failed(error: &anyhow::Error) -> CallToolResult {
+    match error.downcast_ref::<Error>() {
+        Some(error) => failure(error.outcome(), format_args!("No answer came: {error}")),
+        None if error.is::<Misfit>() => failure(Outcome::Failed, format_args!("No answer came: {error}")),
+        None => nobody_to_ask(error),
+    }
+}
+
+fn nobody_to_ask(reason: &impl Display) -> CallToolResult {
     failure(Outcome::Unanswered, format_args!("Nobody could be reached: {reason}"))
 }
 

@@ -15,13 +15,14 @@ use clap::ValueEnum;
 use pi_bridge_child::Client;
 use pi_bridge_policy::SavedRules;
 use pi_bridge_protocol::dialog::{Dialog, Notify};
-use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Role, Root, StartError, Takes, screen};
+use pi_bridge_root::{Bridge, Builder, Hold, HostKind, Root, StartError, Takes, screen};
 use tokio::task::{JoinHandle, JoinSet};
 
 pub(crate) use self::announce::{PROGRAMS_AT_ONCE, Pending, notification_line, notify};
 use self::program::HandlerSpec;
 pub(crate) use self::program::Program;
 use crate::console::Console;
+use crate::history::History;
 use crate::platform::{self, Signals};
 use crate::terminal::Terminal;
 use crate::{askpass, durations, exit};
@@ -88,11 +89,11 @@ impl RootOptions {
         Self { ui: Ui::Inbox, rules, log, ..Self::default() }
     }
 
-    /// A root with these rules, handlers, log and socket, that holds nothing yet.
-    pub(crate) fn builder(&self, console: &Console) -> Builder {
+    /// A root with these rules, handlers, log and socket, that holds nothing yet; and its history.
+    pub(crate) fn builder(&self, console: &Console) -> (Builder, History) {
         platform::keep_large_buffers();
         let warnings = console.clone();
-        let mut builder = Root::builder().on_warning(move |warning| warnings.warn(warning));
+        let mut builder = Root::builder().users_rules().on_warning(move |warning| warnings.warn(warning));
         for HandlerSpec { content_type, program } in &self.handlers {
             builder = builder.handle(content_type, program.clone().into_handler(console.clone()));
         }
@@ -111,7 +112,10 @@ impl RootOptions {
         if let Some(path) = &self.socket {
             builder = builder.socket(path);
         }
-        builder
+        let warnings = console.clone();
+        let history = History::new(move |warning| warnings.warn(warning));
+        let keeper = history.clone();
+        (builder.history(move |note| keeper.add(note)), history)
     }
 
     /// What the root's children need besides the bridge's own variables.
@@ -137,10 +141,7 @@ impl RootOptions {
         }
     }
 
-    async fn destination(
-        &self,
-        dead_parent: &mut Option<pi_bridge_child::Error>,
-    ) -> anyhow::Result<Destination> {
+    fn destination(&self, above: Option<&Bridge>) -> anyhow::Result<Destination> {
         Ok(match self.ui {
             Ui::Terminal => Destination::Terminal(
                 platform::open_terminal()
@@ -149,11 +150,8 @@ impl RootOptions {
             Ui::Inbox => Destination::Inbox,
             Ui::None => Destination::Nowhere,
             Ui::Auto => {
-                if let Role::Child(parent) = Role::detect() {
-                    match Client::new(parent.clone()).connect().await {
-                        Ok(()) => return Ok(Destination::Parent(parent)),
-                        Err(error) => *dead_parent = Some(error),
-                    }
+                if let Some(parent) = above {
+                    return Ok(Destination::Parent(parent.clone()));
                 }
                 let terminal = platform::open_terminal().ok().filter(platform::is_foreground);
                 terminal.map_or(Destination::Nowhere, Destination::Terminal)
@@ -178,6 +176,7 @@ pub(crate) struct RunningRoot {
     pub(crate) can_answer: bool,
     presenter: Option<JoinHandle<()>>,
     helpers: JoinSet<()>,
+    history: History,
 }
 
 impl RunningRoot {
@@ -196,8 +195,10 @@ impl RunningRoot {
         kind: HostKind,
         interrupt: impl Fn() + Send + 'static,
     ) -> exit::Result<Self> {
-        let mut complaint = None;
-        let destination = options.destination(&mut complaint).await?;
+        let mut above = Bridge::from_env();
+        let complaint = Client::new(above.clone()).connect().await.err();
+        above.take_if(|_| complaint.is_some());
+        let destination = options.destination(above.as_ref())?;
         let console = Console::new(if let Destination::Terminal(tty) = &destination {
             Some(tty.try_clone()?)
         } else {
@@ -206,7 +207,10 @@ impl RunningRoot {
         if let Some(error) = complaint {
             console.warn(format_args!("not passing questions up: {error}"));
         }
-        let builder = options.builder(&console);
+        let (mut builder, history) = options.builder(&console);
+        if let Some(above) = above {
+            builder = builder.below(above);
+        }
         let builder = match &destination {
             Destination::Parent(parent) => builder.pass_up(parent.clone()),
             Destination::Terminal(_) => builder.hold(Hold::Types(terminal_types().collect())),
@@ -226,6 +230,9 @@ impl RunningRoot {
             (Err(_), _) => None,
         };
 
+        if let Some(id) = &host_id {
+            history.set_host(id);
+        }
         let mut helpers = JoinSet::new();
         options.spawn_notifier(&root, host_id.clone(), &console, &mut helpers);
         let has_policy = options.rules.is_some() || !options.handlers.is_empty();
@@ -240,7 +247,7 @@ impl RunningRoot {
             helpers.spawn(announce::notifications(notifications, console.clone()));
             helpers.spawn(announce::in_words(root.answerer("stderr", Takes::Held), host_id, console.clone()));
         }
-        Ok(Self { inner: root, console, can_answer, presenter, helpers })
+        Ok(Self { inner: root, console, can_answer, presenter, helpers, history })
     }
 
     pub(crate) fn owns_terminal(&self) -> bool {
@@ -255,7 +262,12 @@ impl RunningRoot {
     /// The first half of [`Self::close`], which waits for no output.
     pub(crate) async fn stop(self) -> Stopped {
         self.inner.shutdown().await;
-        Stopped { console: self.console, presenter: self.presenter, helpers: self.helpers }
+        Stopped {
+            console: self.console,
+            presenter: self.presenter,
+            helpers: self.helpers,
+            history: self.history,
+        }
     }
 }
 
@@ -263,6 +275,7 @@ pub(crate) struct Stopped {
     console: Console,
     presenter: Option<JoinHandle<()>>,
     helpers: JoinSet<()>,
+    history: History,
 }
 
 impl Stopped {
@@ -273,6 +286,7 @@ impl Stopped {
             _ = presenter.await;
         }
         self.helpers.join_all().await;
+        self.history.flush();
         self.console.flush(give_up);
     }
 }

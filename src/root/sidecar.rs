@@ -61,13 +61,15 @@ pub(crate) async fn serve(options: &RootOptions) -> exit::Result {
     let variables = options.variables()?.into_iter();
     let variables = variables.map(|(name, value)| (name, value.to_string_lossy().into_owned())).collect();
     let console = Console::new(None);
-    let mut builder = options.builder(&console).hold(orders.hold());
+    let (builder, history) = options.builder(&console);
+    let mut builder = builder.hold(orders.hold());
     if let Some(Revival { endpoint, token }) = orders.revive {
         builder = builder.socket(endpoint).unnamed_token(token.into());
     }
     let mut root = signals.unless_ended(builder.start()).await?.map_err(not_started)?;
     // A home that can't be written costs only answering from another terminal.
-    let (host_id, mut notifier) = (root.publish(HostKind::Private).ok().map(Into::into), JoinSet::new());
+    let host_id = root.publish(HostKind::Private).ok().inspect(|id| history.set_host(id)).map(Into::into);
+    let mut notifier = JoinSet::new();
     options.spawn_notifier(&root, host_id, &console, &mut notifier);
     platform::raise_open_file_limit();
     // An upgrade of the binary reaches an installed extension by its next load.
@@ -88,6 +90,7 @@ pub(crate) async fn serve(options: &RootOptions) -> exit::Result {
         }
     }
     root.shutdown().await;
+    history.flush();
     console.flush(signals.bound_the_end());
     Ok(printed.map(|()| 0)?)
 }

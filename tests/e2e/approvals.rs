@@ -106,6 +106,7 @@ fn an_edited_file_takes_effect_and_a_broken_one_allows_nothing_but_still_denies(
     let mut waiting = ask(&host, "a", "ls");
     world.await_pending(1);
     world.write("rules.toml", format!("{POLICY}[[allow]]\ncommand = 'ls'"));
+    world.cli(&["rules", "accept", "rules.toml"]).run().exits(0);
     waiting.finish().exits(0);
 
     world.write("rules.toml", format!("{POLICY}[[allow]]\ncommand = 'ls"));

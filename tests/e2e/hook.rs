@@ -51,9 +51,7 @@ fn another_commands_host_allows_nothing_by_its_rules_and_yields_to_a_plain_one()
     assert_eq!(decision(&hook())["behavior"], "deny");
 
     let _second = world.host(&["--ui=none"]);
-    hook().exits(0).prints("").says("several hosts");
-    world.cli(&["setup", "claude"]).run().exits(0);
-    assert!(world.cli(&["doctor"]).run().exits(1).stdout.contains("can't tell which host"));
+    assert_eq!(decision(&hook())["behavior"], "deny");
     world.write("end", "");
     job.finish().exits(0);
 }

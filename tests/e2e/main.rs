@@ -16,6 +16,7 @@ mod cli;
 mod dialogs;
 mod effects;
 mod faults;
+mod history;
 mod hook;
 mod host;
 mod inbox;
@@ -24,6 +25,7 @@ mod keyboard;
 mod library;
 #[cfg(unix)]
 mod overnight;
+mod policy;
 #[cfg(unix)]
 mod real;
 mod report;

@@ -1,16 +1,17 @@
-//! `pi-bridge hook`, answered by a rule.
+//! `pi-bridge hook`, decided by the user's rules with no host, and recorded in the history.
 
 use std::fs::{self, File};
 use std::path::Path;
 
 use serde_json::json;
 
-use super::host::Host;
 use super::{BINARY, command, compare, time};
 
 pub(super) fn answered(home: &Path) {
-    fs::write(home.join("rules"), "[[allow]]\ncommand = 'cargo test *'").unwrap();
-    let _host = Host::start(home, &["--ui=none", "--rules=rules"]);
+    fs::create_dir(home.join(".pi-bridge")).unwrap();
+    let starter = include_str!("../../../src/commands/rules/starter.toml");
+    fs::write(home.join(".pi-bridge/rules.toml"), format!("{starter}[[allow]]\ncommand = 'cargo test *'"))
+        .unwrap();
     let said =
         json!({ "type": "assistant", "message": { "role": "assistant", "content": "Words. ".repeat(130) } });
     let line = format!("{said}\n");

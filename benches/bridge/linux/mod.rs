@@ -1,3 +1,4 @@
+mod history;
 mod hook;
 mod host;
 #[path = "../../../tests/e2e/real/model.rs"]
@@ -19,11 +20,12 @@ const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 /// A measurement, given a scratch home.
 type Bench = fn(&Path);
 
-const BENCHES: [(&str, Bench); 13] = [
+const BENCHES: [(&str, Bench); 14] = [
     ("round-trip", round_trip::measure),
     ("ask", host::ask),
     ("hook", hook::answered),
     ("log", host::log),
+    ("history", history::read),
     ("idle", host::idle),
     ("children", host::children),
     ("events", pi::events),

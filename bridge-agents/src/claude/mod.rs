@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use self::transcript::CallRecord;
 use crate::permission_request::{self, PermissionRequest};
-use crate::{Agent, Checkup, Edit, Error, Permission, ToolCall, hook_command};
+use crate::{Agent, Checkup, Edit, Error, Permission, ToolCall, Visit, hook_command, past};
 
 const NAME: &str = "claude";
 
@@ -46,6 +46,12 @@ impl Agent for Claude {
     fn check(&self) -> BoxFuture<'static, Checkup> {
         async { hook_command::check(NAME, settings::read().and_then(|file| settings::our_command(&file))) }
             .boxed()
+    }
+
+    fn past_calls(&self, visit: Visit<'_>) {
+        if let Ok(folder) = settings::folder() {
+            past::read(&folder.join("projects"), transcript::calls_in, visit);
+        }
     }
 }
 

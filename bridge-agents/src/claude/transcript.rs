@@ -6,8 +6,10 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use pi_bridge_protocol::Payload;
+use pi_bridge_protocol::dialog::Approval;
 use serde_json::Value;
 
+use crate::past;
 use crate::transcript::{MOST_BYTES, Tail, last_text, read_end};
 
 /// It is written a moment late. This is how often and how long to look for a call in it.
@@ -95,6 +97,20 @@ fn parse(records: &mut dyn Iterator<Item = Value>) -> Tail {
         }
     }
     tail
+}
+
+pub(super) fn calls_in(record: &Value) -> Vec<Approval> {
+    let call = |block: &Value| {
+        let text = |field: &str| block["input"][field].as_str();
+        match block["name"].as_str()? {
+            "Bash" => Some(Approval::new("bash").command(text("command")?)),
+            "Edit" | "MultiEdit" => Some(Approval::new("edit").path(text("file_path")?)),
+            "Write" => Some(Approval::new("write").path(text("file_path")?)),
+            "WebFetch" => Some(Approval::new("WebFetch").url(text("url")?)),
+            _ => None,
+        }
+    };
+    past::blocks(record, "tool_use").filter_map(call).collect()
 }
 
 /// Claude Code tells its MCP servers only the session's id.

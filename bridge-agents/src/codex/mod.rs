@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use crate::call::Subject;
 use crate::permission_request::{self, PermissionRequest};
-use crate::{Agent, Checkup, Edit, Error, Permission, ToolCall, hook_command};
+use crate::{Agent, Checkup, Edit, Error, Permission, ToolCall, Visit, hook_command, past};
 
 const NAME: &str = "codex";
 
@@ -70,6 +70,12 @@ impl Agent for Codex {
             checkup
         };
         check.boxed()
+    }
+
+    fn past_calls(&self, visit: Visit<'_>) {
+        if let Ok(folder) = settings::folder() {
+            past::read(&folder.join("sessions"), transcript::calls_in, visit);
+        }
     }
 }
 

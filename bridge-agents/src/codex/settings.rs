@@ -8,8 +8,12 @@ use crate::hook_command::{self, TIMEOUT, parse_ours};
 use crate::permission_request::EVENT;
 use crate::settings::{self, SettingsFile};
 
+pub(super) fn folder() -> std::io::Result<std::path::PathBuf> {
+    settings::folder("CODEX_HOME", ".codex")
+}
+
 pub(super) fn read() -> Result<SettingsFile, Error> {
-    SettingsFile::read(settings::folder("CODEX_HOME", ".codex")?.join("config.toml"))
+    SettingsFile::read(folder()?.join("config.toml"))
 }
 
 /// The tables of a TOML list, however it is written.

@@ -17,7 +17,7 @@ pub(super) fn approval(tool: &str, input: &Payload) -> Approval {
 }
 
 /// Every line that could be a header counts as one: a path too many can only lead to asking.
-fn patch(text: &str) -> Option<Approval> {
+pub(super) fn patch(text: &str) -> Option<Approval> {
     let (mut approval, mut only_adds) = (Approval::new("edit").diff(text), true);
     for header in text.lines().filter_map(|line| line.trim().strip_prefix("***")) {
         match header.trim().split_once(':').map_or((header.trim(), ""), |(verb, path)| (verb, path.trim())) {

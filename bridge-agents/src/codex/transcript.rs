@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use pi_bridge_protocol::dialog::Approval;
 use serde_json::{Value, json};
 
+use super::tools;
 use crate::transcript::{Tail, last_text};
 
 const KNOWN_SHELLS: &[&str] = &["bash", "sh", "/bin/bash", "/bin/sh", "/usr/bin/bash", "/usr/bin/sh"];
@@ -29,6 +31,36 @@ fn parse(records: &mut dyn Iterator<Item = Value>) -> Tail {
         }
     }
     tail
+}
+
+pub(super) fn calls_in(record: &Value) -> Vec<Approval> {
+    let item = &record["payload"];
+    let text = item["arguments"].as_str().or(item["input"].as_str()).unwrap_or_default();
+    match item["name"].as_str() {
+        Some("apply_patch") => tools::patch(text).into_iter().collect(),
+        // Most models nest their calls in a script, and write each command there as a string.
+        Some("exec") => {
+            let string = |rest: &str| {
+                serde_json::Deserializer::from_str(rest.trim_start_matches(['"', ' ']).strip_prefix(':')?)
+                    .into_iter::<String>()
+                    .next()?
+                    .ok()
+            };
+            text.split("cmd")
+                .skip(1)
+                .filter_map(string)
+                .map(|command| Approval::new("bash").command(command))
+                .collect()
+        }
+        Some("exec_command" | "shell" | "shell_command") => {
+            let arguments: Value = text.parse().unwrap_or_default();
+            let command = [&arguments["cmd"], &arguments["command"], &arguments["command"][2]]
+                .into_iter()
+                .find_map(Value::as_str);
+            command.map(|command| Approval::new("bash").command(command)).into_iter().collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// A call that may not do what its request says: a patch that comes through a shell may be

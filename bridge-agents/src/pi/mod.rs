@@ -7,10 +7,13 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{env, fs, io};
 
+use pi_bridge_core::dirs::agent_dir;
 use pi_bridge_launch::Launch;
+use pi_bridge_protocol::dialog::Approval;
 use pi_bridge_protocol::text::excerpt;
+use serde_json::Value;
 
-use crate::{Checkup, Edit, Error};
+use crate::{Checkup, Edit, Error, Visit, past};
 
 const VERSION_TIME: Duration = Duration::from_secs(20);
 const SETUP: &str = "pi-bridge setup pi";
@@ -37,6 +40,23 @@ fn install_extension() -> io::Result<PathBuf> {
     let entry = pi_bridge_extension::install()?;
     fs::write(entry.with_file_name("binary"), env::current_exe()?.as_os_str().as_encoded_bytes())?;
     Ok(entry)
+}
+
+pub(crate) fn past_calls(visit: Visit<'_>) {
+    fn call(block: &Value) -> Option<Approval> {
+        match block["name"].as_str()? {
+            "bash" => Some(Approval::new("bash").command(block["arguments"]["command"].as_str()?)),
+            tool @ ("edit" | "write") => Some(Approval::new(tool).path(block["arguments"]["path"].as_str()?)),
+            _ => None,
+        }
+    }
+    if let Some(folder) = agent_dir() {
+        past::read(
+            &folder.join("sessions"),
+            |record| past::blocks(record, "toolCall").filter_map(call).collect(),
+            visit,
+        );
+    }
 }
 
 /// Whether Pi is there, and loads the extension. If it `is_optional`, its absence is no problem.

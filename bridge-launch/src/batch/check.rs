@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use pi_bridge_root::Grant;
 use tokio::process::Command;
 
 use crate::process::capture;
@@ -17,9 +18,12 @@ pub(super) async fn run(
     folder: &Path,
     task_id: &str,
     timeout: Option<Duration>,
+    grant: Grant,
 ) -> Result<(), String> {
     let mut command = shell(script);
     command.current_dir(folder).env("PI_BRIDGE_TASK_ID", task_id).stdin(Stdio::null());
+    // It may run a script that the agent has written, which must have no more rights than the agent.
+    command.envs(grant.env());
     let limit = timeout.unwrap_or(Duration::MAX);
     let output = tokio::time::timeout(limit, capture(command, OUTPUT_BYTES))
         .await

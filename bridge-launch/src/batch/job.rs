@@ -161,7 +161,9 @@ impl Job {
                 let folder = self.launch.cwd.clone().unwrap_or_else(|| ".".into());
                 let (id, timeout) =
                     (self.result.id.clone(), self.launch.timeout.or(self.launch.work_timeout));
-                let checking = tokio::spawn(async move { check::run(&script, &folder, &id, timeout).await });
+                let grant = terms.root.grant(self.launch.agent_name());
+                let checking =
+                    tokio::spawn(async move { check::run(&script, &folder, &id, timeout, grant).await });
                 self.step = Step::Checking(AbortOnDropHandle::new(checking));
             }
         }

@@ -1,8 +1,10 @@
 //! Answers that are decided in advance.
 
-mod file;
+mod followed;
+mod ledger;
 mod lookalike;
 mod ordered;
+mod outline;
 pub(crate) mod saved;
 pub(crate) mod sources;
 mod stamp;
@@ -11,16 +13,16 @@ mod tables;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use pi_bridge_protocol::Vetting;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub(super) use self::file::Followed;
-pub use self::file::LoadError;
+pub use self::ledger::PendingEdit;
 pub(crate) use self::ordered::Answering;
 use self::ordered::{Rule, RuleEntry};
 use self::tables::{Table, TableEntry};
-use crate::Case;
 use crate::rule::{Allow, Restriction};
+use crate::{Case, Stance};
 
 /// A rules file, parsed from TOML: a policy for approvals, and answers to other dialogs.
 ///
@@ -36,12 +38,25 @@ use crate::rule::{Allow, Restriction};
 /// "#.parse()?;
 /// # Ok::<(), pi_bridge_policy::RulesError>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Rules {
+    pub(crate) keeps_history: bool,
     ordered: Arc<[Rule]>,
     pub(crate) allow: Arc<[Allow]>,
     pub(crate) deny: Arc<[Restriction]>,
     pub(crate) ask: Arc<[Restriction]>,
+}
+
+/// Why a rules file can't be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// It can't be read. The error names it.
+    #[error(transparent)]
+    Unreadable(#[from] std::io::Error),
+    /// The file with this name has a mistake.
+    #[error("{0}: {1}")]
+    Invalid(String, RulesError),
 }
 
 /// What is wrong with a rules file.
@@ -60,6 +75,8 @@ pub struct RulesError {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct RulesFile {
+    /// With `false`, decisions aren't recorded in `~/.pi-bridge/history.db`.
+    history: Option<bool>,
     /// The rules, in order. The first that matches decides.
     #[serde(default)]
     #[cfg_attr(feature = "schema", schemars(with = "Vec<RuleEntry>"))]
@@ -110,14 +127,25 @@ impl FromStr for Rules {
     type Err = RulesError;
 
     fn from_str(source: &str) -> Result<Self, RulesError> {
-        let file = toml::from_str::<RulesFile>(source).map_err(|error| explain(&error, source));
-        file.and_then(Self::compile)
-            .map_err(|(offset, cause)| RulesError { line: 1 + line_index(source, offset), cause })
+        Self::parse(source, "")
+    }
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self { keeps_history: true, ordered: [].into(), allow: [].into(), deny: [].into(), ask: [].into() }
     }
 }
 
 impl Rules {
-    fn compile(RulesFile { rule, allow, deny, ask }: RulesFile) -> Result<Self, Flaw> {
+    /// `suffix` follows the name of each table that has none of its own.
+    fn parse(source: &str, suffix: &str) -> Result<Self, RulesError> {
+        let file = toml::from_str::<RulesFile>(source).map_err(|error| explain(&error, source));
+        file.and_then(|file| Self::compile(file, suffix))
+            .map_err(|(offset, cause)| RulesError { line: 1 + line_index(source, offset), cause })
+    }
+
+    fn compile(RulesFile { history, rule, allow, deny, ask }: RulesFile, suffix: &str) -> Result<Self, Flaw> {
         let mut starts: Vec<_> =
             [&allow, &deny, &ask].into_iter().flatten().map(|it| it.span().start).collect();
         starts.sort_unstable();
@@ -125,7 +153,7 @@ impl Rules {
         let number = |start| ordered.len() + starts.partition_point(|&other| other <= start);
         let tables = |entries: Vec<Spanned<TableEntry>>, kind: &str| -> Vec<_> {
             let table = |(place, entry): (usize, Spanned<_>)| Table {
-                name: format!("{kind} {place}"),
+                name: format!("{kind} {place}{suffix}"),
                 number: number(entry.span().start),
                 entry,
             };
@@ -136,11 +164,12 @@ impl Rules {
             deny: tables(deny, "deny").into_iter().map(Table::into_restriction).collect::<Result<_, _>>()?,
             ask: tables(ask, "ask").into_iter().map(Table::into_restriction).collect::<Result<_, _>>()?,
             ordered,
+            keeps_history: history.unwrap_or(true),
         })
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.ordered.is_empty() && self.allow.is_empty() && self.deny.is_empty() && self.ask.is_empty()
+    fn stances(&self) -> impl Iterator<Item = Stance> {
+        self.ordered.iter().map(Rule::stance)
     }
 
     /// What its `[[rule]]`s say. With `may_only_refuse`, one that would give any other answer is passed over.
@@ -151,7 +180,10 @@ impl Rules {
         warn: &mut dyn FnMut(String),
     ) -> Answering {
         // They were written for subagents, and not for the Pi that a person sits in.
-        let ordered = if case.inquiry.is_mirrored() { &[] } else { &*self.ordered };
+        // Nor were they written for the calls that an agent makes without asking.
+        let is_unasked =
+            case.inquiry.approval().is_some() && case.inquiry.meta().vetting == Some(Vetting::Unasked);
+        let ordered = if case.inquiry.is_mirrored() || is_unasked { &[] } else { &*self.ordered };
         ordered::consult(ordered, case, may_only_refuse, warn)
     }
 

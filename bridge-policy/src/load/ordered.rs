@@ -66,6 +66,8 @@ enum Action {
 
 /// What the rules make of a request. Numbers count from 1.
 pub(crate) enum Answering {
+    /// A no to a confirm or an approval, or a dismissal.
+    Refusal(usize, Payload),
     Reply(usize, Payload),
     Ask(usize),
     /// This rule may have been meant to stop it, so only a person may allow it.
@@ -106,9 +108,8 @@ pub(super) fn consult(
             None => found = Some(Answering::Ask(number)),
             Some(reply)
                 if request.is_secret() && !reply.as_ref().is_ok_and(|it| is_dismissal(content_type, it)) => {}
-            Some(Ok(reply))
-                if is_refusal(request, &reply) || (rule.stance() == Stance::No && !may_only_refuse) =>
-            {
+            Some(Ok(reply)) if is_refusal(request, &reply) => found = Some(Answering::Refusal(number, reply)),
+            Some(Ok(reply)) if rule.stance() == Stance::No && !may_only_refuse => {
                 found = Some(Answering::Reply(number, reply));
             }
             Some(Ok(_))
@@ -159,7 +160,7 @@ impl Rule {
         })
     }
 
-    fn stance(&self) -> Stance {
+    pub(super) fn stance(&self) -> Stance {
         match &self.effect {
             Effect::Confirm(true) => Stance::Yes,
             Effect::Confirm(false) | Effect::Ask | Effect::Dismiss => Stance::No,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::load::stamp::{Change, Stamp};
-use crate::{Allowance, Remembered};
+use crate::{Allowance, Remembered, without_secrets};
 
 const VERSION: u32 = 1;
 
@@ -103,7 +103,7 @@ impl SavedRules {
 /// A few of its words, and a hash of all that it is.
 fn name_of(project: Option<&Path>, rule: &Allowance) -> io::Result<String> {
     let hash = hex::encode(&Sha256::digest(Payload::new(&(project, rule))?.as_str())[..6]);
-    let text = rule.to_string().to_ascii_lowercase();
+    let text = without_secrets(&rule.to_string()).to_ascii_lowercase();
     let words =
         text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (1..=16).contains(&word.len()));
     Ok(words.take(3).chain([&*hash]).collect::<Vec<_>>().join("-"))

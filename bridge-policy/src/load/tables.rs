@@ -52,6 +52,9 @@ pub(super) struct TableEntry {
     /// The folders in which an allow holds. For a command it is the project unless given.
     #[cfg_attr(feature = "schema", schemars(with = "Option<Values>"))]
     within: Option<Spanned<Values>>,
+    /// With `true`, an allow's commands cover no more than they would if "always" had saved them.
+    #[serde(default)]
+    careful: bool,
     /// A glob on the agent path, joined with `/`.
     #[cfg_attr(feature = "schema", schemars(with = "Option<Values>"))]
     agent: Option<Spanned<Values>>,
@@ -111,15 +114,15 @@ impl Table {
                 "an `[[allow]]` needs a `tool`, `command`, `path`, `url` or `agent`".into(),
             ));
         }
-        let allowed = if let Some(patterns) =
-            each(command.as_ref(), |pattern| AllowPattern::new(pattern, Author::File))?
-        {
-            Allowed::Commands(patterns)
-        } else if let Some(globs) = path {
-            Allowed::Paths(at(globs, |globs| AllowedPaths::new(globs.as_slice()))?.into())
-        } else {
-            each(url.as_ref(), str::parse)?.map_or(Allowed::Anything, Allowed::Urls)
-        };
+        let author = if self.entry.get_ref().careful { Author::Dialog } else { Author::File };
+        let allowed =
+            if let Some(patterns) = each(command.as_ref(), |pattern| AllowPattern::new(pattern, author))? {
+                Allowed::Commands(patterns)
+            } else if let Some(globs) = path {
+                Allowed::Paths(at(globs, |globs| AllowedPaths::new(globs.as_slice()))?.into())
+            } else {
+                each(url.as_ref(), str::parse)?.map_or(Allowed::Anything, Allowed::Urls)
+            };
         let place = match within {
             Some(folders) => {
                 each(Some(folders), |_| Ok(()))?;

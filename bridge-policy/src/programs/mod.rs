@@ -95,7 +95,7 @@ pub(crate) fn plain_name(program: &str) -> String {
 /// Whether `given` is another name of the subcommand `wanted`.
 pub(crate) fn is_alias(program: &str, wanted: &str, given: &str) -> bool {
     const ALIASES: &[&str] = &["add i in install", "r remove rm un uninstall", "run run-script", "t test"];
-    is_among("bun npm pnpm yarn", program)
+    matches!(program, "bun" | "npm" | "pnpm" | "yarn")
         && ALIASES.iter().any(|names| is_among(names, wanted) && is_among(names, given))
 }
 
@@ -107,11 +107,14 @@ fn is_the_usual_one(program: &Word) -> bool {
 
 /// The tables keep their lists as words with spaces between them.
 fn is_among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
+    list.contains(word) && list.split_ascii_whitespace().any(|known| known == word)
 }
 
 /// How many of `words` spell `name`, such as `git stash list`, if they start with it.
 fn starts_with_name(program: &str, words: &[Word], name: &str) -> Option<usize> {
+    if name.as_bytes().first() != program.as_bytes().first() {
+        return None;
+    }
     let rest = name.strip_prefix(program).filter(|rest| rest.is_empty() || rest.starts_with(' '))?;
     let mut length = 1;
     for part in rest.split_ascii_whitespace() {

@@ -44,7 +44,8 @@ pub(crate) enum Where {
 
 impl Allow {
     pub(crate) fn holds_for(&self, case: &Case) -> bool {
-        self.agents.as_ref().is_none_or(|agents| agents.matches(&case.agent))
+        let is_unrelated = matches!(&self.about.allowed, Allowed::Commands(patterns) if !patterns.iter().any(|it| case.sketch.may_have(&it.sketch)));
+        !is_unrelated && self.agents.as_ref().is_none_or(|agents| agents.matches(&case.agent))
     }
 
     pub(crate) fn covers(&self, effect: &Effect, case: &Case) -> bool {

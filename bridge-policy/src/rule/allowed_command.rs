@@ -1,5 +1,6 @@
 //! Patterns of words that allow a command. They must match for certain.
 
+use super::Sketch;
 use crate::effect::Run;
 use crate::globs::fills;
 use crate::programs::variables;
@@ -14,6 +15,7 @@ pub(crate) struct AllowPattern {
     /// Whether a last `*` stands for any further words.
     is_open: bool,
     author: Author,
+    pub(super) sketch: Sketch,
 }
 
 /// Who wrote a pattern. One from a dialog was chosen with a single command in sight, and so covers less.
@@ -56,7 +58,8 @@ impl AllowPattern {
                 "{pattern:?} could never match: a `*` for whole words stands last and apart, as in \"cargo test *\""
             ));
         }
-        Ok(Self { typed: typed.into(), variables, words, is_open: open.is_some(), author })
+        let sketch = Sketch::of(words.iter().filter(|word| word.is_name()).map(|word| &*word.text));
+        Ok(Self { sketch, typed: typed.into(), variables, words, is_open: open.is_some(), author })
     }
 
     pub(crate) fn has_wildcard_word(&self) -> bool {

@@ -4,6 +4,7 @@
 mod allow;
 mod allowed_command;
 mod paths;
+mod sketch;
 mod urls;
 mod watch;
 mod watched_command;
@@ -11,6 +12,7 @@ mod watched_command;
 pub(crate) use self::allow::{Allow, Allowed, Permit, Where};
 pub(crate) use self::allowed_command::{AllowPattern, Author};
 pub(crate) use self::paths::{AllowedPaths, WatchedPaths};
+pub(crate) use self::sketch::Sketch;
 pub(crate) use self::urls::UrlPattern;
 pub(crate) use self::watch::{Likeness, Restriction, Watch, Watched};
 pub(crate) use self::watched_command::WatchPattern;

@@ -46,6 +46,10 @@ impl Likeness {
 
 impl Restriction {
     pub(crate) fn likeness(&self, case: &Case) -> Likeness {
+        if matches!(&self.about.watched, Watched::Commands(patterns) if !patterns.iter().any(|it| case.sketch.may_have(&it.sketch)))
+        {
+            return Likeness::None;
+        }
         if case.inquiry.approval().is_some() {
             return case
                 .effects

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use globset::{Glob, GlobMatcher};
 
-use super::Likeness;
+use super::{Likeness, Sketch};
 use crate::effect::Run;
 use crate::globs::fills;
 use crate::programs::{base_name, is_alias};
@@ -14,7 +14,11 @@ use crate::shell::{Word, pattern_words};
 const NEARBY: usize = 16;
 
 #[derive(Clone, Debug)]
-pub(crate) struct WatchPattern(Vec<Piece>);
+pub(crate) struct WatchPattern {
+    pieces: Vec<Piece>,
+    /// Of the names that a call has, however it spells this command.
+    pub(super) sketch: Sketch,
+}
 
 #[derive(Clone, Debug)]
 enum Piece {
@@ -73,7 +77,13 @@ impl FromStr for WatchPattern {
                 .map_or_else(|_| Piece::Word(text.into()), |glob| Piece::Glob(glob.compile_matcher().into())),
         };
         let is_glued = words.last().is_some_and(|last| last.is_glob && last.text.ends_with('*'));
-        Ok(Self(words.iter().map(piece).chain(is_glued.then_some(Piece::AnyWords)).collect()))
+        let has_aliases = is_alias(&words[0].text, "i", "install");
+        let names =
+            words.iter().take(if has_aliases { 1 } else { words.len() }).filter(|word| word.is_name());
+        Ok(Self {
+            pieces: words.iter().map(piece).chain(is_glued.then_some(Piece::AnyWords)).collect(),
+            sketch: Sketch::of(names.map(|word| &*word.text)),
+        })
     }
 }
 
@@ -81,7 +91,8 @@ impl WatchPattern {
     pub(crate) fn likeness(&self, run: &Run) -> Likeness {
         // `pip3` is a `pip`.
         let family = run.program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let is_program = [&*run.program, family, &run.words[0].text].iter().any(|name| self.0[0].fits(name));
+        let is_program =
+            [&*run.program, family, &run.words[0].text].iter().any(|name| self.pieces[0].fits(name));
         if is_program && self.matches(&run.words) {
             Likeness::Certain
         } else if (is_program && self.may_match_arguments(run))
@@ -98,7 +109,7 @@ impl WatchPattern {
         // After a mismatch, only the latest `*` needs to take one more word.
         let (mut piece, mut word, mut retry) = (0, 0, None);
         while word < command.len() {
-            match self.0.get(piece) {
+            match self.pieces.get(piece) {
                 Some(Piece::AnyWords) => (piece, retry) = (piece + 1, Some((piece + 1, word))),
                 Some(next) if piece == 0 || next.fits(&command[word].text) => {
                     (piece, word) = (piece + 1, word + 1)
@@ -109,14 +120,14 @@ impl WatchPattern {
                 }
             }
         }
-        self.0[piece..].iter().all(|piece| matches!(piece, Piece::AnyWords))
+        self.pieces[piece..].iter().all(|piece| matches!(piece, Piece::AnyWords))
     }
 
     /// Whether the same program may be given the same in other words, as `rm -fr` is an `rm -rf`.
     fn may_match_arguments(&self, run: &Run) -> bool {
         // `git stash push` is no `git push`.
         if let (true, Some(Piece::Word(wanted)), Some(given)) =
-            (run.form.is_known, self.0.get(1), run.words.get(1))
+            (run.form.is_known, self.pieces.get(1), run.words.get(1))
             && !wanted.starts_with('-')
             && *wanted != given.text
         {
@@ -130,7 +141,7 @@ impl WatchPattern {
             .filter(|(at, _)| !run.form.texts.contains(at))
             .map(|(_, word)| word);
         let mut rest = arguments.clone();
-        self.0[1..].iter().all(|piece| match piece {
+        self.pieces[1..].iter().all(|piece| match piece {
             Piece::AnyWords => true,
             Piece::Word(option) if option.starts_with('-') => {
                 arguments.clone().any(Word::may_hide_option)
@@ -148,19 +159,19 @@ impl WatchPattern {
     /// As `docker-compose down` is a `docker compose down`.
     fn is_joined_in(&self, run: &Run) -> bool {
         let Some((first, second)) = run.program.split_once('-') else { return false };
-        self.0[0].fits(first)
+        self.pieces[0].fits(first)
             && self.follows_in(&[&[second.to_owned()], run.tokens.get(1..).unwrap_or_default()].concat())
-            && self.0.len() > 2
+            && self.pieces.len() > 2
     }
 
     /// Whether `run` may run this command, as `watch git push` and `$GIT push` do.
     fn may_be_run_by(&self, run: &Run) -> bool {
         let program = &run.words[0];
         if !program.is_known() || program.is_glob {
-            let has_own_words = self.0[1..].iter().any(|piece| !matches!(piece, Piece::AnyWords));
+            let has_own_words = self.pieces[1..].iter().any(|piece| !matches!(piece, Piece::AnyWords));
             return (has_own_words && self.follows_in(&run.tokens))
                 || (program.is_glob
-                    && self.0[0]
+                    && self.pieces[0]
                         .may_fit(&Word { text: base_name(&program.text).into(), ..program.clone() }));
         }
         !run.form.runs_no_argument && self.is_among(run.tokens.get(1..).unwrap_or_default())
@@ -168,13 +179,14 @@ impl WatchPattern {
 
     /// Whether these tokens have its program, and its words soon after.
     pub(crate) fn is_among(&self, tokens: &[String]) -> bool {
-        (0..tokens.len()).any(|at| self.0[0].fits_program(&tokens[at]) && self.follows_in(&tokens[at + 1..]))
+        (0..tokens.len())
+            .any(|at| self.pieces[0].fits_program(&tokens[at]) && self.follows_in(&tokens[at + 1..]))
     }
 
     fn follows_in(&self, tokens: &[String]) -> bool {
         let nearby = tokens.iter().take(NEARBY).map(String::as_str);
         let mut rest = nearby.clone();
-        self.0[1..].iter().all(|piece| match piece {
+        self.pieces[1..].iter().all(|piece| match piece {
             Piece::AnyWords => true,
             Piece::Word(option) if option.starts_with('-') => may_have_option(&nearby, option),
             piece => rest.any(|token| piece.fits(token)),
@@ -183,7 +195,7 @@ impl WatchPattern {
 
     /// Whether any of these tokens could be its program.
     pub(crate) fn is_named_in(&self, tokens: &[String]) -> bool {
-        tokens.iter().any(|token| self.0[0].fits_program(token))
+        tokens.iter().any(|token| self.pieces[0].fits_program(token))
     }
 }
 

@@ -8,7 +8,7 @@ use super::expand::source;
 use super::state::{Ends, State};
 use super::walk::Walker;
 use super::{ANY_TEXT, Word, tokens};
-use crate::effect::{Effect, Folder, Hides, Nature, Run};
+use crate::effect::{Access, Effect, Folder, Hides, Nature, Reach, Run};
 use crate::programs::{self, Form, Inner, Wrapping, variables};
 
 /// How many commands may wrap one another, as in `sudo env timeout 5 make`.
@@ -103,17 +103,18 @@ impl Walker<'_> {
     }
 
     fn bare_run(&self, invocation: &Invocation<'_>, source: String) -> Run {
+        let tokens: Vec<_> = invocation
+            .words
+            .iter()
+            .map(|word| &word.text)
+            .chain(&invocation.variables)
+            .flat_map(|text| tokens(text))
+            .collect();
         Run {
             words: invocation.words.clone(),
             variables: invocation.variables.clone(),
             program: programs::plain_name(&invocation.words[0].text),
-            tokens: invocation
-                .words
-                .iter()
-                .map(|word| &word.text)
-                .chain(&invocation.variables)
-                .flat_map(|text| tokens(text))
-                .collect(),
+            tokens,
             folder: match invocation.folder() {
                 Some(folder) if folder == self.places.first_folder() => Folder::Start,
                 Some(folder) => Folder::Other(self.places.target(Some(folder), "")),
@@ -208,9 +209,11 @@ impl Walker<'_> {
                 run.form.risky_until = run.form.risky_until.max(at + 1);
             }
         }
-        if run.own.iter().any(
-            |own| matches!(own, Effect::Read(it) | Effect::Write(it) if !self.places.is_near(&it.target)),
-        ) {
+        let is_in_reach = |it: &Access| match it.reach {
+            Reach::Contents(_) => self.places.is_near(&it.target),
+            _ => self.places.is_in_reach(&it.target),
+        };
+        if run.own.iter().any(|own| matches!(own, Effect::Read(it) | Effect::Write(it) if !is_in_reach(it))) {
             run.form.outside_until = usize::MAX;
         }
     }

@@ -109,7 +109,7 @@ impl Walker<'_> {
         // To run a program isn't to write it.
         run.names_protected_file |=
             at >= run.form.name_words && !run.form.writes_no_argument && protected::runs_by_itself(&target);
-        if !self.places.is_near(&target)
+        if !self.places.is_in_reach(&target)
             && !is_in_own_folder
             && !target.is_temporary(self.places)
             && target.real().full.is_absolute()

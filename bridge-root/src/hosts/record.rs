@@ -29,6 +29,7 @@ pub enum HostKind {
 #[serde(rename_all = "camelCase")]
 struct Record {
     kind: HostKind,
+    rules_file: Option<PathBuf>,
     pid: u32,
     cwd: String,
     endpoint: PathBuf,
@@ -47,6 +48,7 @@ pub struct Host {
     pub(crate) answering_token: Token,
     asking_token: Option<Token>,
     kind: HostKind,
+    rules_file: Option<PathBuf>,
     pub(super) answerer: Option<String>,
 }
 
@@ -79,6 +81,7 @@ impl Host {
             endpoint: record.endpoint,
             answering_token: record.answering_token.into(),
             kind: record.kind,
+            rules_file: record.rules_file,
             asking_token: record.asking_token.map(Token::from),
             answerer: None,
         })
@@ -102,6 +105,11 @@ impl Host {
     /// What kind of program it is.
     pub fn kind(&self) -> HostKind {
         self.kind
+    }
+
+    /// The rules file that it has been given, if any.
+    pub fn rules_file(&self) -> Option<&Path> {
+        self.rules_file.as_deref()
     }
 
     /// The way to ask on this root, if it is [open](HostKind::Open).
@@ -128,12 +136,14 @@ impl Listing {
         answering: &Token,
         asking: &Token,
         kind: HostKind,
+        rules_file: Option<PathBuf>,
     ) -> io::Result<Self> {
         let folder = folder()?;
         private_dir(&folder)?;
         Host::all()?;
         let record = Record {
             kind,
+            rules_file,
             pid: std::process::id(),
             cwd: std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
             endpoint: endpoint.into(),

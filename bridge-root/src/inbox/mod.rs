@@ -6,6 +6,7 @@
 mod routing;
 mod screens;
 mod subscriber;
+mod vetting;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub(crate) use self::routing::{Route, Router};
 pub(crate) use self::screens::Driver;
 use self::subscriber::Subscriber;
 pub(crate) use self::subscriber::{Interest, SubscriberId};
+use self::vetting::Unopposed;
 use crate::ending::{Decider, Ending};
 use crate::{Answer, AnswerError, Request, RequestId, Update};
 use pi_bridge_policy::{Case, Decision, Policy, Remembered, Rulebook};
@@ -46,6 +48,8 @@ pub(crate) struct AskerId(pub(crate) u64);
 pub(crate) enum Effect {
     /// A request has started to wait.
     Waits(AskerId),
+    /// A request waits for a person now.
+    Held(Request),
     /// A request has ended, and this is the only time that it will.
     Ended { asker: AskerId, request: Request, ending: Ending, had_waited: bool },
     /// A screen is to have these keys, or this size.
@@ -56,10 +60,12 @@ pub(crate) enum Effect {
     Warn(String),
 }
 
-/// What becomes of a request as it arrives.
+/// What becomes of a request next.
 enum Triage {
     End(Ending),
     Wait(Route),
+    /// It waits for the root above to vet it.
+    Vet(Unopposed),
 }
 
 struct Waiting {
@@ -67,6 +73,8 @@ struct Waiting {
     case: Arc<Case>,
     asker: AskerId,
     route: Route,
+    /// Set while the root above vets it.
+    then: Option<Unopposed>,
     bytes: usize,
     /// The viewer whose key last reached the screen.
     driver: Option<Driver>,
@@ -97,7 +105,9 @@ impl Inbox {
 
     pub(crate) fn next_effect(&mut self) -> Option<Effect> {
         let effect = self.effects.pop_front()?;
-        if let Effect::Ended { request, ending, .. } = &effect {
+        if let Effect::Ended { request, ending, .. } = &effect
+            && !ending.is_quiet
+        {
             for (&id, subscriber) in &mut self.subscribers {
                 self.effects.extend(subscriber.note_decision(request, ending).then_some(Effect::Wake(id)));
             }
@@ -110,33 +120,57 @@ impl Inbox {
     }
 
     /// See [`Router::features`].
-    pub(crate) fn features(&self, wants_dialogs: bool) -> Features {
-        self.router.features(wants_dialogs)
+    pub(crate) fn features(&self, own: Features) -> Features {
+        self.router.features(own)
     }
 
     /// Takes a request that holds `bytes` of memory.
-    pub(crate) fn arrive(&mut self, asker: AskerId, request: Request, case: Case, bytes: usize) {
-        let mut request = self.number(request);
+    pub(crate) fn arrive(&mut self, asker: AskerId, mut request: Request, case: Case, bytes: usize) {
         if let Some(latest) = self.longest_wait.and_then(|longest| request.arrived.checked_add(longest)) {
             request.deadline = Some(request.deadline.map_or(latest, |own| own.min(latest)));
         }
-        let route = match self.triage(asker, &mut request, &case, bytes) {
-            Triage::Wait(route) => route,
+        request.id = RequestId(self.last_request + 1);
+        let triage = match (self.triage(asker, &mut request, &case), self.limit_reached(asker, bytes)) {
+            (Triage::Wait(_) | Triage::Vet(_), Some(limit)) => Triage::End(Ending::failed(Failure::new(
+                ErrorCode::Overloaded,
+                format!("the limit of {limit} is reached"),
+            ))),
+            (triage, _) => triage,
+        };
+        let (route, then) = match triage {
+            Triage::Wait(route) => (route, None),
+            Triage::Vet(then) => (Route::Parent, Some(then)),
             Triage::End(ending) => {
+                // Most calls are only vetted, and would make the numbers that people type long.
+                self.last_request += u64::from(!ending.is_quiet);
                 return self.effects.push_back(Effect::Ended { asker, request, ending, had_waited: false });
             }
         };
-        let id = request.id();
-        self.by_asker.entry(asker).or_default().insert(request.wire_id().to_owned(), id);
-        self.deadlines.extend(request.deadline.map(|deadline| (deadline, id)));
-        self.bytes += bytes;
         self.effects.push_back(Effect::Waits(asker));
-        let takers = self.subscribers.iter().filter(|(_, subscriber)| subscriber.takes(&request, route));
+        self.insert(Waiting {
+            request,
+            case: case.into(),
+            asker,
+            route,
+            then,
+            bytes,
+            driver: None,
+            refused: Vec::new(),
+        });
+    }
+
+    /// It gets a new number, so that every subscriber's cursor comes to it.
+    fn insert(&mut self, mut waiting: Waiting) {
+        let Waiting { request, asker, route, then, bytes, .. } = &mut waiting;
+        *request = self.number(request.clone());
+        request.vetting = then.as_ref().map(Unopposed::vetting);
+        self.by_asker.entry(*asker).or_default().insert(request.wire_id().to_owned(), request.id());
+        self.deadlines.extend(request.deadline.map(|deadline| (deadline, request.id())));
+        self.bytes += *bytes;
+        self.effects.extend((*route == Route::Person).then(|| Effect::Held(request.clone())));
+        let takers = self.subscribers.iter().filter(|(_, subscriber)| subscriber.takes(request, *route));
         self.effects.extend(takers.map(|(&subscriber, _)| Effect::Wake(subscriber)));
-        self.waiting.insert(
-            id,
-            Waiting { request, case: case.into(), asker, route, bytes, driver: None, refused: Vec::new() },
-        );
+        self.waiting.insert(request.id(), waiting);
     }
 
     /// Turns away a request whose token has stopped working.
@@ -152,26 +186,30 @@ impl Inbox {
         request
     }
 
-    fn triage(&mut self, asker: AskerId, request: &mut Request, case: &Case, bytes: usize) -> Triage {
-        let refuse = |failure| Triage::End(Ending::failed(failure));
+    fn triage(&mut self, asker: AskerId, request: &mut Request, case: &Case) -> Triage {
         if let Err(failure) = self.admit(asker, request) {
-            return refuse(failure);
+            return Triage::End(Ending::failed(failure));
+        }
+        if request.meta().wants_opinion {
+            return Triage::End(self.opinion(case));
         }
         let route = if request.content_type() == wire::UNSHOWN {
             self.route_unshown(request)
         } else {
-            match self.policy.decide(case, &mut |warning| self.effects.push_back(Effect::Warn(warning))) {
-                Decision::Settled(settlement) => return Triage::End(settlement.into()),
+            let decision =
+                self.policy.decide(case, &mut |warning| self.effects.push_back(Effect::Warn(warning)));
+            if let Some(triage) = self.vet(request, &decision) {
+                return triage;
+            }
+            match decision {
+                Decision::Settled(settlement) => return self.conclude(request, settlement.into()),
                 Decision::Referred(referral) => request.referral = Some(referral.into()),
             }
             self.router.route(request)
         };
-        let Some(route) = route else { return refuse(Failure::no_handler(request.content_type())) };
-        match self.limit_reached(asker, bytes) {
-            Some(limit) => {
-                refuse(Failure::new(ErrorCode::Overloaded, format!("the limit of {limit} is reached")))
-            }
-            None => Triage::Wait(route),
+        match route {
+            Some(route) => self.wait_on(request, route),
+            None => Triage::End(Ending::failed(Failure::no_handler(request.content_type()))),
         }
     }
 
@@ -269,11 +307,22 @@ impl Inbox {
         }
         let is_always = always || ending.rule.is_some();
         let answerer = given.answerer.map(|name| excerpt(name, 100).into());
-        self.end(id, Ending { answerer, is_always, ..ending });
+        self.offer(id, &Ending { answerer, is_always, ..ending });
         if is_always {
             self.settle(request.content_type());
         }
         Ok(())
+    }
+
+    /// Whether the history is this root's to keep. The root that decides a request records it.
+    pub(crate) fn records(&self, ending: Option<&Ending>) -> bool {
+        let is_decided_elsewhere = |ending: &Ending| match ending.by {
+            Some(Decider::Below) => true,
+            Some(Decider::Parent) => self.router.above.is_some() && ending.result.is_ok(),
+            _ => false,
+        };
+        self.policy.book().keeps_history()
+            && !ending.is_some_and(|ending| ending.is_quiet || is_decided_elsewhere(ending))
     }
 
     pub(crate) fn policy(&self) -> &Policy {
@@ -309,18 +358,38 @@ impl Inbox {
         let mut settled = Vec::new();
         for (&id, each) in self.waiting.iter().filter(|(_, each)| each.request.content_type() == content_type)
         {
-            if let Decision::Settled(settlement) = self.policy.decide(&each.case, &mut drop) {
+            let decision = self.policy.decide(&each.case, &mut drop);
+            // One that is being vetted has its answer, or needs none.
+            let is_of_use = each.then.is_none() || decision.objects();
+            if let (Decision::Settled(settlement), true) = (decision, is_of_use) {
                 settled.push((id, settlement));
             }
         }
         for (id, settlement) in settled {
-            self.end(id, settlement.into());
+            self.offer(id, &settlement.into());
         }
     }
 
     /// Ends a request with an error, on behalf of the answerer that had it.
     pub(crate) fn fail(&mut self, id: RequestId, failure: Failure, by: Decider) -> bool {
-        self.end(id, Ending { by: Some(by), ..Ending::failed(failure) })
+        self.offer(id, &Ending { by: Some(by), ..Ending::failed(failure) })
+    }
+
+    /// Ends a request as somebody has decided, unless the root above has yet to vet that, or has only vetted it.
+    fn offer(&mut self, id: RequestId, ending: &Ending) -> bool {
+        let Some(Waiting { request, then, .. }) = self.waiting.get(&id) else { return false };
+        let next = match then.clone().filter(|then| self.is_unopposed(then, ending)) {
+            Some(Unopposed::Passes) => Triage::End(Ending::unopposed()),
+            Some(Unopposed::Waits(route)) => Triage::Wait(route),
+            Some(Unopposed::Ends(own, _)) => Triage::End(own),
+            None => self.conclude(request, ending.clone()),
+        };
+        let (route, then) = match next {
+            Triage::End(ending) => return self.end(id, ending),
+            Triage::Wait(route) => (route, None),
+            Triage::Vet(then) => (Route::Parent, Some(then)),
+        };
+        self.remove(id, ending).map(|waiting| self.insert(Waiting { route, then, ..waiting })).is_some()
     }
 
     /// Changes what waits for a person, and refuses what no longer does.
@@ -369,22 +438,30 @@ impl Inbox {
 
     /// The one place where a waiting request ends. The first caller removes it, so the first wins.
     fn end(&mut self, id: RequestId, ending: Ending) -> bool {
-        let Some(Waiting { request, asker, bytes, .. }) = self.waiting.remove(&id) else { return false };
+        let first_wake = self.effects.len();
+        let Some(Waiting { mut request, asker, then, .. }) = self.remove(id, &ending) else { return false };
+        if let Some(Unopposed::Ends(_, shown_as)) = then {
+            request.id = shown_as;
+        }
+        self.effects.insert(first_wake, Effect::Ended { asker, request, ending, had_waited: true });
+        true
+    }
+
+    /// Takes a request off every list and screen.
+    fn remove(&mut self, id: RequestId, ending: &Ending) -> Option<Waiting> {
+        let waiting = self.waiting.remove(&id)?;
+        let Waiting { request, asker, bytes, .. } = &waiting;
         self.bytes -= bytes;
         if let Some(deadline) = request.deadline {
             self.deadlines.remove(&(deadline, id));
         }
-        if let Some(own) = self.by_asker.get_mut(&asker) {
+        if let Some(own) = self.by_asker.get_mut(asker) {
             own.remove(request.wire_id());
         }
-        let showing = self
-            .subscribers
-            .iter_mut()
-            .filter_map(|(&at, subscriber)| subscriber.withdraw(&request, &ending).then_some(at));
-        let wakes: Vec<_> = showing.map(Effect::Wake).collect();
-        self.effects.push_back(Effect::Ended { asker, request, ending, had_waited: true });
-        self.effects.extend(wakes);
-        true
+        for (&at, subscriber) in &mut self.subscribers {
+            self.effects.extend(subscriber.withdraw(request, ending).then_some(Effect::Wake(at)));
+        }
+        Some(waiting)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pi_bridge_protocol::dialog::{Dialog, Prompt, Select};
-use pi_bridge_protocol::{Feature, Features, screen};
+use pi_bridge_protocol::{Caution, Feature, Features, screen};
 
 use crate::Request;
 
@@ -50,8 +50,10 @@ pub(crate) enum Route {
 pub(crate) struct Router {
     pub(crate) hold: Hold,
     pub(crate) handlers: HashMap<String, Route>,
-    /// What the root above announced, if there is one.
+    /// What the root above announced, if questions go there.
     pub(crate) parent: Option<Features>,
+    /// The same, if it vets what is decided here.
+    pub(crate) above: Option<Features>,
 }
 
 impl Router {
@@ -59,6 +61,7 @@ impl Router {
     pub(super) fn route(&self, request: &Request) -> Option<Route> {
         if let Some(&route) = self.handlers.get(request.content_type())
             && !request.is_for_a_person()
+            && request.meta().caution < Some(Caution::Stranger)
         {
             return Some(route);
         }
@@ -77,8 +80,8 @@ impl Router {
         }
     }
 
-    /// `wants_dialogs` says that rules, a log or a launcher want even those that nobody could be shown.
-    pub(super) fn features(&self, wants_dialogs: bool) -> Features {
+    /// `own` has `Dialogs` if rules, a log or a launcher want even those that nobody could be shown.
+    pub(super) fn features(&self, own: Features) -> Features {
         let features = self.parent.unwrap_or_else(|| {
             Features::NONE
                 .with(Feature::Dialogs, self.hold != Hold::Nothing)
@@ -86,9 +89,14 @@ impl Router {
                 .with(Feature::Mirrors, self.hold.covers(Select::CONTENT_TYPE))
                 .with(Feature::Secrets, true)
         });
-        features.with(
-            Feature::Dialogs,
-            features.has(Feature::Dialogs) || wants_dialogs || !self.handlers.is_empty(),
-        )
+        let has = |feature| own.has(feature) || self.above.is_some_and(|above| above.has(feature));
+        features
+            .with(
+                Feature::Dialogs,
+                features.has(Feature::Dialogs) || own.has(Feature::Dialogs) || !self.handlers.is_empty(),
+            )
+            .with(Feature::Vetting, true)
+            .with(Feature::Rules, has(Feature::Rules))
+            .with(Feature::UserRules, has(Feature::UserRules))
     }
 }

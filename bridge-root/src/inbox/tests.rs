@@ -15,7 +15,7 @@ pub(super) const PERSON: Decider = Decider::Answerer("test");
 /// An inbox that holds everything, and gives the type `turn` to a handler.
 pub(super) fn inbox() -> Inbox {
     let handlers = [("turn".into(), Route::Serial)].into();
-    Inbox::new(Router { hold: Hold::Everything, handlers, parent: None }, None)
+    Inbox::new(Router { above: None, hold: Hold::Everything, handlers, parent: None }, None)
 }
 
 pub(super) fn arrive(inbox: &mut Inbox, asker: AskerId, message: Message, bytes: usize, now: Instant) {

@@ -5,12 +5,12 @@ mod view;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use pi_bridge_protocol::dialog::Dialog;
 use pi_bridge_protocol::text::SafeText;
 use pi_bridge_protocol::wire::{Kind, Message};
-use pi_bridge_protocol::{AgentPath, Inquiry, Meta, Payload};
+use pi_bridge_protocol::{AgentPath, Inquiry, Meta, Payload, Vetting};
 use tokio::sync::watch;
 
 pub(crate) use self::screen::Changes;
@@ -43,6 +43,8 @@ pub struct Request {
     pub(crate) inquiry: Arc<Inquiry>,
     /// Why the rules left it to somebody else, if they have seen it.
     pub(crate) referral: Option<Arc<Referral>>,
+    /// Set while it is with the root above only to be vetted.
+    pub(crate) vetting: Option<Vetting>,
     pub(crate) arrived: Instant,
     pub(crate) deadline: Option<Instant>,
     envelope: Arc<Envelope>,
@@ -52,6 +54,7 @@ pub struct Request {
 struct Envelope {
     wire_id: String,
     is_event: bool,
+    birth: (SystemTime, u16),
     changes: OnceLock<watch::Sender<Changes>>,
 }
 
@@ -65,10 +68,22 @@ impl Request {
             id: RequestId::default(),
             inquiry: Inquiry::new(message.content_type, message.payload, meta).into(),
             referral: None,
+            vetting: None,
             arrived: now,
             deadline: wait.and_then(|wait| now.checked_add(wait)),
-            envelope: Envelope { wire_id: message.id, is_event, changes: OnceLock::new() }.into(),
+            envelope: Envelope {
+                wire_id: message.id,
+                is_event,
+                birth: (SystemTime::now(), rand::random()),
+                changes: OnceLock::new(),
+            }
+            .into(),
         }
+    }
+
+    /// When it arrived, and a random number. Unlike its id, they never change.
+    pub(crate) fn birth(&self) -> (SystemTime, u16) {
+        self.envelope.birth
     }
 
     /// Its number on this root.

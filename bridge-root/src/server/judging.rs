@@ -1,15 +1,16 @@
 //! Does all the reading of the disk that a decision needs, before the inbox's lock is taken.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pi_bridge_policy::{Case, Disk, Rulebook, SavedRules, Sources};
+use pi_bridge_policy::{Case, Disk, LoadError, PendingEdit, Rulebook, SavedRules, Sources, Wanted};
 use pi_bridge_protocol::dialog::{Approval, Prompt};
-use tokio::sync::{Mutex, Notify, Semaphore};
+use tokio::sync::{Mutex, Notify, Semaphore, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
-use super::Server;
+use super::{Server, edits};
 use crate::Request;
 
 /// How long the disk may take. After that the request is judged without it, which can only allow less.
@@ -24,20 +25,38 @@ const REFRESH_TIME: Duration = Duration::from_millis(500);
 pub(crate) struct RuleFiles {
     sources: Arc<Mutex<Sources>>,
     pub(super) saved: Option<SavedRules>,
-    pub(super) has_file: bool,
+    /// The one that it has been given, as the user's other processes would name it.
+    pub(crate) file: Option<PathBuf>,
+    pub(super) has_users_file: bool,
+    pub(super) edited: Arc<Notify>,
+    pub(super) pending: watch::Sender<Option<PendingEdit>>,
     lookups: Arc<Semaphore>,
     approval_came: Notify,
+    _watcher: Option<std::sync::Mutex<notify::RecommendedWatcher>>,
 }
 
 impl RuleFiles {
-    pub(crate) fn new(sources: Sources, has_file: bool, saved: Option<SavedRules>) -> Self {
-        Self {
-            sources: Arc::new(Mutex::new(sources)),
-            saved,
-            has_file,
+    /// It blocks on the disk.
+    pub(crate) fn open(wanted: Wanted) -> Result<Self, LoadError> {
+        let edited = Arc::new(Notify::new());
+        let watcher = wanted
+            .file
+            .as_deref()
+            .filter(|file| file.is_file())
+            .and_then(|file| edits::watch(file, Arc::clone(&edited)));
+        Ok(Self {
+            saved: wanted.saved.clone(),
+            file: wanted.file.as_ref().map(|file| {
+                std::path::absolute(file).unwrap_or_default().to_string_lossy().into_owned().into()
+            }),
+            has_users_file: wanted.users_file,
+            sources: Arc::new(Mutex::new(Sources::open(wanted)?)),
+            edited,
+            pending: watch::Sender::new(None),
             lookups: Arc::new(Semaphore::new(LOOKUPS_AT_ONCE)),
             approval_came: Notify::new(),
-        }
+            _watcher: watcher.map(Into::into),
+        })
     }
 }
 
@@ -45,7 +64,7 @@ impl Server {
     /// Brings the rules up to date, and finds where the request's paths lead.
     pub(super) async fn prepare(&self, request: &Request) -> Case {
         let is_approval = request.content_type() == Approval::CONTENT_TYPE;
-        if is_approval || self.rule_files.has_file {
+        if is_approval || self.rule_files.file.is_some() || self.rule_files.has_users_file {
             self.reload_rules().await;
         }
         let book = self.with_inbox(|inbox, _| Arc::clone(inbox.policy().book()));
@@ -77,7 +96,12 @@ impl Server {
         };
         match timeout(DISK_TIME, load).await {
             // The sources stay locked meanwhile, so that no older reading can replace this one.
-            Ok(Ok((book, _sources))) => self.with_inbox(|inbox, _| inbox.adopt_rules(book)),
+            Ok(Ok((book, _sources))) => {
+                if self.rule_files.pending.borrow().as_ref() != book.pending() {
+                    self.rule_files.pending.send_replace(book.pending().cloned());
+                }
+                self.with_inbox(|inbox, _| inbox.adopt_rules(book));
+            }
             _ => self.with_inbox(|inbox, _| inbox.distrust_rules()),
         }
     }

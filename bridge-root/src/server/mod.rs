@@ -4,6 +4,7 @@ mod agent_path;
 mod answerer;
 mod answering;
 mod asking;
+mod edits;
 mod judging;
 pub(crate) mod listener;
 mod outbox;
@@ -16,15 +17,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use crate::ending::Decider;
+use pi_bridge_core::Bridge;
 use pi_bridge_protocol::wire::Message;
 use pi_bridge_protocol::wire::screens::{INPUT, PassedInput};
-use pi_bridge_protocol::{Features, Payload};
+use pi_bridge_protocol::{Feature, Features, Payload, Vetting};
 use tokio::sync::Notify;
 
 pub use self::answerer::Answerer;
 pub(crate) use self::judging::RuleFiles;
 use self::outbox::Outbox;
 use self::tokens::Holder;
+use crate::history::{Historian, Note};
 use crate::inbox::{AskerId, Effect, Inbox, Interest, SubscriberId};
 use crate::log::Log;
 use crate::{lock, now};
@@ -37,7 +41,8 @@ pub(crate) struct Server {
     earlier_deadline: Notify,
     is_closed: AtomicBool,
     pub(crate) log: Option<Log>,
-    rule_files: RuleFiles,
+    historian: Option<Historian>,
+    pub(crate) rule_files: RuleFiles,
     warn: Warn,
 }
 
@@ -50,7 +55,13 @@ struct State {
 }
 
 impl Server {
-    pub(crate) fn new(inbox: Inbox, rule_files: RuleFiles, log: Option<Log>, warn: Warn) -> Arc<Self> {
+    pub(crate) fn new(
+        inbox: Inbox,
+        rule_files: RuleFiles,
+        log: Option<Log>,
+        historian: Option<Historian>,
+        warn: Warn,
+    ) -> Arc<Self> {
         let state =
             State { inbox, askers: HashMap::new(), last_asker: 0, subscribers: HashMap::new(), timer: None };
         Arc::new(Self {
@@ -58,6 +69,7 @@ impl Server {
             earlier_deadline: Notify::new(),
             is_closed: false.into(),
             log,
+            historian,
             rule_files,
             warn,
         })
@@ -65,10 +77,11 @@ impl Server {
 
     /// Gives the inbox one input, and carries out what follows from it.
     pub(crate) fn with_inbox<T>(&self, input: impl FnOnce(&mut Inbox, Instant) -> T) -> T {
-        let mut warnings = Vec::new();
+        let (mut warnings, mut notes) = (Vec::new(), Vec::new());
         let mut state = lock(&self.state);
         let output = input(&mut state.inbox, now());
         while let Some(effect) = state.inbox.next_effect() {
+            notes.extend(self.historian.as_ref().and_then(|_| state.note_of(&effect)));
             state.carry_out(effect, self.log.as_ref(), &mut warnings);
         }
         if let Some(deadline) = state.inbox.next_deadline()
@@ -82,12 +95,19 @@ impl Server {
         for warning in &warnings {
             self.warn(warning);
         }
+        if let Some(historian) = &self.historian {
+            notes.into_iter().for_each(&**historian);
+        }
         output
     }
 
     /// What to announce to a new connection.
     pub(crate) fn features(&self, is_counted: bool) -> Features {
-        lock(&self.state).inbox.features(is_counted || self.log.is_some() || self.rule_files.has_file)
+        let own = Features::NONE
+            .with(Feature::Dialogs, is_counted || self.log.is_some() || self.rule_files.file.is_some())
+            .with(Feature::Rules, self.rule_files.file.is_some())
+            .with(Feature::UserRules, self.rule_files.has_users_file);
+        lock(&self.state).inbox.features(own)
     }
 
     /// Waits for the log to have all that has ended, unless it has stalled.
@@ -101,9 +121,14 @@ impl Server {
         (self.warn)(warning);
     }
 
-    /// Does what is due when no message comes.
-    pub(crate) async fn tend(self: Arc<Self>) {
-        tokio::join!(self.keep_time(), self.follow_rules());
+    /// Does what is due when no message comes. `bridge` leads to this root itself.
+    pub(crate) async fn tend(self: Arc<Self>, bridge: Bridge) {
+        tokio::join!(
+            self.keep_time(),
+            self.follow_rules(),
+            self.follow_edits(),
+            self.ask_about_edits(bridge)
+        );
     }
 
     /// Times requests out. It sleeps for as long as none has a deadline.
@@ -161,6 +186,18 @@ impl Server {
 }
 
 impl State {
+    fn note_of(&self, effect: &Effect) -> Option<Note> {
+        let (request, ending) = match effect {
+            Effect::Held(request) => (request, None),
+            Effect::Ended { request, ending, .. } => (request, Some(ending)),
+            _ => return None,
+        };
+        // A request that was held here has a note that says so, wherever it is decided.
+        let was_held = ending.is_some_and(|ending| ending.by == Some(Decider::Parent))
+            && matches!(request.vetting, Some(Vetting::Proposed(_)));
+        self.inbox.records(ending.filter(|_| !was_held)).then(|| Note::new(request, ending))
+    }
+
     fn carry_out(&mut self, effect: Effect, log: Option<&Log>, warnings: &mut Vec<String>) {
         match effect {
             Effect::Waits(asker) => {
@@ -180,7 +217,7 @@ impl State {
                     }
                 };
                 // The record comes first: no reply is ever sent that the log could have missed.
-                match log {
+                match log.filter(|_| !ending.is_quiet) {
                     Some(log) => log.record(request, ending, respond),
                     None => respond(),
                 }
@@ -196,6 +233,7 @@ impl State {
                     news.notify_one();
                 }
             }
+            Effect::Held(_) => {}
             Effect::Warn(warning) => warnings.push(warning),
         }
     }

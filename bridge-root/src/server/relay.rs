@@ -26,6 +26,7 @@ pub(crate) fn dispatch(parent: Bridge, viewer: Answerer) -> Dispatch {
         let mut meta = request.meta().clone();
         meta.set_agent_path(own_path.names().iter().chain(request.agent_path().names()).collect());
         meta.caution = meta.caution.max(request.referral.as_ref().and_then(|referral| referral.caution));
+        meta.vetting.clone_from(&request.vetting);
         let new = if request.is_event() { Message::event } else { Message::request };
         let mut message = new(request.content_type(), request.payload().clone());
         message.meta = Some(meta.into());

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use pi_bridge_policy::{Finding, Policy, SavedRules, Sources};
+use pi_bridge_policy::{Finding, Policy, Sources, Wanted};
 use pi_bridge_protocol::text::{visible, visible_json};
 use pi_bridge_root::Payload;
 use pi_bridge_root::dialog::Approval;
@@ -12,10 +12,10 @@ use crate::{console, exit};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  pi-bridge rules check rules.toml --command 'cargo test 2>&1 | tail'
+  pi-bridge rules check --command 'cargo test 2>&1 | tail'
   pi-bridge rules check rules.toml --tool write --path src/main.rs --agent task-3")]
 pub(super) struct Check {
-    /// The rules file. Your saved rules count too
+    /// A rules file, as for --rules. Your own ~/.pi-bridge/rules.toml and your saved rules always count
     file: Option<PathBuf>,
     /// The tool; by default edit for a path, fetch for a URL, and otherwise bash
     #[arg(long, value_name = "NAME")]
@@ -47,9 +47,9 @@ struct Checked {
 
 impl Check {
     pub(super) fn run(self) -> exit::Result {
-        let mut sources =
-            Sources::open(self.file.as_deref(), SavedRules::of_user().ok()).map_err(exit::usage)?;
-        let policy = Policy::from(sources.load(&mut console::complain));
+        let wanted = Wanted { file: self.file, ..Wanted::of_user() };
+        let book = Sources::try_out(wanted, &mut console::complain).map_err(exit::usage)?;
+        let policy = Policy::from(book);
         let usual_tool = match (&self.command, &self.url) {
             (None, Some(_)) => "fetch",
             (None, None) if !self.path.is_empty() => "edit",

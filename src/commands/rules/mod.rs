@@ -1,17 +1,18 @@
 mod check;
+mod suggest;
 
-use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::io::{self, ErrorKind, IsTerminal};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use clap::Subcommand;
-use pi_bridge_core::dirs::{private_dir, state_dir};
+use pi_bridge_core::dirs::private_dir;
 use pi_bridge_core::files::Draft;
-use pi_bridge_policy::SavedRules;
-use pi_bridge_protocol::text::{visible, visible_json};
+use pi_bridge_policy::{PendingEdit, SavedRules, users_file};
+use pi_bridge_protocol::text::{visible, visible_json, visible_lines};
 use pi_bridge_root::Payload;
 
-use crate::{console, exit};
+use crate::{console, exit, person};
 
 const STARTER: &str = include_str!("starter.toml");
 
@@ -32,6 +33,15 @@ enum Action {
         file: Option<PathBuf>,
     },
     Check(check::Check),
+    /// Print the few rules that would have saved the most questions, from your history and your agents' transcripts
+    #[command(after_help = "Example:\n  pi-bridge rules suggest")]
+    Suggest,
+    /// Show an edit that loosens a --rules file, and let it count
+    #[command(after_help = "Example:\n  pi-bridge rules accept rules.toml")]
+    Accept {
+        /// The rules file
+        file: PathBuf,
+    },
     /// List your saved rules
     #[command(after_help = "Example:\n  pi-bridge rules list")]
     List {
@@ -50,6 +60,13 @@ enum Action {
 impl Rules {
     pub(super) fn run(self) -> exit::Result {
         match self.action {
+            Action::Check(_) | Action::List { .. } => {}
+            Action::Suggest => person::only("the history can't be read")?,
+            _ => person::only("rules can't be changed")?,
+        }
+        match self.action {
+            Action::Suggest => return suggest::run(),
+            Action::Accept { file } => return accept(&file),
             Action::Init { file } => init(file)?,
             Action::Check(check) => return check.run(),
             Action::List { json } => list(json)?,
@@ -69,9 +86,9 @@ fn init(file: Option<PathBuf>) -> anyhow::Result<()> {
     let file = if let Some(file) = file {
         std::path::absolute(file)?
     } else {
-        let folder = state_dir()?;
-        private_dir(&folder).with_context(|| format!("can't use {}", folder.display()))?;
-        folder.join("rules.toml")
+        let file = users_file()?;
+        private_dir(file.parent().unwrap_or(&file)).context("can't use ~/.pi-bridge")?;
+        file
     };
     match Draft::new(&file, STARTER).and_then(Draft::create) {
         Ok(_) => Ok(console::print(visible(&format!("Wrote {}. Edit it to taste.", file.display())))?),
@@ -80,6 +97,24 @@ fn init(file: Option<PathBuf>) -> anyhow::Result<()> {
         }
         Err(error) => Err(error).with_context(|| format!("can't write {}", file.display())),
     }
+}
+
+fn accept(file: &Path) -> exit::Result {
+    let Some(edit) = PendingEdit::of(file).map_err(exit::usage)? else {
+        console::complain(format_args!("no edit to {} waits", file.display()));
+        return Ok(0);
+    };
+    console::print(visible_lines(edit.diff.trim_end()))?;
+    if io::stdin().is_terminal() {
+        console::complain("accept this? Type yes or no");
+        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+        if !["y", "yes"].contains(&&*answer.trim().to_lowercase()) {
+            return Err(anyhow!("the edit still waits").into());
+        }
+    }
+    edit.accept().context("can't write in ~/.pi-bridge")?;
+    console::complain(format_args!("accepted the edit to {}", file.display()));
+    Ok(0)
 }
 
 fn list(json: bool) -> anyhow::Result<()> {

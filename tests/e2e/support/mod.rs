@@ -121,7 +121,11 @@ impl World {
     /// Any program, with nothing of the user's environment but the means to start programs.
     pub(crate) fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        let is_kept = |name: &str| name == "PATH" || (cfg!(windows) && !name.starts_with("PI_"));
+        let is_kept = |name: &str| {
+            name == "PATH"
+                || (cfg!(windows)
+                    && !["PI_", "CLAUDE", "CODEX", "AI_AGENT"].iter().any(|it| name.starts_with(it)))
+        };
         command.env_clear().envs(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept)));
         command.envs(["HOME", "USERPROFILE", "TMPDIR"].map(|name| (name, self.dir.path())));
         command.env("PI_CODING_AGENT_DIR", self.path(".pi/agent")).env("PI_OFFLINE", "1");
