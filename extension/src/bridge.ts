@@ -3,6 +3,7 @@
 import type { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent";
 import { Client, type Question } from "./child/client.ts";
 import { describe } from "./child/describe.ts";
+import { hasUserRules, Judge } from "./child/judge.ts";
 import { supervise } from "./child/supervisors.ts";
 import {
   checkedCalls,
@@ -54,12 +55,15 @@ export class Bridge {
   readonly #announced = new WeakSet<object>();
   #isGated = isGateWanted();
   #gate: Promise<typeof import("./child/gate.ts")> | undefined;
+  readonly #judge: Judge;
+  #isSupervising = false;
   #lastComplaint = "";
 
-  constructor(piPackage: PiPackage) {
+  constructor(piPackage: PiPackage, isLaunched: boolean) {
     this.#piPackage = piPackage;
+    this.#judge = new Judge(isLaunched, (message) => this.#complain(message));
     if (!this.#isChild) return;
-    this.#client = new Client(process.env);
+    this.#client = this.#judge.client = new Client(process.env);
     this.#superviseSessions();
   }
 
@@ -98,9 +102,11 @@ export class Bridge {
       this.#hasOwnSession ||= isOwn;
       if (isOwn && hasPerson) await this.#serve(pi, ctx, () => isPromptOpen);
       else this.#offerToAsk(pi, ctx);
+      // With no bridge too, the user's rules must reach the sessions that load no extension.
+      if (this.#isGated || hasUserRules()) this.#superviseSessions();
     });
     pi.on("tool_call", (event, ctx) => {
-      if (checkedCalls.has(event) || !this.#isGated) return undefined;
+      if (checkedCalls.has(event)) return undefined;
       const source = pi.getAllTools().find(({ name }) => name === event.toolName)?.sourceInfo.source;
       return this.#check(event, ctx, source === "builtin");
     });
@@ -145,18 +151,25 @@ export class Bridge {
     });
     if (this.#client || !process.env[SOCKET]) return;
     // A copy, since this process's descendants must not inherit a subagent's name.
-    this.#client = new Client({ ...process.env });
+    this.#client = this.#judge.client = new Client({ ...process.env });
     this.#superviseSessions();
   }
 
   async #check(event: ToolCallEvent, ctx: ExtensionContext, isBuiltIn: boolean): Promise<Verdict> {
-    if (!this.#isGated) return undefined;
+    if (!this.#isGated && !this.#client && !hasUserRules()) return undefined;
     this.#gate ??= import("./child/gate.ts");
     const isPersons = !this.#isChild && !this.#headless.has(ctx.sessionManager);
-    return (await this.#gate).gate(event, ctx, isBuiltIn, this.#client, isPersons ? OWN : {});
+    return (await this.#gate).gate(
+      { event, ctx, isBuiltIn },
+      this.#isGated,
+      this.#judge,
+      isPersons ? OWN : {},
+    );
   }
 
   #superviseSessions(): void {
+    if (this.#isSupervising) return;
+    this.#isSupervising = true;
     const hooks = { adopt: this.#adopt.bind(this), check: this.#check.bind(this) };
     if (superviseSessions(this.#piPackage, hooks)) return;
     const message = "dialogs can't be forwarded in this version of Pi; use Pi 1.10, or upgrade pi-bridge";

@@ -29,7 +29,7 @@ export default async function (pi: ExtensionAPI): Promise<void> {
     );
   }
   if (isLaunched) reportToLauncher(piPackage);
-  globals[STATE] ??= new Bridge(piPackage);
+  globals[STATE] ??= new Bridge(piPackage, isLaunched);
   globals[STATE].load(pi, import.meta.url);
 }
 

@@ -17,6 +17,8 @@ const CONTENT_TYPE_CHARS = 256;
 export const CONNECT_MS = 2500;
 
 export interface Meta {
+  /** The call needs nobody, unless a rule speaks against it. */
+  vetting?: "unasked";
   agentName?: string;
   agentPath?: string[];
   label?: string;

@@ -78,7 +78,7 @@ export class Client {
       }
       const timeoutMs = limit === Infinity ? "Infinity" : limit;
       return await connection.request(
-        { contentType, payload, meta: this.#meta(about), timeoutMs },
+        { contentType, payload, meta: this.complete(about), timeoutMs },
         giveUp.signal,
         live,
       );
@@ -89,7 +89,7 @@ export class Client {
   }
 
   tell(contentType: string, payload: unknown, about: Meta): Promise<void> {
-    const meta = { ...this.#meta(about), lastMessage: undefined };
+    const meta = { ...this.complete(about), lastMessage: undefined };
     const sent = this.#connect().then((connection) => connection.send({ contentType, payload, meta }));
     this.#events = Promise.allSettled([this.#events, sent]).then(() => {});
     return sent;
@@ -117,7 +117,8 @@ export class Client {
     }
   }
 
-  #meta(about: Meta): Meta {
+  /** What is said with a request, with this process's own name added. */
+  complete(about: Meta): Meta {
     return { agentName: this.#path.at(-1), agentPath: this.#path, pid: process.pid, ...about };
   }
 }

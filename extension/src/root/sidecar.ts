@@ -26,8 +26,10 @@ export class Sidecar {
   /** With `revive`, it takes over the address of one that died, which running children still hold. */
   constructor(args: string[], types: string[], revive: Address | undefined, warn: (line: string) => void) {
     const program = findBinary();
+    // It is the person's, and so are its handlers, so it must not pass for an agent's shell.
+    const { AI_AGENT: _agent, PI_CODING_AGENT: _pi, PI_SESSION_ID: _session, ...env } = process.env;
     // Detached, so that signals from Pi's terminal don't reach it.
-    const host = spawn(program, ["sidecar", ...args], { detached: true, windowsHide: true });
+    const host = spawn(program, ["sidecar", ...args], { detached: true, windowsHide: true, env });
     const ready = Promise.withResolvers<Ready>();
     const timer = setTimeout(() => this.kill(), START_MS);
     const complaints: string[] = [];

@@ -9,6 +9,7 @@ mod night;
 mod packages;
 mod remote;
 mod root;
+mod rules;
 mod screens;
 mod sessions;
 mod verdicts;
