@@ -172,7 +172,7 @@ export class Bridge {
     this.#isSupervising = true;
     const hooks = { adopt: this.#adopt.bind(this), check: this.#check.bind(this) };
     if (superviseSessions(this.#piPackage, hooks)) return;
-    const message = "dialogs can't be forwarded in this version of Pi; use Pi 1.10, or upgrade pi-bridge";
+    const message = "dialogs can't be forwarded in this version of Pi; use Pi 1.11, or upgrade pi-bridge";
     this.#complain(message);
     if (this.#isChild)
       this.#client?.tell("ui.notify", { message, notifyType: "warning" }, {}).catch(() => {});
