@@ -12,7 +12,7 @@ use crate::support::process::Launch;
 #[test]
 #[ignore = "needs Node"]
 fn an_allowed_command_runs_unasked_an_edit_shows_its_diff_and_a_reason_reaches_the_model() {
-    let edit = json!({ "path": "@notes", "edits": [{ "oldText": "old", "newText": "new" }] });
+    let edit = json!({ "path": "./notes", "edits": [{ "oldText": "old", "newText": "new" }] });
     let turns = vec![
         call("read", json!({ "path": "notes" })),
         bash("", "touch made"),

@@ -16,7 +16,7 @@ const RULES: &str = "deny = [{ command = 'rm *', reason = 'Keep it.' }, { path =
 #[ignore = "needs Node"]
 fn a_deny_sees_every_call_with_or_without_the_gate() {
     let reads = [
-        ("read", json!({ "path": "@.env" })),
+        ("read", json!({ "path": "./.env" })),
         ("grep", json!({ "pattern": "KEY" })),
         ("bash", json!({ "command": "cat .env" })),
     ];
