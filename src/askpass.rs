@@ -25,7 +25,7 @@ pub(crate) fn is_called() -> bool {
 /// The variables that lead here, but for those that the user has set.
 pub(crate) fn variables() -> anyhow::Result<Vec<(&'static str, OsString)>> {
     let program = link().context("--askpass can't link its program in ~/.pi-bridge")?.into_os_string();
-    let is_unset = |name| env::var_os(name).is_none();
+    let is_unset = |name| env::var_os(name).is_none_or(|value| value.is_empty());
     let mut variables = vec![("SUDO_ASKPASS", program.clone())];
     if is_unset("GIT_ASKPASS") {
         variables.extend([("GIT_ASKPASS", program.clone()), ("GIT_TERMINAL_PROMPT", "0".into())]);

@@ -89,6 +89,11 @@ fn askpass_exits_0_only_on_an_answer_and_leaves_the_users_variables_alone() {
         host.cli(&["host", "--askpass", "--", "sh", "-c", script]).env("GIT_ASKPASS", "mine").start()
     };
     run("echo $GIT_ASKPASS,$GIT_TERMINAL_PROMPT,$SSH_ASKPASS_REQUIRE").finish().prints("mine,,force\n");
+    let emptied = host
+        .cli(&["host", "--askpass", "--", "sh", "-c", "test -x \"$GIT_ASKPASS\""])
+        .env("GIT_ASKPASS", "")
+        .run();
+    emptied.exits(0);
     for script in [
         "SSH_ASKPASS_PROMPT=confirm $SSH_ASKPASS 'Allow use of key?'",
         "$SUDO_ASKPASS 'Continue connecting (yes/no/[fingerprint])? '",
