@@ -25,7 +25,7 @@ pub(super) struct AnswerCommand {
     /// The request, as `pi-bridge pending` lists it
     id: String,
 
-    /// Yes or no, one of the options, or free text
+    /// Yes or no, one of the options, or free text. A plan also takes accept-edits, and some calls hand-back
     #[arg(group = "answer", allow_negative_numbers = true)]
     value: Option<String>,
 

@@ -1,7 +1,8 @@
-//! An agent's last message, as rows.
+//! An agent's last message or plan, as rows.
 
 use pi_bridge_protocol::text::visible_lines;
 use ratatui::style::Style;
+use ratatui::text::{Line, Span};
 
 use super::wrap::{self, Rows};
 
@@ -9,11 +10,19 @@ use super::wrap::{self, Rows};
 const MAX_GROWTH: usize = 4 << 20;
 
 pub(super) fn rows(markdown: &str, width: usize) -> Rows {
+    wrap::wrap(lines(markdown), width)
+}
+
+pub(super) fn lines(markdown: &str) -> Rows {
     let markdown = visible_lines(markdown);
     if growth(&markdown) > MAX_GROWTH {
-        return wrap::wrap(wrap::lines(&markdown, Style::new()), width);
+        return wrap::lines(&markdown, Style::new()).collect();
     }
-    wrap::wrap(tui_markdown::from_str(&markdown).lines, width)
+    let owned = |line: Line<'_>| {
+        let spans = line.spans.into_iter().map(|span| Span::styled(span.content.into_owned(), span.style));
+        spans.collect::<Line>().style(line.style)
+    };
+    tui_markdown::from_str(&markdown).lines.into_iter().map(owned).collect()
 }
 
 /// Any line may be padded to a table's width, or given a mark for each quote or list around it. So

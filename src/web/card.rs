@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pi_bridge_protocol::dialog::{Part, View};
+use pi_bridge_protocol::dialog::{Block, Part, View};
 use pi_bridge_protocol::screen::Drawing;
 use pi_bridge_protocol::text::{SafeText, excerpt, visible, visible_lines};
 use pi_bridge_root::{Payload, Request};
@@ -24,6 +24,8 @@ pub(super) struct Card {
     last_message: Option<Vec<Node>>,
     /// None for a screen, and for what is too large to be shown whole.
     parts: Vec<Part>,
+    /// The parts' blocks of Markdown, in order.
+    documents: Vec<Vec<Node>>,
     screen: Option<Arc<Drawing>>,
     /// Whether to offer the same answer for identical requests. An approval has choices of its own for that.
     takes_always: bool,
@@ -43,9 +45,14 @@ pub(super) fn of(request: &Request) -> Payload {
         title: excerpt(&request.title().unwrap_or_else(|| request.content_type().into()), 200),
         last_message: request.last_message().map(markdown::parse),
         takes_always: request.takes_always() && !is_approval && !parts.is_empty(),
+        documents: parts.iter().flat_map(|part| &part.blocks).filter_map(document).collect(),
         parts,
         screen: request.drawing(),
     })
+}
+
+fn document(block: &Block) -> Option<Vec<Node>> {
+    matches!(block, Block::Markdown(_)).then(|| markdown::parse(block.text()))
 }
 
 /// Without one, the page can only dismiss the request.

@@ -33,6 +33,10 @@ type CardData = {
    * None for a screen, and for what is too large to be shown whole.
    */
   parts: Array<Part>;
+  /**
+   * The parts' blocks of Markdown, in order.
+   */
+  documents: Array<Array<Markdown>>;
   screen: Drawing | null;
   /**
    * Whether to offer the same answer for identical requests. An approval has choices of its own for that.
@@ -137,7 +141,10 @@ type Part = {
  * A piece of a question. It is exhaustive, since a front end that skipped one would hide what is approved.
  */
 type Block =
-  { kind: "text"; text: SafeText } | { kind: "command"; text: SafeText } | { kind: "diff"; text: SafeText };
+  | { kind: "text"; text: SafeText }
+  | { kind: "command"; text: SafeText }
+  | { kind: "diff"; text: SafeText }
+  | { kind: "markdown"; text: SafeText };
 
 /**
  * One of a question's choices.

@@ -27,6 +27,11 @@ test("each plain kind", async (t) => {
   await answers(["secret", "Token?"], "hunter2", "Send", [0, "hunter2"]);
   await answers(approval, "", "Allow", [0, ""]);
   await answers(approval, "Not today.", "Deny", [1, "Not today."]);
+  const plan = ask("raw", "ui.approval", '{"tool":"ExitPlanMode","plan":"1. Write **hello**."}');
+  assert.equal(await page.locator(".prose li strong").textContent(), "hello");
+  await tap(button(page, "Approve, and accept its edits"));
+  assert.deepEqual(await plan, [0, '{"approved":true,"acceptsEdits":true}']);
+  await waiting(page, 0);
   await answers(["raw", "deploy.approve", '{"build":42}'], "", "Dismiss", [3, ""]);
   const options = '[{"value":9007199254740992,"label":"Even"},{"value":9007199254740993,"label":"Odd"}]';
   const noted = ["raw", "select_with_note", `{"title":"Which?","options":${options}}`];

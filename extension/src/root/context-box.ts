@@ -316,10 +316,13 @@ export class ContextBox implements Component {
     const theme = this.#theme;
     const paint = (text: string, colour: ThemeColor): string[] =>
       wrap(text, width - 2).map((row) => ` ${theme.fg(colour, row)}`);
-    const paintBlock = ({ kind, text }: Block): string[] =>
-      kind === "diff"
-        ? text.split("\n").flatMap((line) => paint(line, DIFF_COLOURS[line.charAt(0)] ?? "toolDiffContext"))
-        : paint(text, kind === "command" ? "warning" : "text");
+    const paintBlock = ({ kind, text }: Block): readonly string[] => {
+      if (kind === "markdown") return markdownRows(text, width - 2).map((row) => ` ${row}`);
+      if (kind !== "diff") return paint(text, kind === "command" ? "warning" : "text");
+      return text
+        .split("\n")
+        .flatMap((line) => paint(line, DIFF_COLOURS[line.charAt(0)] ?? "toolDiffContext"));
+    };
     const { title, blocks } = this.#question;
     const { cwd, lastMessage } = this.#showing;
     const showsPlace = cwd && (cwd !== process.cwd() || blocks.some(({ kind }) => kind !== "text"));

@@ -48,7 +48,10 @@ export type Part = {
  * A piece of a question. It is exhaustive, since a front end that skipped one would hide what is approved.
  */
 export type Block =
-  { kind: "text"; text: SafeText } | { kind: "command"; text: SafeText } | { kind: "diff"; text: SafeText };
+  | { kind: "text"; text: SafeText }
+  | { kind: "command"; text: SafeText }
+  | { kind: "diff"; text: SafeText }
+  | { kind: "markdown"; text: SafeText };
 
 /**
  * One of a question's choices.

@@ -1,3 +1,6 @@
+use std::collections::BTreeMap;
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 
 use super::view::{Block, Field, FieldRole, Filled, Part, View, ViewChoice};
@@ -37,10 +40,23 @@ pub struct Approval {
     /// What the agent says it is for. Rules never see it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// The plan that the agent wants to carry out, as Markdown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
+    /// Whether the tool only steers the agent, as a to-do list does, and so runs, reads and writes nothing.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_inert: bool,
+    /// Whether its diff or its input was too large, and is only summarized.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_summarized: bool,
+    /// Whether the agent has a prompt of its own, which it shows only if the question is handed back.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub can_hand_back: bool,
 }
 
 /// The answer to an [`Approval`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Verdict {
     /// Whether the tool may run.
@@ -48,6 +64,12 @@ pub struct Verdict {
     /// Why not, in words for the agent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// With a yes to a plan: the agent need not ask about its edits.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub accepts_edits: bool,
+    /// With a no: the person will answer in the agent's own prompt instead.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub hands_back: bool,
 }
 
 impl Approval {
@@ -103,14 +125,38 @@ impl Approval {
 
     /// The reply that lets the tool run.
     pub fn allow() -> Payload {
-        Payload::of(&Verdict { approved: true, reason: None })
+        Payload::of(&Verdict { approved: true, ..Verdict::default() })
     }
 
     /// The reply that doesn't. A blank reason is left out.
     pub fn deny(reason: &str) -> Payload {
         let reason = Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty());
-        Payload::of(&Verdict { approved: false, reason })
+        Payload::of(&Verdict { reason, ..Verdict::default() })
     }
+
+    /// What it offers after yes and no, each with the word for it and its reply.
+    fn further_choices(&self) -> Vec<(&'static str, ViewChoice, Verdict)> {
+        let accept = Verdict { approved: true, accepts_edits: true, ..Verdict::default() };
+        let hand_back = Verdict { hands_back: true, ..Verdict::default() };
+        let accept = ("accept-edits", ViewChoice::new("Approve, and accept its edits"), accept);
+        let hand_back = ("hand-back", ViewChoice::new("Answer in the agent's own prompt"), hand_back);
+        self.plan
+            .is_some()
+            .then_some(accept)
+            .into_iter()
+            .chain(self.can_hand_back.then_some(hand_back))
+            .collect()
+    }
+}
+
+/// A tool's input, a field to a line. A text's further lines are indented, so that none can pass for a field.
+fn named_fields(input: &Payload) -> String {
+    let Ok(fields) = input.read::<BTreeMap<String, Payload>>() else { return input.indented() };
+    let field = |(name, value): (&String, &Payload)| {
+        let value = value.read::<String>().unwrap_or_else(|_| value.indented());
+        format!("{name}: {value}").replace('\n', "\n    ")
+    };
+    fields.iter().map(field).collect::<Vec<_>>().join("\n")
 }
 
 impl Prompt for Approval {
@@ -128,7 +174,14 @@ impl Kind for Approval {
     }
 
     fn title(&self) -> &str {
-        self.command.as_deref().or(self.paths().next()).or(self.url.as_deref()).unwrap_or(&self.tool)
+        let heading =
+            self.plan.as_deref().and_then(|plan| plan.trim_start_matches(['#', ' ', '\n']).lines().next());
+        self.command
+            .as_deref()
+            .or(self.paths().next())
+            .or(self.url.as_deref())
+            .or(heading)
+            .unwrap_or(&self.tool)
     }
 
     fn detail(&self) -> Vec<&str> {
@@ -141,26 +194,41 @@ impl Kind for Approval {
             .chain(self.url.iter().map(|url| Block::Command(visible(url))))
             .chain(self.folder.iter().map(|folder| Block::Text(visible(&format!("It runs in {folder}")))))
             .chain(self.diff.iter().map(|diff| Block::Diff(visible_lines(diff.trim_end_matches('\n')))))
-            .chain((!self.input.is_null()).then(|| Block::Command(visible_code(&self.input.indented()))))
+            .chain((!self.input.is_null()).then(|| Block::Command(visible_code(&named_fields(&self.input)))))
+            .chain(self.plan.iter().map(|plan| Block::Markdown(visible_lines(plan))))
             .chain(
                 self.description.iter().map(|text| Block::Text(visible(&format!("The agent says: {text}")))),
             );
+        let (title, yes, no, with_words) = match self.plan {
+            Some(_) => ("Approve this plan?".into(), "Approve", "Send back", "Send back with a comment"),
+            None => (format!("Allow {}?", self.tool), "Allow", "Deny", "Deny with a reason"),
+        };
+        let further = self.further_choices().into_iter().map(|(_, choice, _)| choice);
         let part = Part {
-            title: visible(&format!("Allow {}?", self.tool)),
+            title: visible(&title),
             blocks: blocks.collect(),
-            choices: vec![ViewChoice::yes("Allow"), ViewChoice::no("Deny")],
+            choices: [ViewChoice::yes(yes), ViewChoice::no(no)].into_iter().chain(further).collect(),
             start: 1,
-            field: Some(Field::new(FieldRole::Alternative, "Deny with a reason")),
+            field: Some(Field::new(FieldRole::Alternative, with_words)),
             ..Part::default()
         };
         part.into()
     }
 
     fn reply_from_view(&self, filled: &[Filled]) -> Payload {
-        if filled[0].choices == [0] { Self::allow() } else { Self::deny(filled[0].text()) }
+        match filled[0].choices[..] {
+            [0] => Self::allow(),
+            [at] if at >= 2 => Payload::of(&self.further_choices()[at - 2].2),
+            _ => Self::deny(filled[0].text()),
+        }
     }
 
     fn reply_from_text(&self, text: &str) -> Result<Payload, Misfit> {
+        if let Some((.., verdict)) =
+            self.further_choices().iter().find(|(word, ..)| word.eq_ignore_ascii_case(text))
+        {
+            return Ok(Payload::of(verdict));
+        }
         let is_allowed = match text.to_ascii_lowercase().as_str() {
             "allow" => true,
             "deny" => false,
@@ -171,9 +239,22 @@ impl Kind for Approval {
 
     fn describe(&self, reply: &Payload) -> Result<Option<String>, Misfit> {
         Ok(self.read(reply)?.map(|verdict| match verdict {
+            Verdict { approved: true, accepts_edits: true, .. } => "allowed, with its edits".into(),
             Verdict { approved: true, .. } => "allowed".into(),
+            Verdict { hands_back: true, .. } => "handed back to the agent".into(),
             Verdict { reason: Some(reason), .. } => format!("denied: {reason}"),
             Verdict { reason: None, .. } => "denied".into(),
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn input_is_shown_as_fields_and_no_line_of_a_text_passes_for_one() {
+        let input = r#"{"body":"a\nto: me","id":9007199254740993123456}"#.parse().unwrap();
+        assert_eq!(named_fields(&input), "body: a\n    to: me\nid: 9007199254740993123456");
     }
 }

@@ -53,6 +53,8 @@ pub enum Block {
     Command(SafeText),
     /// A unified diff.
     Diff(SafeText),
+    /// A document, such as a plan.
+    Markdown(SafeText),
 }
 
 /// One of a question's choices.
@@ -185,7 +187,7 @@ impl Part {
 impl Block {
     /// Its text.
     pub fn text(&self) -> &SafeText {
-        let (Self::Text(text) | Self::Command(text) | Self::Diff(text)) = self;
+        let (Self::Text(text) | Self::Command(text) | Self::Diff(text) | Self::Markdown(text)) = self;
         text
     }
 }

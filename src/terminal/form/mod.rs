@@ -202,12 +202,15 @@ impl Form {
 }
 
 fn block_lines(block: &Block) -> Rows {
+    if let Block::Markdown(text) = block {
+        return super::markdown::lines(text);
+    }
     let style_of = |line: &str| match (block, line.chars().next()) {
         (Block::Diff(_), Some('+')) => Style::new().green(),
         (Block::Diff(_), Some('-')) => Style::new().red(),
         (Block::Diff(_), Some('@')) => Style::new().cyan(),
         (Block::Command(_), _) => Style::new().yellow(),
-        (Block::Text(_) | Block::Diff(_), _) => Style::new(),
+        _ => Style::new(),
     };
     block.text().split('\n').map(|line| Line::styled(line.to_owned(), style_of(line))).collect()
 }

@@ -48,6 +48,10 @@ export class Card {
       data.lastMessage && message(data.lastMessage),
       this.#controls,
     ]);
+    this.#controls.querySelectorAll("pre.markdown").forEach((source, at) => {
+      const nodes = data.documents[at];
+      if (nodes) source.replaceWith(element("div", { className: "prose" }, nodes.map(markdown)));
+    });
     this.#start = this.node.querySelector("h3, legend") ?? this.node;
     this.starts.observe(this.#start);
   }
