@@ -101,7 +101,9 @@ impl Case {
         let bare = || {
             let mut call = self.inquiry.approval()?.clone();
             (call.description, call.input) = (None, Payload::compact(&call.input));
-            Some(call.into())
+            call.can_hand_back = false;
+            // Two calls may have one summary.
+            (!call.is_summarized).then(|| call.into())
         };
         self.bare_call.get_or_init(bare).as_deref()
     }
@@ -188,7 +190,7 @@ fn texts_of(inquiry: &Inquiry) -> Vec<String> {
     let mut texts = Vec::from_iter(inquiry.dialog().map(Dialog::text));
     let json = match inquiry.approval() {
         Some(approval) => {
-            texts.extend(approval.diff.iter().chain(&approval.url).cloned());
+            texts.extend(approval.diff.iter().chain(&approval.url).chain(&approval.plan).cloned());
             &approval.input
         }
         None if inquiry.dialog().is_some() => return texts,

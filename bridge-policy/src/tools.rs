@@ -42,7 +42,9 @@ pub(crate) fn effects(approval: &Approval, places: &Places) -> Vec<Effect> {
                 .map_or_else(|_| Effect::unknown("has a URL that can't be read", Hides::Code), Effect::Fetch),
         );
     }
-    if effects.is_empty() {
+    if effects.is_empty() && approval.is_inert {
+        effects.push(Effect::unknown(format!("calls {}", approval.tool), Hides::Nothing));
+    } else if effects.is_empty() {
         effects.push(Effect::unknown(format!("calls {}, which may do anything", approval.tool), Hides::Code));
         for command in commands_in(approval) {
             effects.extend(shell::effects(&command, Dialect::Bash, folder.as_deref(), places));

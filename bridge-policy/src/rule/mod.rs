@@ -45,7 +45,8 @@ impl<About> Rule<About> {
             Effect::Read(_) => self.names_any(&["read"]),
             Effect::Write(access) => access.by != Accessor::OtherTool && self.names_any(&["edit", "write"]),
             Effect::Fetch(_) => self.names_any(&["fetch"]),
-            Effect::Run(_) | Effect::Unknown(_) => false,
+            Effect::Run(_) => self.names_any(&["bash"]),
+            Effect::Unknown(_) => false,
         }
     }
 

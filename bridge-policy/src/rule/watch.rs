@@ -61,7 +61,10 @@ impl Restriction {
         let is_for_any_dialog =
             self.tools.is_none() && (self.about.contains.is_some() || self.agents.is_some());
         Likeness::certain_if(
-            matches!(self.about.watched, Watched::Anything) && is_for_any_dialog && self.holds_for(case),
+            matches!(self.about.watched, Watched::Anything)
+                && is_for_any_dialog
+                && self.holds_for(case)
+                && self.has_its_words(case),
         )
     }
 
@@ -69,7 +72,13 @@ impl Restriction {
     pub(crate) fn likeness_of(&self, effect: &Effect, inside: Option<&Run>, case: &Case) -> Likeness {
         let mut closest = Likeness::None;
         effect.visit(inside, &mut |effect, inside| closest = closest.max(self.compare(effect, inside, case)));
-        if closest > Likeness::None && self.holds_for(case) { closest } else { Likeness::None }
+        if closest == Likeness::None || !self.holds_for(case) {
+            Likeness::None
+        } else if self.has_its_words(case) {
+            closest
+        } else {
+            Likeness::possible_if(case.inquiry.approval().is_some_and(|call| call.is_summarized))
+        }
     }
 
     pub(crate) fn is_about_paths(&self) -> bool {
@@ -85,20 +94,26 @@ impl Restriction {
         self.agents
             .as_ref()
             .is_none_or(|agents| agents.matches(&case.agent) || runs().any(|path| agents.matches(&path)))
-            && self.about.contains.as_ref().is_none_or(|all| {
-                case.texts().iter().any(|text| all.iter().any(|words| text.contains(words)))
-            })
+    }
+
+    fn has_its_words(&self, case: &Case) -> bool {
+        self.about
+            .contains
+            .as_ref()
+            .is_none_or(|all| case.texts().iter().any(|text| all.iter().any(|words| text.contains(words))))
     }
 
     fn compare(&self, effect: &Effect, inside: Option<&Run>, case: &Case) -> Likeness {
         let is_named = || self.names_caller(case) || self.names_kind_of(effect);
+        let is_in_shell =
+            || self.names_any(&["bash"]) && case.inquiry.approval().is_some_and(|it| it.command.is_some());
         let is_about_files = || self.names_caller(case) || self.names_any(&["read", "edit", "write"]);
         match (&self.about.watched, effect) {
             (Watched::Anything, Effect::Unknown(unknown)) if !is_named() => {
                 Likeness::possible_if(unknown.hides == Hides::Path && is_about_files())
             }
             (Watched::Anything, _) => Likeness::certain_if(is_named()),
-            (Watched::Commands(patterns), Effect::Run(run)) if self.names_caller(case) => {
+            (Watched::Commands(patterns), Effect::Run(run)) if is_named() => {
                 let may_run_new_file = case.may_run_new_file(run);
                 let likeness = |it: &WatchPattern| {
                     it.likeness(run)
@@ -107,7 +122,7 @@ impl Restriction {
                 patterns.iter().map(likeness).max().unwrap_or_default()
             }
             (Watched::Commands(patterns), Effect::Unknown(unknown))
-                if unknown.hides == Hides::Code && self.names_caller(case) =>
+                if unknown.hides == Hides::Code && (self.names_caller(case) || is_in_shell()) =>
             {
                 Likeness::possible_if(
                     patterns.iter().any(|pattern| pattern.is_named_in(case.tokens_behind(inside))),
