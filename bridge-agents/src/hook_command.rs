@@ -1,46 +1,135 @@
 //! The command by which an agent's settings run our hook.
 
 use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::time::Duration;
+use std::{env, fs, io};
 
 use pi_bridge_launch::process::{resolve, split_words};
+use serde_json::{Value, json};
 
+use crate::events::{ASKING, BEFORE};
 use crate::{Checkup, Error};
 
-/// A day, in seconds. The default would end a question after ten minutes.
-pub(crate) const TIMEOUT: i32 = 86_400;
+/// How long an agent is told to wait for the hook. Its default would end a question after minutes.
+pub const TIMEOUT: Duration = Duration::from_hours(24);
+
+/// The shell that runs an agent's hooks.
+#[derive(Clone, Copy)]
+pub(crate) enum Shell {
+    Posix,
+    PowerShell,
+}
+
+/// Our hooks in an agent's settings, each with its event.
+pub(crate) type Installed = Vec<(&'static str, Value)>;
 
 /// The program of a hook's command, and the words after `hook`, if that hook is ours.
 pub(crate) fn parse_ours(command: &str) -> Option<(PathBuf, Vec<String>)> {
-    let [program, hook, rest @ ..] = &split_words(command)?[..] else { return None };
-    (Path::new(program).file_stem()? == "pi-bridge" && hook == "hook").then(|| (program.into(), rest.into()))
+    let words = split_words(command)?;
+    let guard = match words.first()?.as_str() {
+        "test" | "if" => words.iter().position(|word| word == "exec" || word == "&")? + 1,
+        _ => 0,
+    };
+    let [program, hook, rest @ ..] = &words[guard..] else { return None };
+    let rest = rest.iter().take_while(|&word| word != ";").cloned().collect();
+    (Path::new(program).file_stem()? == "pi-bridge" && hook == "hook").then(|| (program.into(), rest))
 }
 
-/// The command for this binary, with any options that the user gave the `old` one.
-pub(crate) fn for_agent(agent: &str, old: Option<&str>) -> io::Result<String> {
-    let program = env::current_exe()?;
-    let program = program.to_str().ok_or_else(|| io::Error::other("this program's path is not UTF-8"))?;
+/// This binary, by the link that leads to it if there is one: an upgrade keeps the link and removes its target.
+pub(crate) fn program() -> io::Result<String> {
+    let own = env::current_exe()?;
+    let real = fs::canonicalize(&own)?;
+    let names = ["pi-bridge".into()].into_iter().chain(env::args_os().next());
+    let link = names.filter_map(|name| resolve(name).ok()).find(|path| {
+        path.file_stem().is_some_and(|name| name == "pi-bridge")
+            && fs::canonicalize(path).is_ok_and(|it| it == real)
+    });
+    let program = link.unwrap_or(own).into_os_string().into_string();
+    let program = program.map_err(|_| io::Error::other("this program's path is not UTF-8"))?;
     // The agents' shells take forward slashes.
-    let program = if cfg!(windows) { program.replace('\\', "/") } else { program.into() };
+    Ok(if cfg!(windows) { program.replace('\\', "/") } else { program })
+}
+
+/// The command for this binary, with any options that the user gave the `old` one. It does nothing once the
+/// binary has gone, since a hook that fails blocks every call.
+pub(crate) fn for_agent(agent: &str, shell: Shell, old: Option<&str>) -> io::Result<String> {
+    let program = program()?;
     let old_words = old.and_then(parse_ours).map(|(_, words)| words).unwrap_or_default();
     let options = old_words.iter().map(String::as_str).filter(|&word| word != agent);
-    shlex::try_join([&*program, "hook", agent].into_iter().chain(options)).map_err(io::Error::other)
+    let words = shlex::try_join(["hook", agent].into_iter().chain(options)).map_err(io::Error::other)?;
+    Ok(match shell {
+        Shell::Posix => {
+            let program = shlex::try_quote(&program).map_err(io::Error::other)?;
+            format!("test -e {program} || exit 0; exec {program} {words}")
+        }
+        Shell::PowerShell => {
+            let program = format!("'{}'", program.replace('\'', "''"));
+            format!("if (Test-Path -LiteralPath {program}) {{ & {program} {words} ; exit $LASTEXITCODE }}")
+        }
+    })
 }
 
-/// `command` is what the agent's settings have for our hook.
-pub(crate) fn check(agent: &'static str, command: Result<Option<String>, Error>) -> Checkup {
+/// Our hook for each event, as Claude Code and Codex take it. What the user has changed in it stays.
+pub(crate) fn wanted(agent: &str, shell: Shell, installed: &Installed) -> io::Result<Installed> {
+    let command = for_agent(agent, shell, installed.iter().find_map(|(_, hook)| hook["command"].as_str()))?;
+    let hook = |event, status: &str| {
+        let old = installed.iter().find(|(its, _)| *its == event).map(|(_, hook)| hook.clone());
+        let mut hook = old.unwrap_or_else(|| json!({ "type": "command", "timeout": TIMEOUT.as_secs() }));
+        hook["command"] = command.as_str().into();
+        if hook["statusMessage"].is_null() {
+            hook["statusMessage"] = status.into();
+        }
+        hook
+    };
+    let mut before = hook(BEFORE, "Checking with pi-bridge; any question is in `pi-bridge attach`");
+    before["onFailure"] = "block".into();
+    Ok(vec![(BEFORE, before), (ASKING, hook(ASKING, "Waiting for your answer in `pi-bridge attach`"))])
+}
+
+pub(crate) fn check(agent: &'static str, installed: Result<Installed, Error>) -> Checkup {
+    let state = |hooks: Installed| {
+        let (program, _) = parse_ours(hooks.first()?.1["command"].as_str()?)?;
+        let is_whole = hooks.iter().any(|(event, hook)| *event == BEFORE && hook["onFailure"] == "block")
+            && hooks.iter().any(|(event, _)| *event == ASKING);
+        Some((program, is_whole))
+    };
+    report(agent, installed.map(state))
+}
+
+/// `found` is the hook's program, and whether the setup is all that this version writes.
+pub(crate) fn report(agent: &'static str, found: Result<Option<(PathBuf, bool)>, Error>) -> Checkup {
     let mut checkup = Checkup::default();
     let setup = format!("pi-bridge setup {agent}");
-    match command.map(|command| parse_ours(&command?)) {
+    match found {
         Ok(None) => checkup.fact(agent, format!("has no hook; `{setup}` adds it")),
-        Ok(Some((program, _))) if resolve(&program).is_ok() => {
+        Ok(Some((program, _))) if resolve(&program).is_err() => {
+            checkup.problem(agent, format!("its hook {} has gone", program.display()), &setup);
+        }
+        Ok(Some((_, false))) => {
+            checkup.problem(agent, "its hooks are incomplete or outdated, so a denied call may run", &setup);
+        }
+        Ok(Some((program, true))) => {
             checkup.fact(agent, format!("has the hook, at {}", program.display()));
             checkup.is_set_up = true;
-        }
-        Ok(Some((program, _))) => {
-            checkup.problem(agent, format!("its hook {} has gone", program.display()), &setup)
         }
         Err(error) => checkup.problem(agent, error, "mend that file"),
     }
     checkup
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_our_own_command_is_taken_for_ours() {
+        for ours in [
+            "'/a b/pi-bridge' hook codex",
+            "test -e '/a b/pi-bridge' || exit 0; exec '/a b/pi-bridge' hook codex",
+            "if (Test-Path -LiteralPath '/a b/pi-bridge') { & '/a b/pi-bridge' hook codex ; exit $LASTEXITCODE }",
+        ] {
+            assert_eq!(parse_ours(ours), Some(("/a b/pi-bridge".into(), vec!["codex".into()])), "{ours}");
+        }
+        assert_eq!(parse_ours("mine && pi-bridge hook codex"), None);
+    }
 }

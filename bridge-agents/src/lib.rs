@@ -2,8 +2,9 @@
 //!
 //! ```no_run
 //! for agent in pi_bridge_agents::ALL {
-//!     let edit = agent.set_up(true)?;
-//!     println!("{} keeps its hooks in {}", agent.name(), edit.path.display());
+//!     for edit in agent.set_up(true)? {
+//!         println!("{} keeps its hooks in {}", agent.name(), edit.path.display());
+//!     }
 //! }
 //! # Ok::<(), pi_bridge_agents::Error>(())
 //! ```
@@ -12,12 +13,17 @@ mod call;
 pub mod claude;
 mod codex;
 mod diff;
+mod events;
 mod finding;
 mod hook_command;
+mod hooks_json;
+mod notes;
 mod past;
-mod permission_request;
+mod patch;
 pub mod pi;
+mod processes;
 mod settings;
+mod tools;
 mod transcript;
 
 use std::io;
@@ -26,10 +32,12 @@ use std::path::PathBuf;
 use futures_util::future::BoxFuture;
 use pi_bridge_protocol::Payload;
 
-pub use call::{Permission, ToolCall, unquote_questions};
+pub use call::{Origin, Permission, Stage, ToolCall, unquote_questions};
 pub use finding::{Checkup, Finding};
+pub use hook_command::TIMEOUT;
 pub use past::Visit;
 pub use settings::Edit;
+pub use tools::Tools;
 
 /// Every agent that has a hook. Pi has an extension instead.
 pub const ALL: &[&dyn Agent] = &[&claude::Claude, &codex::Codex];
@@ -41,14 +49,17 @@ pub trait Agent: Sync {
     /// What commands, rules and dialogs call it.
     fn name(&self) -> &'static str;
 
+    /// The tools that it ships.
+    fn tools(&self) -> &'static Tools;
+
     /// Reads what it gives its hook.
     fn read_call(&self, input: &Payload) -> Result<ToolCall, Error>;
 
-    /// What its hook prints for a decision.
-    fn reply(&self, call: &ToolCall, permission: Permission) -> Payload;
+    /// What its hook prints for a decision. With nothing, it goes on as if there were no hook.
+    fn reply(&self, call: &ToolCall, permission: Permission) -> Option<Payload>;
 
     /// Its user settings with the hook, or without. Nothing is written yet.
-    fn set_up(&self, is_wanted: bool) -> Result<Edit, Error>;
+    fn set_up(&self, is_wanted: bool) -> Result<Vec<Edit>, Error>;
 
     /// Whether it will really run the hook.
     fn check(&self) -> BoxFuture<'static, Checkup>;
@@ -75,6 +86,14 @@ pub fn sender_of(input: &Payload) -> &'static dyn Agent {
     if codex::has_sent(input) { &codex::Codex } else { &claude::Claude }
 }
 
+fn read_object<T: serde::de::DeserializeOwned>(input: &Payload) -> Result<T, Error> {
+    // Serde would read an array as the fields in order.
+    if !input.as_str().starts_with('{') {
+        return Err(Error::NoCall("it is not a JSON object".into()));
+    }
+    input.read().map_err(|error| Error::NoCall(error.to_string()))
+}
+
 /// Why an agent's input or settings can't be used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -83,7 +102,7 @@ pub enum Error {
     #[error("standard input is not a permission request: {0}")]
     NoCall(String),
     /// This settings file makes no sense, for this reason.
-    #[error("{} is left alone, as it can't be understood: {}", .0.display(), .1)]
+    #[error("{} is left alone, as it can't be used: {}", .0.display(), .1)]
     Unusable(PathBuf, String),
     /// A file can't be found, read or written.
     #[error(transparent)]

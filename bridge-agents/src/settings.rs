@@ -72,16 +72,37 @@ pub struct Edit {
     pub text: Option<String>,
     /// What the user has to do besides.
     pub advice: Option<String>,
+    /// Whether the hook moves out of this file, to another.
+    pub is_left: bool,
+    /// Whether the whole file is ours, and so goes when it is emptied.
+    is_ours: bool,
 }
 
 impl Edit {
     pub(crate) fn new(text: String, before: SettingsFile) -> Self {
-        Self { text: (text != before.text).then_some(text), path: before.path, advice: None }
+        Self {
+            text: (text != before.text).then_some(text),
+            path: before.path,
+            advice: None,
+            is_left: false,
+            is_ours: false,
+        }
+    }
+
+    /// For a file that only we write. Whatever else has its name is left alone.
+    pub(crate) fn of_own(text: Option<String>, before: SettingsFile) -> Result<Self, Error> {
+        if !before.text.trim().is_empty() && !before.text.contains("pi-bridge") {
+            return Err(before.unusable("pi-bridge didn't write it"));
+        }
+        Ok(Self { is_ours: true, ..Self::new(text.unwrap_or_default(), before) })
     }
 
     /// Replaces the file in one step.
     pub fn write(&self) -> io::Result<()> {
         let Some(text) = &self.text else { return Ok(()) };
+        if self.is_ours && text.is_empty() {
+            return fs::remove_file(&self.path);
+        }
         let target = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
         fs::create_dir_all(target.parent().unwrap_or(Path::new(".")))?;
         let draft = Draft::new(&target, text)?;

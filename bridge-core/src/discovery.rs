@@ -55,7 +55,9 @@ impl Bridge {
         Self::from_vars(|name| std::env::var_os(name))
     }
 
-    fn from_vars(lookup: impl Fn(&str) -> Option<OsString>) -> Option<Self> {
+    /// The bridge that another process's variables name, if any.
+    #[doc(hidden)]
+    pub fn from_vars(lookup: impl Fn(&str) -> Option<OsString>) -> Option<Self> {
         let get = |name| lookup(name).filter(|value| !value.is_empty());
         let text = |name| get(name).map(|value| value.to_string_lossy().into_owned());
         let endpoint = get(var::SOCKET)?.into();

@@ -124,7 +124,8 @@ fn check_history(report: &mut Checkup) {
 
 fn check_hosts(report: &mut Checkup) {
     match hosts::all() {
-        Ok(hosts) if hosts.is_empty() => report.fact("host", "none is running"),
+        Ok(hosts) if hosts.is_empty() => report
+            .fact("host", "none is running, so nobody is there to answer; `pi-bridge attach` starts one"),
         Ok(hosts) => hosts.iter().for_each(|host| report.fact("host", hosts::describe(host))),
         Err(error) => report.problem("host", format!("{error:#}"), "make ~/.pi-bridge a folder that you own"),
     }

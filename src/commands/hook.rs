@@ -3,8 +3,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::PossibleValuesParser;
-use pi_bridge_agents as agents;
-use pi_bridge_child::Payload;
+use pi_bridge_agents::{self as agents, Origin, Permission, Stage, ToolCall};
 use pi_bridge_core::files;
 
 use crate::hosts::Asker;
@@ -13,10 +12,13 @@ use crate::{console, exit, platform};
 /// How soon a request is withdrawn when its agent has died or gone on.
 const WATCH_TIME: Duration = Duration::from_millis(250);
 
-/// Bring a permission request of Codex or Claude Code to you, as their hook
+/// A question ends this long before its agent gives up on the hook, since one would then run the call.
+const MARGIN: Duration = Duration::from_mins(1);
+
+/// Bring another agent's tool call to your rules and to you, as its hook
 ///
-/// It reads the request on stdin and prints the decision. With nobody to ask it prints none, and the
-/// agent asks or refuses by itself.
+/// It reads the call on stdin and prints the decision. Where it prints none, the agent runs the call, asks
+/// or refuses by itself. It exits 1 if the input is no call.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples, which add it to an agent's settings:
@@ -33,30 +35,45 @@ pub(super) struct Hook {
 }
 
 impl Hook {
-    /// It always exits 0, since some exit codes are decisions.
     pub(super) async fn run(self) -> exit::Result {
-        let asker = Asker::new(self.host.clone());
-        match self.decide(&asker).await {
-            Ok(Some(reply)) => console::print(reply)?,
-            Ok(None) => {}
-            Err(error) => console::complain(format_args!("no decision: {error:#}")),
-        }
-        asker.finish();
-        Ok(0)
-    }
-
-    async fn decide(self, asker: &Asker) -> anyhow::Result<Option<Payload>> {
         let input = files::read_text(Path::new("-"))?
             .parse()
             .context("standard input is not a permission request")?;
         let agent =
             self.agent.as_deref().and_then(agents::named).unwrap_or_else(|| agents::sender_of(&input));
         let call = agent.read_call(&input)?;
-        tokio::select! {
-            decided = asker.permit(&call) => Ok(decided?.map(|permission| agent.reply(&call, permission))),
-            () = abandoned(|| call.has_ended()) => Ok(None),
+        let mut asker = Asker::new(self.host);
+        match &call.origin {
+            Origin::Inherited => {}
+            Origin::Known(bridge) => asker.bridge.clone_from(bridge),
+            Origin::Perhaps(bridge) => asker.bridge = Some(bridge.clone()),
         }
+        let permission = match call.take_carried() {
+            Some(carried) => carried,
+            None => decide(&asker, &call).await,
+        };
+        call.carry(&permission);
+        let printed = agent.reply(&call, permission).map(console::print).transpose();
+        asker.finish();
+        printed?;
+        Ok(0)
     }
+}
+
+async fn decide(asker: &Asker, call: &ToolCall) -> Permission {
+    let decided = tokio::select! {
+        decided = asker.permit(call) => decided,
+        () = abandoned(|| call.has_ended()) => return Permission::Unanswered("The question was withdrawn.".into()),
+        () = tokio::time::sleep(agents::TIMEOUT.saturating_sub(MARGIN)) => {
+            return Permission::Denied("Nobody answered in time.".into());
+        }
+    };
+    decided.unwrap_or_else(|error| {
+        console::complain(format_args!("no decision: {error:#}"));
+        let reason = format!("pi-bridge could not decide about this call: {error:#}");
+        // The failure may have hidden a deny.
+        if call.stage == Stage::Before { Permission::Denied(reason) } else { Permission::Unanswered(reason) }
+    })
 }
 
 /// Returns once nobody reads our answer any more, or `has_ended` says so.

@@ -12,6 +12,7 @@ use crate::{console, exit, person};
 Examples:
   pi-bridge setup pi
   pi-bridge setup claude
+  pi-bridge setup opencode
   pi-bridge setup codex --remove --dry-run")]
 pub(super) struct Setup {
     /// The agent. Pi gets the extension, ahead of its other packages, and the others get `pi-bridge hook`
@@ -36,10 +37,15 @@ impl Setup {
         if self.remove && !self.dry_run {
             person::only("the bridge can't be removed")?;
         }
-        let edit = match agents::named(&self.agent) {
+        let edits = match agents::named(&self.agent) {
             Some(agent) => agent.set_up(!self.remove)?,
-            None => agents::pi::set_up(!self.remove, self.dry_run)?,
+            None => vec![agents::pi::set_up(!self.remove, self.dry_run)?],
         };
+        edits.iter().try_for_each(|edit| self.apply(edit))?;
+        Ok(0)
+    }
+
+    fn apply(&self, edit: &agents::Edit) -> anyhow::Result<()> {
         let path = edit.path.display();
         match &edit.text {
             None => console::complain(format_args!("{path} needs no change")),
@@ -49,13 +55,13 @@ impl Setup {
             }
             Some(_) => {
                 edit.write().with_context(|| format!("can't write {path}"))?;
-                let done = if self.remove { "removed from" } else { "added to" };
+                let done = if self.remove || edit.is_left { "removed from" } else { "added to" };
                 console::complain(format_args!("{done} {path}. It takes effect when the agent next starts."));
             }
         }
         if let Some(advice) = &edit.advice {
             console::complain(advice);
         }
-        Ok(0)
+        Ok(())
     }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::bail;
 use futures_util::future::join_all;
-use pi_bridge_agents::{Permission, ToolCall};
-use pi_bridge_child::{Client, Error};
+use pi_bridge_agents::{Permission, Stage, ToolCall};
+use pi_bridge_child::{Client, ConnectError, Error};
 use pi_bridge_core::var;
 use pi_bridge_policy::{Case, Decision, Disk, Policy, Sources, Wanted};
 use pi_bridge_protocol::wire::Message;
@@ -13,6 +13,9 @@ use pi_bridge_root::{Bridge, Host, HostKind, Note, Outcome};
 
 use crate::console;
 use crate::history::History;
+
+const NOBODY: &str =
+    "A pi-bridge rule wants a person to approve this call, and nobody is at `pi-bridge attach`.";
 
 /// What came of a request.
 #[derive(Debug)]
@@ -79,16 +82,61 @@ impl Asker {
         }
     }
 
-    /// The same for another agent's tool call. `None` if there is nobody to ask.
-    pub(crate) async fn permit(&self, call: &ToolCall) -> anyhow::Result<Option<Permission>> {
-        match self.ask(call.message(self.agent_path())).await {
-            Ok(Ruling::Reply(reply)) => Ok(Some(call.permission(&reply)?)),
-            Ok(Ruling::Unopposed | Ruling::Nobody) => Ok(None),
+    /// The same for another agent's tool call.
+    pub(crate) async fn permit(&self, call: &ToolCall) -> anyhow::Result<Permission> {
+        let mut message = call.message(self.agent_path());
+        let may_reach_person = match call.stage {
+            Stage::Before => {
+                let stands = self.stands(&message).await?;
+                // A root above ours has yet to be heard.
+                if self.bridge.is_none() && !stands.iter().any(objects) {
+                    return Ok(Permission::Unopposed);
+                }
+                stands.contains(&Stand::Asks)
+            }
+            Stage::Undecided if self.has_answer(&message).await? => false,
+            Stage::Undecided => return Ok(Permission::Unopposed),
+            Stage::Asking | Stage::Intercepted => true,
+        };
+        if may_reach_person {
+            call.add_context(meta_of(&mut message));
+        }
+        match self.ask(message).await {
+            Ok(Ruling::Reply(reply)) => Ok(call.permission(&reply)?),
+            Ok(Ruling::Unopposed) => Ok(Permission::Unopposed),
+            Ok(Ruling::Nobody) => Ok(Permission::Unanswered(NOBODY.into())),
             Err(error) if matches!(error.downcast_ref(), Some(Error::TimedOut)) => {
-                Ok(Some(Permission::Denied("Nobody answered in time.".into())))
+                Ok(Permission::Denied("Nobody answered in time.".into()))
             }
             Err(error) => Err(error),
         }
+    }
+
+    /// What the user's rules, and each root with rules of its own, would do with a request.
+    async fn stands(&self, message: &Message) -> anyhow::Result<Vec<Stand>> {
+        let mut stands = vec![stand_of(&local(message)?.decision)];
+        if let Some(bridge) = &self.bridge {
+            stands.extend(opinion_of(Client::new(bridge.clone()), message).await.map(|it| it.stand));
+        } else {
+            let all = super::all()?;
+            let with_rules =
+                all.iter().filter(|host| host.rules_file().is_some() && (is_plain(host) || self.names(host)));
+            stands.extend(
+                join_all(with_rules.map(|host| opinion(host, message))).await.into_iter().map(|it| it.stand),
+            );
+        }
+        Ok(stands)
+    }
+
+    fn names(&self, host: &Host) -> bool {
+        self.host.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(host.id()))
+    }
+
+    /// Whether the rules settle a request, so that sending it asks nobody.
+    async fn has_answer(&self, message: &Message) -> anyhow::Result<bool> {
+        let stands = self.stands(message).await?;
+        let deciding = if stands.len() > 1 { &stands[1..] } else { &stands[..] };
+        Ok(!stands.contains(&Stand::Asks) && !deciding.contains(&Stand::Open))
     }
 
     /// Sends an event to wherever a person is likely to be.
@@ -104,7 +152,11 @@ impl Asker {
 
     async fn ask_root(&self, bridge: &Bridge, mut message: Message) -> anyhow::Result<Ruling> {
         let client = Client::new(bridge.clone());
-        let features = client.features().await;
+        let features = match client.features().await {
+            // It is stopped or busy, and may have a deny.
+            Err(error @ Error::Connect(ConnectError::Silent(_))) => return Err(error.into()),
+            features => features,
+        };
         if !features.as_ref().is_ok_and(|it| it.has(Feature::UserRules)) {
             let local = local(&message)?;
             match local.decision {
@@ -116,21 +168,21 @@ impl Asker {
                 _ => {}
             }
         }
-        send(&client, message).await
+        let is_vetting = is_unasked(&message);
+        match send(&client, message).await {
+            // The rules of a root that has gone went with it, and the user's own have nothing against this.
+            Err(error) if is_vetting && has_shut_down(&error) => Ok(Ruling::Unopposed),
+            ruling => ruling,
+        }
     }
 
     async fn ask_outside(&self, mut message: Message) -> anyhow::Result<Ruling> {
         let all = super::all()?;
         let named = self.host.as_deref().map(|id| super::named(&all, id)).transpose()?;
-        let mut plain: Vec<_> =
-            all.iter().filter(|host| matches!(host.kind(), HostKind::Open | HostKind::Fallback)).collect();
+        let mut plain: Vec<_> = all.iter().filter(|host| is_plain(host)).collect();
         plain.sort_by_key(|host| host.kind() != HostKind::Open);
         if is_unasked(&message) {
-            let with_rules = plain.iter().copied().filter(|host| host.rules_file().is_some()).chain(named);
-            let opinions = join_all(with_rules.map(|host| opinion(host, &message))).await;
-            if !opinions.iter().any(|it| matches!(it.stand, Stand::Refuses | Stand::Asks))
-                && !local(&message)?.decision.objects()
-            {
+            if !self.stands(&message).await?.iter().any(objects) {
                 return Ok(Ruling::Unopposed);
             }
             insist(&mut message, Caution::Person);
@@ -159,6 +211,23 @@ impl Asker {
             self.history.add(Note::without_root(message, settlement));
         }
         ruling
+    }
+}
+
+fn is_plain(host: &Host) -> bool {
+    matches!(host.kind(), HostKind::Open | HostKind::Fallback)
+}
+
+fn objects(stand: &Stand) -> bool {
+    matches!(stand, Stand::Refuses | Stand::Asks)
+}
+
+fn stand_of(decision: &Decision) -> Stand {
+    match (decision, decision.objects()) {
+        (Decision::Settled(_), true) => Stand::Refuses,
+        (Decision::Settled(_), false) => Stand::Knows,
+        (Decision::Referred(_), true) => Stand::Asks,
+        (Decision::Referred(_), false) => Stand::Open,
     }
 }
 
@@ -213,14 +282,20 @@ async fn choose<'h>(named: Option<&'h Host>, plain: &[&'h Host], message: &mut M
 
 /// A host with rules that doesn't answer, as when it is stopped, may have a deny. So a person must see the request.
 async fn opinion(host: &Host, message: &Message) -> Opinion {
-    let mut message = message.clone();
-    meta_of(&mut message).wants_opinion = true;
-    let reply = Client::new(host.bridge()).relay(message).await.ok().flatten();
     let unheard = Opinion {
         stand: if host.rules_file().is_some() { Stand::Asks } else { Stand::Open },
         has_person: false,
     };
-    reply.and_then(|reply| reply.read().ok()).unwrap_or(unheard)
+    opinion_of(Client::new(host.bridge()), message).await.unwrap_or(unheard)
+}
+
+async fn opinion_of(client: Client, message: &Message) -> Option<Opinion> {
+    // A root that can't give one would take this for the question itself.
+    client.features().await.ok().filter(|features| features.has(Feature::Vetting))?;
+    let mut message = message.clone();
+    let meta = meta_of(&mut message);
+    (meta.wants_opinion, meta.vetting) = (true, None);
+    client.relay(message).await.ok()??.read().ok()
 }
 
 async fn send(client: &Client, message: Message) -> anyhow::Result<Ruling> {

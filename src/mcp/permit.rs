@@ -1,7 +1,7 @@
 //! The tool for Claude Code's `--permission-prompt-tool`. Claude Code calls it itself, and hides it from its model.
 
-use anyhow::Context;
-use pi_bridge_agents::claude;
+use anyhow::ensure;
+use pi_bridge_agents::{Permission, claude};
 use pi_bridge_child::Payload;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool};
 use schemars::JsonSchema;
@@ -33,7 +33,12 @@ pub(super) async fn call(arguments: JsonObject, asker: &Asker) -> CallToolResult
         let Arguments { tool_name, input } = serde_json::from_value(arguments.into())?;
         let read = move || claude::read_prompt_tool_call(&tool_name, Payload::of(&input));
         let call = tokio::task::spawn_blocking(read).await??;
-        anyhow::Ok(claude::prompt_tool_reply(&call, asker.permit(&call).await?.context(NO_HOST)?))
+        let permission = match call.take_carried() {
+            Some(carried) => carried,
+            None => asker.permit(&call).await?,
+        };
+        ensure!(!matches!(permission, Permission::Unanswered(_)), NO_HOST);
+        Ok(claude::prompt_tool_reply(&call, permission))
     };
     let reply = decided
         .await

@@ -1,4 +1,4 @@
-//! `hook` and `setup`, with requests and settings as Codex and Claude Code write them.
+//! `hook`, with calls as Codex and Claude Code write them.
 
 use std::fs;
 
@@ -9,7 +9,16 @@ use crate::support::{World, helper};
 
 fn request(world: &World, tool: &str, input: &Value) -> String {
     let (cwd, transcript) = (world.path(""), world.path("transcript"));
-    json!({ "hook_event_name": "PermissionRequest", "cwd": cwd, "transcript_path": transcript, "tool_name": tool, "tool_input": input }).to_string()
+    json!({ "hook_event_name": "PermissionRequest", "session_id": "s1", "cwd": cwd, "transcript_path": transcript, "tool_name": tool, "tool_input": input }).to_string()
+}
+
+/// The same call at its first stage.
+fn before(request: &str) -> String {
+    request.replacen("PermissionRequest", "PreToolUse", 1)
+}
+
+fn first_decision(done: &Done) -> Value {
+    done.exits(0).json()["hookSpecificOutput"]["permissionDecision"].clone()
 }
 
 fn decision(done: &Done) -> Value {
@@ -29,8 +38,8 @@ fn with_nobody_to_ask_a_broken_bridge_or_bad_input_there_is_no_decision() {
         decision(&world.cli(&["hook"]).run_with(format!("\u{feff}{pwd}\r\n"))),
         json!({ "behavior": "allow" })
     );
-    for bad in ["", "junk", "[]", "{}", &pwd.replace("PermissionRequest", "PreToolUse")] {
-        world.cli(&["hook"]).run_with(bad).exits(0).prints("").says("not a permission request");
+    for bad in ["", "junk", "[]", "{}", &pwd.replace("PermissionRequest", "Stop")] {
+        world.cli(&["hook"]).run_with(bad).exits(1).prints("").says("not a permission request");
     }
     host.process.kill();
     host.cli(&["hook"]).run_with(&pwd).exits(0).prints("").says("no decision");
@@ -118,44 +127,6 @@ fn it_shows_the_diff_and_the_last_message_denies_on_a_dismissal_and_leaves_when_
     world.await_pending(0);
 }
 
-#[test]
-fn setup_adds_the_hook_once_and_removes_it_without_a_trace() {
-    let theirs = r#"{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "theirs" }] }"#;
-    let toml = "[[hooks.PermissionRequest]]\n[[hooks.PermissionRequest.hooks]]\ntype = 'command'\ncommand = 'theirs'\n";
-    for (agent, file, text) in [
-        ("claude", ".claude/settings.json", "{\r\n  // Mine.\r\n  \"model\": \"m\"\r\n}\r\n".to_owned()),
-        (
-            "claude",
-            ".claude/settings.json",
-            format!("{{\n  \"hooks\": {{\n    \"PermissionRequest\": [\n      {theirs}\n    ]\n  }}\n}}\n"),
-        ),
-        ("codex", ".codex/config.toml", "# Mine.\r\nmodel = 'm' # why\r\n".to_owned()),
-        ("codex", ".codex/config.toml", format!("# Mine.\n{toml}\n[tui]\nx = 1\n")),
-        (
-            "codex",
-            ".codex/config.toml",
-            "hooks.PermissionRequest = [{ hooks = [{ command = 'theirs' }] }]\n".to_owned(),
-        ),
-    ] {
-        let world = World::new();
-        world.write(file, &text);
-        let (read, setup) = (
-            || fs::read_to_string(world.path(file)).unwrap(),
-            |flags: &[&str]| world.cli(&["setup", agent]).args(flags).run(),
-        );
-        assert!(setup(&["--dry-run"]).exits(0).stdout.contains(&format!(" hook {agent}")) && read() == text);
-        setup(&[]).exits(0).says(if agent == "codex" { "/hooks" } else { "added to" });
-        setup(&[]).exits(0).says("needs no change");
-        assert!(read().rfind("theirs") < read().find("86400"), "{}", read());
-        setup(&["--remove"]).exits(0);
-        assert_eq!(read(), text);
-
-        world.write(file, "key = SECRET {");
-        assert!(!setup(&[]).exits(1).says("left alone").stderr.contains("SECRET"));
-        assert_eq!(read(), "key = SECRET {");
-    }
-}
-
 #[cfg(unix)]
 #[test]
 fn mcp_takes_quoted_questions_and_half_an_emoji() {
@@ -198,4 +169,74 @@ fn a_call_that_claude_code_has_settled_by_itself_is_withdrawn() {
             .write("transcript", call + &line("user", json!({ "type": "tool_result", "tool_use_id": "t1" })));
     });
     world.await_pending(0);
+}
+
+#[test]
+fn a_deny_sees_what_each_tool_does_however_large_its_change() {
+    let world = World::new();
+    let rules = "deny = [{ tool = 'bash', command = 'git push *' }, { path = 'kept' }, { url = 'https://bad.example/*' }, { contains = 'zebra' }]";
+    world.write(".pi-bridge/rules.toml", rules);
+    world.write("kept", "a\n".repeat(5_500_000));
+    world.write("many", "a".repeat(500_000));
+    let hook = |tool, input| world.cli(&["hook", "claude"]).run_with(before(&request(&world, tool, &input)));
+    for (tool, input) in [
+        ("Monitor", json!({ "command": "git push" })),
+        ("Read", json!({ "file_path": "kept" })),
+        ("Grep", json!({ "pattern": "a" })),
+        ("WebFetch", json!({ "url": "https://bad.example/a", "prompt": "Read it" })),
+        ("Write", json!({ "file_path": "kept", "content": "b\n".repeat(5_500_000) })),
+        (
+            "Edit",
+            json!({ "file_path": "many", "old_string": "a", "new_string": "zebra".repeat(1000), "replace_all": true }),
+        ),
+    ] {
+        assert_eq!(first_decision(&hook(tool, input)), "deny", "{tool}");
+    }
+    // What a summary leaves out may be what a rule is about.
+    assert_eq!(
+        first_decision(&hook("Write", json!({ "file_path": "new", "content": "b".repeat(2 << 20) }))),
+        "ask"
+    );
+    hook("Agent", json!({ "prompt": "Never git push" })).exits(0).prints("");
+    hook("Bash", json!({ "command": "make" })).exits(0).prints("");
+}
+
+#[test]
+fn a_yes_is_carried_once_to_the_same_agents_request_for_what_was_shown() {
+    let world = World::new();
+    world.write("rules", "ask = [{ command = 'deploy' }]");
+    let host = world.host(&["--ui=inbox", "--rules=rules"]);
+    let deploy = request(&world, "Bash", &json!({ "command": "deploy" }));
+    let answered = |agent, request: &str, answer| {
+        std::thread::scope(|scope| {
+            let hook = scope.spawn(|| host.cli(&["hook", agent]).run_with(request));
+            world.answer(&world.await_pending(1)[0], &[answer]).exits(0);
+            hook.join().unwrap()
+        })
+    };
+    answered("claude", &before(&deploy), "yes").exits(0).prints("");
+    assert_eq!(decision(&answered("claude", &deploy.replace("s1", "s2"), "no"))["behavior"], "deny");
+    assert_eq!(decision(&host.cli(&["hook", "claude"]).run_with(&deploy))["behavior"], "allow");
+    assert_eq!(decision(&answered("claude", &deploy, "no"))["behavior"], "deny");
+
+    // Codex's own request for a command is one to leave its sandbox.
+    answered("codex", &before(&deploy), "yes").exits(0).prints("");
+    assert_eq!(decision(&answered("codex", &deploy, "no"))["behavior"], "deny");
+}
+
+#[cfg(unix)]
+#[test]
+fn codex_is_judged_from_where_it_began_and_not_from_the_folder_that_it_names() {
+    let world = World::new();
+    world.write(".pi-bridge/rules.toml", "allow = [{ command = 'rm -rf target' }]");
+    for (folder, is_allowed) in [("work", true), ("work/crate", true), ("photos", false)] {
+        world.write(&format!("{folder}/target/a"), "");
+        let request = json!({
+            "hook_event_name": "PermissionRequest", "cwd": world.path(folder),
+            "tool_name": "Bash", "tool_input": { "command": "rm -rf target" },
+        });
+        let done =
+            world.cli(&["hook", "codex"]).current_dir(world.path("work")).run_with(request.to_string());
+        assert_eq!(done.exits(0).stdout.contains("allow"), is_allowed, "{folder}");
+    }
 }

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod session;
 mod settings;
 mod tools;
 mod transcript;
@@ -8,14 +9,15 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use self::tools::TOOLS;
+use self::transcript::CallRecord;
+use crate::call::Context;
+use crate::events::{self, Event};
+use crate::tools::Place;
+use crate::{Agent, Checkup, Edit, Error, Permission, Stage, ToolCall, Tools, Visit, hook_command, past};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use pi_bridge_protocol::Payload;
-use serde_json::Value;
-
-use self::transcript::CallRecord;
-use crate::permission_request::{self, PermissionRequest};
-use crate::{Agent, Checkup, Edit, Error, Permission, ToolCall, Visit, hook_command, past};
 
 const NAME: &str = "claude";
 
@@ -26,26 +28,40 @@ impl Agent for Claude {
         NAME
     }
 
+    fn tools(&self) -> &'static Tools {
+        &TOOLS
+    }
+
     fn read_call(&self, input: &Payload) -> Result<ToolCall, Error> {
-        let request = PermissionRequest::read(input)?;
-        let transcript = transcript_of(&request).unwrap_or_default();
-        let directory = directory_of(&request);
-        let call = call(&request.tool_name, request.tool_input, directory, transcript)?;
-        Ok(ToolCall { subagent: request.agent_type, ..call })
+        let event = Event::read(input)?;
+        let (stage, start) = (event.stage(), start_of(&event));
+        let place = Place { start: start.as_deref(), folder: event.cwd.as_deref() };
+        let subject = TOOLS.subject(&event.tool_name, &event.tool_input, stage, &place)?;
+        // A subagent's request may wait behind another's prompt.
+        let has_prompt_open = stage == Stage::Asking && event.agent_id.is_none();
+        let context = context(transcript_of(&event), &event.tool_name, &event.tool_input, has_prompt_open);
+        let mut call = event.into_call(NAME, subject, start).with_context(context);
+        if let Some(approval) = call.approval() {
+            approval.can_hand_back = stage == Stage::Before;
+        }
+        Ok(call)
     }
 
-    fn reply(&self, call: &ToolCall, permission: Permission) -> Payload {
-        permission_request::reply(call, permission)
+    fn reply(&self, call: &ToolCall, permission: Permission) -> Option<Payload> {
+        if call.stage == Stage::Asking {
+            return events::reply_to_asking(call, permission);
+        }
+        permission
+            .refusal_or_prompt(call.stage)
+            .map(|(decision, reason)| events::reply_before(decision, &reason))
     }
 
-    fn set_up(&self, is_wanted: bool) -> Result<Edit, Error> {
-        let file = settings::read()?;
-        Ok(Edit::new(settings::edit(&file, is_wanted)?, file))
+    fn set_up(&self, is_wanted: bool) -> Result<Vec<Edit>, Error> {
+        Ok(vec![settings::edit(is_wanted)?])
     }
 
     fn check(&self) -> BoxFuture<'static, Checkup> {
-        async { hook_command::check(NAME, settings::read().and_then(|file| settings::our_command(&file))) }
-            .boxed()
+        async { hook_command::check(NAME, settings::installed()) }.boxed()
     }
 
     fn past_calls(&self, visit: Visit<'_>) {
@@ -57,58 +73,60 @@ impl Agent for Claude {
 
 /// Reads a call that comes through `--permission-prompt-tool`, in this process's directory. It blocks on the disk.
 pub fn read_prompt_tool_call(tool: &str, input: Payload) -> Result<ToolCall, Error> {
-    let directory = env::current_dir().ok().map(|it| it.to_string_lossy().into_owned());
-    call(tool, input, directory, transcript::of_this_session().unwrap_or_default())
+    let start = env::current_dir().ok().map(|it| it.to_string_lossy().into_owned());
+    let place = Place { start: start.as_deref(), folder: start.as_deref() };
+    let mut call =
+        ToolCall::new(NAME, Stage::Asking, TOOLS.subject(tool, &input, Stage::Asking, &place)?, start);
+    let context = context(transcript::of_this_session(), tool, &input, false)();
+    call.session.extend(env::var("CLAUDE_CODE_SESSION_ID"));
+    call.input = input;
+    Ok(call.with_context(|| context))
 }
 
 /// What that tool returns for a decision.
 pub fn prompt_tool_reply(call: &ToolCall, permission: Permission) -> Payload {
-    permission_request::decision(call, permission).into()
+    events::decision(call, permission).map_or_else(|| prompt_tool_denial("Nobody was asked."), Into::into)
 }
 
 /// What it returns when there is no decision.
 pub fn prompt_tool_denial(reason: &str) -> Payload {
-    permission_request::denial(reason).into()
+    events::denial(reason).into()
 }
 
-fn call(
+fn context(
+    transcript: Option<PathBuf>,
     tool: &str,
-    input: Payload,
-    directory: Option<String>,
-    transcript: PathBuf,
-) -> Result<ToolCall, Error> {
-    let mut record = CallRecord::find(transcript, tool, &input);
-    Ok(ToolCall {
-        agent: NAME,
-        subagent: None,
-        subject: tools::subject(tool, &input, Path::new(directory.as_deref().unwrap_or(".")))?,
-        input,
-        directory,
-        last_message: record.last_message.take(),
-        is_incomplete: false,
-        // Claude Code leaves its hook running when the person answers its own prompt.
-        end_watch: Some(Mutex::new(Box::new(move || record.has_result()))),
-    })
+    input: &Payload,
+    has_prompt_open: bool,
+) -> impl FnOnce() -> Context + use<> {
+    let (tool, input) = (tool.to_owned(), input.clone());
+    move || {
+        let mut is_answered = session::prompt_watch();
+        let mut record = CallRecord::find(transcript.unwrap_or_default(), &tool, &input);
+        Context {
+            last_message: record.last_message.take(),
+            session_name: session::read()["name"].as_str().map(Into::into),
+            // Claude Code leaves its hook running when the person answers its own prompt.
+            end_watch: Some(Mutex::new(Box::new(move || {
+                (has_prompt_open && is_answered()) || record.has_result()
+            }))),
+        }
+    }
 }
 
-/// Its directory follows its shell's `cd`, but rules for files count from its project or worktree.
-fn directory_of(request: &PermissionRequest) -> Option<String> {
-    let cwd = request.cwd.as_deref()?;
-    let input: Value = request.tool_input.read().unwrap_or_default();
-    let file = input["file_path"].as_str().or(input["notebook_path"].as_str());
-    let project =
-        env::var_os("CLAUDE_PROJECT_DIR").filter(|_| file.is_some_and(|it| Path::new(it).is_absolute()));
-    let Some(project) = project else { return Some(cwd.into()) };
-    let is_top = |folder: &&Path| {
-        *folder == project || folder.parent().is_some_and(|parent| parent.ends_with(".claude/worktrees"))
-    };
-    Some(Path::new(cwd).ancestors().find(is_top).and_then(Path::to_str).unwrap_or(cwd).to_owned())
+/// Its `cwd` follows its shell's `cd`. It began in its project, or has moved to a worktree of that.
+fn start_of(event: &Event) -> Option<String> {
+    let Ok(project) = env::var("CLAUDE_PROJECT_DIR") else { return event.cwd.clone() };
+    let worktrees = Path::new(&project).join(".claude/worktrees");
+    let mut above = event.cwd.iter().flat_map(|cwd| Path::new(cwd).ancestors());
+    let worktree = above.find(|folder| folder.parent() == Some(&worktrees)).and_then(Path::to_str);
+    Some(worktree.map_or(project, Into::into))
 }
 
 /// It names the main transcript even for a subagent.
-fn transcript_of(request: &PermissionRequest) -> Option<PathBuf> {
-    let main = request.transcript_path.clone()?;
-    Some(match &request.agent_id {
+fn transcript_of(event: &Event) -> Option<PathBuf> {
+    let main = event.transcript_path.clone()?;
+    Some(match &event.agent_id {
         Some(id) => main.with_extension("").join("subagents").join(format!("agent-{id}.jsonl")),
         None => main,
     })

@@ -1,48 +1,30 @@
-//! Codex's tools in the terms that Pi's gate uses, so that one rules file serves both.
+//! The tools that Codex ships. Its hooks call a command `Bash`, and drop the dots from a name.
 
-use pi_bridge_protocol::Payload;
-use pi_bridge_protocol::dialog::Approval;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::permission_request::command;
+use crate::Stage;
+use crate::tools::{Class, Tools, labelled};
 
-/// What isn't understood is shown as its input, under its own name.
-pub(super) fn approval(tool: &str, input: &Payload) -> Approval {
-    let understood = match tool {
-        "Bash" => command("bash", input),
-        "apply_patch" => input.read::<Value>().ok().and_then(|input| patch(input["command"].as_str()?)),
-        _ => None,
-    };
-    understood.unwrap_or_else(|| Approval::new(tool).input(input.clone()))
-}
+const SHELL: &str = if cfg!(windows) { "powershell" } else { "bash" };
 
-/// Every line that could be a header counts as one: a path too many can only lead to asking.
-pub(super) fn patch(text: &str) -> Option<Approval> {
-    let (mut approval, mut only_adds) = (Approval::new("edit").diff(text), true);
-    for header in text.lines().filter_map(|line| line.trim().strip_prefix("***")) {
-        match header.trim().split_once(':').map_or((header.trim(), ""), |(verb, path)| (verb, path.trim())) {
-            ("Begin Patch" | "End Patch" | "End of File", "") => {}
-            (verb @ ("Add File" | "Update File" | "Delete File" | "Move to"), path) => {
-                (approval, only_adds) = (approval.path(path), only_adds && verb == "Add File");
-            }
-            _ => return None,
-        }
-    }
-    if only_adds {
-        approval.tool = "write".into();
-    }
-    approval.path.is_some().then_some(approval)
-}
+#[rustfmt::skip]
+pub(super) const TOOLS: Tools = Tools(&[
+    (&["Bash", "exec_command"], Class::Shell(SHELL)),
+    (&["apply_patch"], Class::Patch("command")),
+    (&["view_image"], Class::Read("path")),
+    (&["request_user_input_async"], Class::Questions(Stage::Before, questions)),
+    // What these start makes its own calls, each of which comes to the hook.
+    (&["exec", "spawn_agent", "collaborationspawn_agent", "collaborationfollowup_task", "collaborationsend_message"], Class::Inert),
+    (&[
+        "clockcurr_time", "clocksleep", "collaborationinterrupt_agent", "collaborationlist_agents",
+        "collaborationwait_agent", "goalscreate_goal", "goalsget_goal", "goalsupdate_goal", "list_agent_models",
+        "list_mcp_resource_templates", "list_mcp_resources", "message_userrequest_user_input", "request_user_input",
+        "send_message_to_user_async", "update_plan", "wait", "web_search",
+    ], Class::Inert),
+    (&["read_mcp_resource", "write_stdin"], Class::Opaque),
+]);
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_patch_names_every_file_that_it_touches_however_its_headers_are_spaced() {
-        let text = "*** Begin Patch\r\n*** Update File: src/a\r\n*** Move to: ../b\r\n@@\r\n-x\r\n+y\r\n  *** Delete File: c \r\n*** End Patch";
-        assert_eq!(patch(text).unwrap().paths().collect::<Vec<_>>(), ["src/a", "../b", "c"]);
-        assert_eq!(patch("*** Begin Patch\n*** Add File: a\n+x\n*** End Patch").unwrap().tool, "write");
-        assert_eq!(patch("*** Begin Patch\n*** Workdir: /\n*** Add File: a\n+x\n*** End Patch"), None);
-    }
+fn questions(mut input: Value) -> Value {
+    let question = |it: &Value| json!({ "question": it["title"], "options": labelled(&it["options"]) });
+    json!({ "questions": input["questions"].take().as_array().into_iter().flatten().map(question).collect::<Value>() })
 }

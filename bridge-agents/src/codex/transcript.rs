@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use pi_bridge_protocol::dialog::Approval;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::tools;
-use crate::transcript::{Tail, last_text};
+use crate::patch;
+use crate::transcript::{MOST_BYTES, Tail, last_text, read_end};
 
 const KNOWN_SHELLS: &[&str] = &["bash", "sh", "/bin/bash", "/bin/sh", "/usr/bin/bash", "/usr/bin/sh"];
 
@@ -35,9 +35,9 @@ fn parse(records: &mut dyn Iterator<Item = Value>) -> Tail {
 
 pub(super) fn calls_in(record: &Value) -> Vec<Approval> {
     let item = &record["payload"];
-    let text = item["arguments"].as_str().or(item["input"].as_str()).unwrap_or_default();
+    let text = text_of(item);
     match item["name"].as_str() {
-        Some("apply_patch") => tools::patch(text).into_iter().collect(),
+        Some("apply_patch") => patch::files(text).into_iter().collect(),
         // Most models nest their calls in a script, and write each command there as a string.
         Some("exec") => {
             let string = |rest: &str| {
@@ -63,16 +63,37 @@ pub(super) fn calls_in(record: &Value) -> Vec<Approval> {
     }
 }
 
-/// A call that may not do what its request says: a patch that comes through a shell may be
-/// applied in any directory, and a command may name any program as its shell.
-pub(super) fn unreported_call(tail: &Tail, tool: &str) -> Option<Value> {
-    tail.open_calls.iter().find_map(|call| {
-        let text = call["arguments"].as_str().or(call["input"].as_str()).unwrap_or_default();
-        let arguments: Value = text.parse().unwrap_or_else(|_| text.into());
-        let is_unreported = match tool {
-            "apply_patch" => call["name"] != tool,
-            _ => arguments["shell"].as_str().is_some_and(|shell| !KNOWN_SHELLS.contains(&shell)),
-        };
-        is_unreported.then(|| json!({ "through": call["name"], "arguments": arguments }))
-    })
+fn text_of(call: &Value) -> &str {
+    call["arguments"].as_str().or(call["input"].as_str()).unwrap_or_default()
+}
+
+fn shown(call: &Value) -> Value {
+    format!("{} {}", call["name"].as_str().unwrap_or_default(), text_of(call)).into()
+}
+
+/// An open call that names some other program as its shell, which no request tells.
+pub(super) fn call_with_other_shell(tail: &Tail) -> Option<Value> {
+    // It reads a script as well as JSON.
+    let is_other = |rest: &str| {
+        let value = rest.trim_start_matches(['"', '\'', ' ']).strip_prefix(':');
+        let shell = value.map(|value| value.trim_start().split(['"', '\'', '`']).nth(1).unwrap_or_default());
+        shell.is_some_and(|shell| !KNOWN_SHELLS.contains(&shell))
+    };
+    tail.open_calls.iter().find(|call| text_of(call).split("shell").skip(1).any(is_other)).map(shown)
+}
+
+pub(super) fn call_other_than(tail: &Tail, tool: &str) -> Option<Value> {
+    tail.open_calls.iter().find(|call| call["name"] != tool).map(shown)
+}
+
+/// The first stage of a command doesn't tell this.
+pub(super) fn asks_to_leave_sandbox(tail: &Tail) -> bool {
+    tail.open_calls.iter().any(|call| text_of(call).contains("require_escalated"))
+}
+
+pub(super) fn name_of_session(id: &str) -> Option<String> {
+    let index = read_end(&super::settings::folder().ok()?.join("session_index.jsonl"), MOST_BYTES).ok()?;
+    let entry: Value =
+        String::from_utf8_lossy(&index).lines().rfind(|line| line.contains(id))?.parse().ok()?;
+    entry["thread_name"].as_str().map(Into::into)
 }

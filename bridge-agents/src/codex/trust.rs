@@ -12,7 +12,7 @@ use super::NAME;
 use crate::Checkup;
 use crate::hook_command::parse_ours;
 
-pub(super) const FIX: &str = "start `codex`, type /hooks, and trust the pi-bridge hook";
+pub(super) const FIX: &str = "start `codex`, type /hooks, and trust both pi-bridge hooks";
 
 const ANSWER_TIME: Duration = Duration::from_secs(20);
 
@@ -20,14 +20,16 @@ pub(super) async fn check(checkup: &mut Checkup) {
     let is_trusted = |hook: &Value| ["trusted", "managed"].iter().any(|it| hook["trustStatus"] == *it);
     match tokio::time::timeout(ANSWER_TIME, as_codex_lists_it()).await.unwrap_or_else(|late| Err(late.into()))
     {
-        Ok(hook) if hook["enabled"] == true && is_trusted(&hook) => checkup.fact(NAME, "trusts the hook"),
+        Ok(hooks) if hooks.iter().all(|hook| hook["enabled"] == true && is_trusted(hook)) => {
+            checkup.fact(NAME, "trusts the hook")
+        }
         Ok(_) => checkup.problem(NAME, "it doesn't trust the hook, or has it turned off", FIX),
         Err(error) => checkup.problem(NAME, format!("can't tell whether it trusts the hook: {error}"), FIX),
     }
 }
 
 /// Only Codex can tell whether the hash that it has stored is this hook's.
-async fn as_codex_lists_it() -> io::Result<Value> {
+async fn as_codex_lists_it() -> io::Result<Vec<Value>> {
     let mut command =
         tokio::process::Command::new(resolve("codex").map_err(|_| io::Error::other("codex is not on PATH"))?);
     command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -43,9 +45,16 @@ async fn as_codex_lists_it() -> io::Result<Value> {
     while let Some(line) = lines.next_line().await? {
         let response: Value = line.parse().unwrap_or_default();
         if response["id"] == list["id"] {
-            let mut hooks = response["result"]["data"][0]["hooks"].as_array().into_iter().flatten();
-            let ours = hooks.find(|hook| hook["command"].as_str().and_then(parse_ours).is_some());
-            return ours.cloned().ok_or_else(|| io::Error::other("it doesn't list the hook"));
+            let hooks = response["result"]["data"][0]["hooks"].as_array().into_iter().flatten();
+            let ours: Vec<_> = hooks
+                .filter(|hook| hook["command"].as_str().and_then(parse_ours).is_some())
+                .cloned()
+                .collect();
+            return if ours.len() < 2 {
+                Err(io::Error::other("it doesn't list both hooks"))
+            } else {
+                Ok(ours)
+            };
         }
     }
     Err(io::Error::other("`codex app-server` ended"))
