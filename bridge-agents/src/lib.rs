@@ -12,6 +12,7 @@
 mod call;
 pub mod claude;
 mod codex;
+mod copilot;
 mod diff;
 mod events;
 mod finding;
@@ -40,7 +41,7 @@ pub use settings::Edit;
 pub use tools::Tools;
 
 /// Every agent that has a hook. Pi has an extension instead.
-pub const ALL: &[&dyn Agent] = &[&claude::Claude, &codex::Codex];
+pub const ALL: &[&dyn Agent] = &[&claude::Claude, &codex::Codex, &copilot::Copilot];
 
 /// An agent that brings its tool calls to the bridge by running `pi-bridge hook NAME`.
 ///
