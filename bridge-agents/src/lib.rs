@@ -19,6 +19,7 @@ mod finding;
 mod hook_command;
 mod hooks_json;
 mod notes;
+mod opencode;
 mod past;
 mod patch;
 pub mod pi;
@@ -41,7 +42,7 @@ pub use settings::Edit;
 pub use tools::Tools;
 
 /// Every agent that has a hook. Pi has an extension instead.
-pub const ALL: &[&dyn Agent] = &[&claude::Claude, &codex::Codex, &copilot::Copilot];
+pub const ALL: &[&dyn Agent] = &[&claude::Claude, &codex::Codex, &copilot::Copilot, &opencode::Opencode];
 
 /// An agent that brings its tool calls to the bridge by running `pi-bridge hook NAME`.
 ///

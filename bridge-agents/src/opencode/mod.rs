@@ -1,0 +1,101 @@
+//! opencode. It has plugins and no hooks, so ours is a plugin that runs the hook.
+
+mod tools;
+
+use std::path::PathBuf;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use pi_bridge_protocol::Payload;
+use serde::Deserialize;
+use serde_json::json;
+
+use self::tools::TOOLS;
+use crate::call::{Context, Subject};
+use crate::settings::{self, SettingsFile};
+use crate::tools::Place;
+use crate::{Agent, Checkup, Edit, Error, Permission, Stage, ToolCall, Tools, hook_command};
+
+const NAME: &str = "opencode";
+const PLUGIN: &str = include_str!("plugin.ts");
+const PROGRAM_LINE: &str = "const PROGRAM: string = ";
+
+pub(crate) struct Opencode;
+
+/// What the plugin sends.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Event {
+    is_asking: bool,
+    tool: String,
+    args: Payload,
+    directory: String,
+    session: String,
+    title: Option<String>,
+    /// The session's agent, such as `build`, `plan` or `explore`.
+    agent: Option<String>,
+    #[serde(default)]
+    is_subagent: bool,
+    last_message: Option<String>,
+}
+
+impl Agent for Opencode {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn tools(&self) -> &'static Tools {
+        &TOOLS
+    }
+
+    fn read_call(&self, input: &Payload) -> Result<ToolCall, Error> {
+        let event: Event = crate::read_object(input)?;
+        let stage = if event.is_asking { Stage::Asking } else { Stage::Before };
+        let place = Place { start: Some(&event.directory), folder: Some(&event.directory) };
+        let subject = TOOLS.subject(&event.tool, &event.args, stage, &place)?;
+        let context =
+            Context { last_message: event.last_message, session_name: event.title, end_watch: None };
+        let mut call = ToolCall::new(NAME, stage, subject, Some(event.directory)).with_context(|| context);
+        if event.agent.as_deref() == Some("plan") {
+            call.keep_to_planning();
+        }
+        (call.session, call.subagent) = (vec![event.session], event.agent.filter(|_| event.is_subagent));
+        Ok(call)
+    }
+
+    fn reply(&self, call: &ToolCall, permission: Permission) -> Option<Payload> {
+        let reply = match (call.stage, permission, &call.subject) {
+            (Stage::Asking, Permission::Allowed, _) => json!({ "isAllowed": true }),
+            (Stage::Asking, Permission::Denied(refusal), _) => json!({ "refusal": refusal }),
+            (Stage::Asking, Permission::Answered(answers), Subject::Questions(asked)) => {
+                let answers = asked.questions.iter().map(|it| Vec::from_iter(answers.get(&it.question)));
+                json!({ "answers": answers.collect::<Vec<_>>() })
+            }
+            (stage, other, _) => json!({ "refusal": other.refusal(stage)? }),
+        };
+        Some(reply.into())
+    }
+
+    fn set_up(&self, is_wanted: bool) -> Result<Vec<Edit>, Error> {
+        let plugin = plugin_for(&hook_command::program()?);
+        Ok(vec![Edit::of_own(is_wanted.then_some(plugin), plugin_file()?)?])
+    }
+
+    fn check(&self) -> BoxFuture<'static, Checkup> {
+        let found = |file: SettingsFile| {
+            let quoted =
+                file.text.lines().find_map(|line| line.strip_prefix(PROGRAM_LINE)?.strip_suffix(';'))?;
+            let program: String = serde_json::from_str(quoted).ok()?;
+            Some((PathBuf::from(&program), file.text.lines().eq(plugin_for(&program).lines())))
+        };
+        async move { hook_command::report(NAME, plugin_file().map(found)) }.boxed()
+    }
+}
+
+fn plugin_for(program: &str) -> String {
+    PLUGIN.replacen(&format!("{PROGRAM_LINE}\"\""), &format!("{PROGRAM_LINE}{}", json!(program)), 1)
+}
+
+fn plugin_file() -> Result<SettingsFile, Error> {
+    SettingsFile::read(settings::folder("XDG_CONFIG_HOME", ".config")?.join("opencode/plugins/pi-bridge.ts"))
+}

@@ -1,0 +1,119 @@
+// Brings opencode's tool calls and questions to pi-bridge. `pi-bridge setup opencode` writes this file.
+
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+
+const PROGRAM: string = "";
+
+type Call = { tool: string; args: unknown };
+type Reply = { isAllowed?: boolean; refusal?: string; answers?: string[][] };
+type Session = { title?: string; agent?: string; isSubagent?: boolean; lastMessage?: string };
+type Properties = {
+  id: string;
+  requestID: string;
+  sessionID: string;
+  permission: string;
+  metadata: unknown;
+  questions: unknown;
+  tool?: { callID: string };
+  info: { id: string; title: string; parentID?: string };
+};
+type Host = {
+  directory: string;
+  /** The public client has no call for these replies. */
+  client: { _client: { post(request: { url: string; body: object }): Promise<unknown> } };
+};
+
+/** An empty reply means that the bridge has nothing to say. It rejects if the hook fails. */
+function runHook(input: object, signal?: AbortSignal): Promise<Reply> {
+  if (!existsSync(PROGRAM)) return Promise.resolve({});
+  return new Promise<string>((resolve, reject) => {
+    const hook = spawn(PROGRAM, ["hook", "opencode"], { signal, windowsHide: true });
+    const said = { out: "", error: "" };
+    hook.stdout.setEncoding("utf8").on("data", (text: string) => (said.out += text));
+    hook.stderr.setEncoding("utf8").on("data", (text: string) => (said.error += text));
+    hook.stdin.on("error", reject).end(JSON.stringify(input));
+    hook.on("error", reject).on("close", (code) => {
+      if (code === 0) resolve(said.out);
+      else reject(new Error(`pi-bridge could not check this call. ${said.error}`));
+    });
+  }).then((out) => (out.trim() ? JSON.parse(out) : {}));
+}
+
+export const PiBridge = async ({ client, directory }: Host): Promise<object> => {
+  const sessions = new Map<string, Session>();
+  /** The calls under way in each session. One call may need several permissions, and one yes serves them all. */
+  const calls = new Map<string, Map<string, Call & { isAllowed?: boolean }>>();
+  const waiting = new Map<string, AbortController>();
+  const learn = (id: string, news: Session): unknown => sessions.set(id, { ...sessions.get(id), ...news });
+  const post = (url: string, body: object): Promise<unknown> => client._client.post({ url, body });
+  const about = (session: string): object => ({ directory, session, ...sessions.get(session) });
+
+  /** opencode's own prompt shows meanwhile, and stays if this fails. */
+  async function ask({ id, sessionID }: Properties, { tool, args }: Call): Promise<Reply> {
+    const end = new AbortController();
+    waiting.set(id, end);
+    const reply = await runHook({ isAsking: true, tool, args, ...about(sessionID) }, end.signal).catch(
+      () => ({}),
+    );
+    waiting.delete(id);
+    return reply;
+  }
+
+  async function permit(asked: Properties): Promise<void> {
+    // A call that keeps repeating is no more welcome for being allowed.
+    const isOfCall = asked.permission !== "doom_loop";
+    const call = isOfCall ? calls.get(asked.sessionID)?.get(asked.tool?.callID ?? "") : undefined;
+    const { isAllowed, refusal }: Reply = call?.isAllowed
+      ? { isAllowed: true }
+      : await ask(asked, call ?? { tool: asked.permission, args: asked.metadata ?? {} });
+    if (call) call.isAllowed = isAllowed;
+    const url = `/permission/${asked.id}/reply`;
+    if (isAllowed) await post(url, { reply: "once" });
+    else if (refusal) await post(url, { reply: "reject", message: refusal });
+  }
+
+  async function answer(asked: Properties): Promise<void> {
+    const { answers, refusal } = await ask(asked, { tool: "question", args: { questions: asked.questions } });
+    if (answers) await post(`/question/${asked.id}/reply`, { answers });
+    else if (refusal) await post(`/question/${asked.id}/reject`, {});
+  }
+
+  return {
+    async "tool.execute.before"(
+      { tool, sessionID, callID }: { tool: string; sessionID: string; callID: string },
+      { args }: { args: unknown },
+    ): Promise<void> {
+      const { refusal } = await runHook({ isAsking: false, tool, args: args ?? {}, ...about(sessionID) });
+      if (refusal) throw new Error(refusal);
+      calls.set(sessionID, (calls.get(sessionID) ?? new Map()).set(callID, { tool, args }));
+    },
+    async "chat.message"(
+      _: unknown,
+      { message }: { message: { sessionID: string; agent: string } },
+    ): Promise<void> {
+      learn(message.sessionID, { agent: message.agent });
+    },
+    async "experimental.text.complete"(
+      { sessionID }: { sessionID: string },
+      { text }: { text: string },
+    ): Promise<void> {
+      if (text.trim()) learn(sessionID, { lastMessage: text });
+    },
+    async event({
+      event: { type, properties },
+    }: {
+      event: { type: string; properties: Properties };
+    }): Promise<void> {
+      if (type === "permission.asked") permit(properties).catch(() => {});
+      else if (type === "question.asked") answer(properties).catch(() => {});
+      else if (/^(permission|question)\.(replied|rejected)$/.test(type))
+        waiting.get(properties.requestID)?.abort();
+      else if (type === "session.idle") calls.delete(properties.sessionID);
+      else if (type === "session.created" || type === "session.updated") {
+        const { id, title, parentID } = properties.info;
+        learn(id, { title, isSubagent: !!parentID });
+      }
+    },
+  };
+};
