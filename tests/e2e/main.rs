@@ -18,6 +18,7 @@ mod effects;
 mod faults;
 mod history;
 mod hook;
+mod hook_setup;
 mod host;
 mod inbox;
 #[cfg(unix)]
