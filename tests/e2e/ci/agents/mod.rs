@@ -1,67 +1,96 @@
-//! Real Codex and real Claude Code, as `scripts/test-agents` installs and confines them.
+//! The real agents on their own defaults, as `scripts/test-agents` installs and confines them. Their settings
+//! only name the scripted model, and pass the questions of a first start.
 
+mod all;
+mod claude;
+mod codex;
+mod copilot;
 mod model;
 
 use std::fs;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use self::model::Script;
+use self::model::{Model, Script};
 use crate::real::model::{bash, say};
-use crate::real::{with_binary, world_with};
+use crate::real::world_with;
 use crate::support::process::{Launch, Process};
-use crate::support::{BINARY, World, repo};
+use crate::support::pty::Pty;
+use crate::support::{World, repo, until};
+
+const NAMES: [&str; 4] = ["claude", "codex", "copilot", "opencode"];
 
 const RULES: &str = "allow = [{ command = 'touch allowed *' }, { tool = ['edit', 'write'], path = '*.txt' }]
-deny = [{ command = 'touch denied', reason = 'Not today.' }]";
+deny = [{ command = 'touch denied', reason = 'Not today.' }, { command = 'ls -R', reason = 'Too long.' },
+  { path = 'secret.*', reason = 'Private.' }]
+ask = [{ command = 'touch asked*' }]";
 
 struct Agents {
     world: World,
-    url: String,
+    model: Model,
 }
 
 impl Agents {
-    /// Both have the hook in their settings, which Codex has yet to trust.
+    /// Each has the hooks in its settings, which Codex has yet to trust.
     fn new(scripts: Vec<Script>) -> Self {
         let interfaces = fs::read_to_string("/proc/net/route").unwrap();
         assert!(
             interfaces.lines().count() <= 1,
             "run this through scripts/test-agents, which leaves only loopback"
         );
-        let (world, url) = (
-            world_with(vec![(
-                "job",
-                vec![bash("", "touch allowed allowed-pi"), bash("", "touch pi"), say("Done.")],
-            )]),
-            model::serve(scripts),
-        );
-        let config = format!(
-            "model = 'gpt-5.5'\nmodel_provider = 'mock'\ncheck_for_update_on_startup = false\nweb_search = 'disabled'
-            analytics.enabled = false\nfeedback.enabled = false
-            features = {{ plugins = false, apps = false, daemon_auto_start = false }}
-            model_providers.mock = {{ name = 'mock', base_url = '{url}/v1', env_key = 'MOCK_KEY', wire_api = 'responses' }}\n"
-        );
-        world.write(".codex/config.toml", config);
+        let world = world_with(vec![(
+            "job",
+            vec![bash("", "touch allowed allowed-pi"), bash("", "touch asked-pi"), say("Done.")],
+        )]);
+        let model = model::serve(scripts);
         for name in ["tmp/.keep", "work/.keep", "elsewhere/.keep"] {
             world.write(name, "");
         }
+        world.repository("work");
+        let (url, work, elsewhere) = (&model.url, json!(world.path("work")), json!(world.path("elsewhere")));
+        let codex = format!(
+            "model_provider = 'mock'\ncheck_for_update_on_startup = false
+            model_providers.mock = {{ name = 'mock', base_url = '{url}/v1', env_key = 'MOCK_KEY', wire_api = 'responses' }}
+            [projects.{work}]\ntrust_level = 'trusted'\n[projects.{elsewhere}]\ntrust_level = 'trusted'\n"
+        );
+        world.write(".codex/config.toml", codex);
+        let claude = json!({
+            "hasCompletedOnboarding": true, "customApiKeyResponses": { "approved": ["dummy"] },
+            "projects": { work.as_str().unwrap(): { "hasTrustDialogAccepted": true } },
+        });
+        world.write(".claude.json", claude.to_string());
+        world.write(".copilot/config.json", json!({ "trusted_folders": [work] }).to_string());
+        let options = json!({ "baseURL": format!("{url}/v1"), "apiKey": "dummy" });
+        let mock = json!({ "npm": "@ai-sdk/openai-compatible", "options": options, "models": { "m": {} } });
+        world.write(
+            ".config/opencode/opencode.json",
+            json!({ "model": "mock/m", "provider": { "mock": mock } }).to_string(),
+        );
         world.write("rules", RULES);
-        for agent in ["codex", "claude"] {
+        for agent in NAMES {
             world.cli(&["setup", agent]).run().exits(0);
         }
-        Self { world, url }
+        Self { world, model }
     }
 
     fn command(&self, program: &str, args: &[&str]) -> Command {
         let mut command = self.world.program(repo("tests/agents/node_modules/.bin").join(program));
         command.args(args).current_dir(self.world.path("work")).env("TMPDIR", self.world.path("tmp"));
-        command.envs([
-            ("MOCK_KEY", "dummy"),
-            ("ANTHROPIC_API_KEY", "dummy"),
-            ("ANTHROPIC_BASE_URL", &self.url),
-        ]);
-        command.envs([("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), ("DISABLE_AUTOUPDATER", "1")]);
+        command
+            .envs(["MOCK_KEY", "ANTHROPIC_API_KEY", "COPILOT_PROVIDER_API_KEY"].map(|name| (name, "dummy")));
+        command.env("ANTHROPIC_BASE_URL", &self.model.url).env("COPILOT_MODEL", "gpt-4.1");
+        command.env("COPILOT_PROVIDER_BASE_URL", format!("{}/v1", self.model.url));
+        let offline = [
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+            "COPILOT_OFFLINE",
+            "DISABLE_AUTOUPDATER",
+            "OPENCODE_DISABLE_AUTOUPDATE",
+            "OPENCODE_DISABLE_MODELS_FETCH",
+            "npm_config_offline",
+        ];
+        command.envs(offline.map(|name| (name, "true")));
         command
     }
 
@@ -75,191 +104,112 @@ impl Agents {
             listed.lines().find(|line| line.contains("currentHash")).unwrap().parse().unwrap();
         drop(server.child.stdin.take());
         server.finish();
-        let hook = &listed["result"]["data"][0]["hooks"][0];
-        let config = self.world.lines(".codex/config.toml").join("\n");
-        self.world.write(
-            ".codex/config.toml",
-            format!("{config}\n[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"]),
-        );
+        let mut config = self.world.lines(".codex/config.toml");
+        for hook in listed["result"]["data"][0]["hooks"].as_array().unwrap() {
+            config.push(format!("[hooks.state.{}]\ntrusted_hash = {}", hook["key"], hook["currentHash"]));
+        }
+        self.world.write(".codex/config.toml", config.join("\n"));
         self
     }
 
     fn start(&self, agent: &str, prompt: &str, options: &[&str]) -> Process {
-        let headless: &[_] = if agent == "codex" {
-            &["exec", "--skip-git-repo-check"]
-        } else {
-            &["-p", "--permission-mode", "manual"]
+        let headless = match agent {
+            "codex" => "exec",
+            "opencode" => "run",
+            _ => "-p",
         };
-        let mut process = self.command(agent, headless).args(options).start();
-        process.tell(&prompt);
+        let mut process = self.command(agent, &[headless, prompt]).args(options).start();
         drop(process.child.stdin.take());
         process
+    }
+
+    fn open(&self, agent: &str, prompt: &str, options: &[&str]) -> Pty {
+        let words: &[_] = match agent {
+            "copilot" => &["-i", prompt],
+            "opencode" => &["--prompt", prompt],
+            _ => &[prompt],
+        };
+        Pty::new(self.command(agent, words).args(options), 120, 50)
     }
 
     fn has_made(&self, name: &str) -> bool {
         self.world.path("work").join(name).exists()
     }
+
+    /// Waits until some tool's result has brought the model this text.
+    #[track_caller]
+    fn hears(&self, text: &str) {
+        until(&format!("the model to hear {text:?}"), || self.has_heard(text).then_some(()));
+    }
+
+    fn has_heard(&self, text: &str) -> bool {
+        self.model.requests.lock().unwrap().iter().any(|request| request.to_string().contains(text))
+    }
+
+    /// Gives `answer` to the one request that waits, which must show `text`.
+    #[track_caller]
+    fn answer(&self, text: &str, answer: &[&str]) -> Value {
+        let pending = self.world.await_pending(1).remove(0);
+        assert!(pending.to_string().contains(text), "{pending}");
+        self.world.answer(&pending, answer).exits(0);
+        pending
+    }
 }
 
-fn shell(agent: &str, text: &str, command: &str) -> Value {
-    if agent == "claude" {
-        return json!({ "text": text, "name": "Bash", "input": { "command": command } });
+impl Drop for Agents {
+    fn drop(&mut self) {
+        if self.world.path(".codex/app-server-daemon").exists() {
+            _ = self.command("codex", &["app-server", "daemon", "stop"]).output();
+        }
     }
-    let input =
-        json!({ "cmd": command, "sandbox_permissions": "require_escalated", "justification": "May I?" });
-    json!({ "text": text, "name": "exec_command", "input": input })
+}
+
+/// An agent's own prompt ignores keys for a moment after it appears, and shows no sign of that.
+fn press_until(window: &mut Pty, key: &str, is_taken: impl Fn() -> bool) {
+    let mut pressed: Option<Instant> = None;
+    until("the prompt to take the key", || {
+        let is_done = is_taken();
+        if !is_done && pressed.is_none_or(|at| at.elapsed() > Duration::from_secs(5)) {
+            window.press(key);
+            pressed = Some(Instant::now());
+        }
+        is_done.then_some(())
+    });
+}
+
+fn call(name: &str, input: &Value) -> Value {
+    json!({ "text": "My **part**.", "name": name, "input": input })
+}
+
+/// Codex's default model makes its calls from a script.
+fn nested(tool: &str, input: &Value) -> Value {
+    call("exec", &format!("text(await tools.{tool}({input}))").into())
+}
+
+fn shell(agent: &str, command: &str) -> Value {
+    match agent {
+        "codex" => nested("exec_command", &json!({ "cmd": command })),
+        "claude" => call("Bash", &json!({ "command": command })),
+        _ => call("bash", &json!({ "command": command, "description": "A command" })),
+    }
+}
+
+fn escalated(command: &str) -> Value {
+    nested(
+        "exec_command",
+        &json!({ "cmd": command, "sandbox_permissions": "require_escalated", "justification": "May I?" }),
+    )
 }
 
 fn patch(file: &str) -> String {
     format!("*** Begin Patch\n*** Add File: {file}\n+hello\n*** End Patch")
 }
 
-#[test]
-#[ignore = "needs the agents"]
-fn each_runs_what_is_allowed_hears_why_not_and_with_no_host_refuses_by_itself() {
-    for (agent, write) in [
-        ("codex", json!({ "name": "apply_patch", "input": patch("new.txt") })),
-        ("claude", json!({ "name": "Write", "input": { "file_path": "new.txt", "content": "hello\n" } })),
-    ] {
-        let steps = vec![shell(agent, "One.", "touch allowed"), shell(agent, "Two.", "touch denied"), write];
-        let agents = Agents::new(vec![("JOB", steps)]).trusted();
-        agents.start(agent, "JOB", &[]).finish().exits(0);
-        assert!(!agents.has_made("allowed") && !agents.has_made("new.txt"));
-
-        let _host = agents.world.host(&["--ui=none", "--rules=rules"]);
-        let said = agents.start(agent, "JOB", &[]).finish().exits(0).stdout.clone();
-        assert!(said.contains("Not today."), "{said}");
-        assert_eq!(
-            ["allowed", "denied", "new.txt"].map(|name| agents.has_made(name)),
-            [true, false, true],
-            "{said}"
-        );
+fn write(agent: &str, file: &str) -> Value {
+    match agent {
+        "codex" => nested("apply_patch", &patch(file).into()),
+        "claude" => call("Write", &json!({ "file_path": file, "content": "hello\n" })),
+        "copilot" => call("create", &json!({ "path": file, "file_text": "hello\n" })),
+        _ => call("write", &json!({ "filePath": file, "content": "hello\n" })),
     }
-}
-
-#[test]
-#[ignore = "needs the agents"]
-fn pi_and_a_subagent_of_each_wait_in_one_inbox_under_one_rules_file() {
-    let spawn =
-        json!({ "message": "CODEX_PART", "task_name": "part", "agent_type": "worker", "fork_turns": "none" });
-    let task = json!({ "description": "part", "prompt": "CLAUDE_PART", "subagent_type": "general-purpose", "run_in_background": false });
-    let part = |agent| {
-        vec![
-            shell(agent, "First.", &format!("touch allowed allowed-{agent}")),
-            shell(agent, "My **part**.", &format!("touch {agent}")),
-        ]
-    };
-    let codex = |name, input| json!({ "namespace": "collaboration", "name": name, "input": input });
-    let agents = Agents::new(vec![
-        (
-            "CODEX_JOB",
-            vec![codex("spawn_agent", spawn), codex("wait_agent", json!({ "timeout_ms": 100_000 }))],
-        ),
-        ("CLAUDE_JOB", vec![json!({ "name": "Agent", "input": task })]),
-        ("CODEX_PART", part("codex")),
-        ("CLAUDE_PART", part("claude")),
-    ])
-    .trusted();
-    let world = &agents.world;
-    let host = world.host(&["--ui=inbox", "--rules=rules"]);
-    let mut running = [
-        agents.start("codex", "CODEX_JOB", &["--enable", "multi_agent_v2"]),
-        agents.start("claude", "CLAUDE_JOB", &[]),
-        with_binary(world, "pi-bridge", &["run", "job", "--gate", "--cwd=work"]).envs(host.vars()).start(),
-    ];
-    let mut waiting = world.await_pending(3);
-    waiting.sort_by_key(|it| it["agentPath"].to_string());
-    let seen: Vec<_> = waiting
-        .iter()
-        .map(|it| json!([it["agentPath"], it["payload"]["command"], it["lastMessage"]]))
-        .collect();
-    assert_eq!(
-        json!(seen),
-        json!([
-            [["claude", "general-purpose"], "touch claude", "My **part**."],
-            [["codex", "worker"], "touch codex", "My **part**."],
-            [["pi"], "touch pi", null],
-        ])
-    );
-    for pending in &waiting {
-        world.answer(pending, &["yes"]).exits(0);
-    }
-    for (process, name) in running.iter_mut().zip(["codex", "claude", "pi"]) {
-        process.finish().exits(0);
-        assert!(agents.has_made(name) && agents.has_made(&format!("allowed-{name}")));
-    }
-}
-
-#[test]
-#[ignore = "needs the agents"]
-fn no_rule_allows_what_codex_would_do_elsewhere_or_in_another_shell() {
-    let through_a_shell = format!("cd ../elsewhere && apply_patch <<'END'\n{}\nEND", patch("new.txt"));
-    let mut other_shell = shell("codex", "Now.", "touch allowed");
-    other_shell["input"]["shell"] = "/bin/dash".into();
-    let sandboxed = |command| json!({ "name": "exec_command", "input": { "cmd": command } });
-    let agents = Agents::new(vec![("JOB", vec![sandboxed(through_a_shell), other_shell])]).trusted();
-    let _host = agents.world.host(&["--ui=inbox", "--rules=rules"]);
-    let mut codex = agents.start("codex", "JOB", &[]);
-    for shown in ["cd ../elsewhere", "/bin/dash"] {
-        let pending = &agents.world.await_pending(1)[0];
-        assert!(pending["payload"]["input"].to_string().contains(shown), "{pending}");
-        agents.world.answer(pending, &["no"]).exits(0);
-    }
-    codex.finish().exits(0);
-    assert!(!agents.world.path("elsewhere/new.txt").exists() && !agents.has_made("allowed"));
-}
-
-#[test]
-#[ignore = "needs the agents"]
-fn inside_the_sandbox_of_codex_ask_names_that_as_the_cause() {
-    let agents = Agents::new(vec![]);
-    let host = agents.world.host(&["--ui=inbox"]);
-    let mut sandboxed = agents.command("codex", &["sandbox", "--", BINARY, "ask", "confirm", "Go?"]);
-    sandboxed.envs(host.vars()).run().exits(6).says("a sandbox, such as Codex's, forbids it");
-}
-
-#[test]
-#[ignore = "needs the agents"]
-fn the_permit_tool_carries_claude_codes_permissions_and_questions() {
-    let options = ["Red", "Blue"].map(|label| json!({ "label": label, "description": "a colour" }));
-    let questions =
-        json!([{ "question": "Which?", "header": "Colour", "options": options, "multiSelect": false }]);
-    let ask = json!({ "text": "I wonder.", "name": "AskUserQuestion", "input": { "questions": questions } });
-    let agents = Agents::new(vec![(
-        "JOB",
-        vec![shell("claude", "One.", "touch allowed"), shell("claude", "Two.", "touch denied"), ask],
-    )]);
-    agents.world.cli(&["setup", "claude", "--remove"]).run().exits(0);
-    let _host = agents.world.host(&["--ui=inbox", "--rules=rules"]);
-    let config = json!({ "mcpServers": { "person": { "command": BINARY, "args": ["mcp"] } } }).to_string();
-    let mut claude = agents.start(
-        "claude",
-        "JOB",
-        &["--permission-prompt-tool", "mcp__person__permit", "--mcp-config", &config],
-    );
-    let pending = &agents.world.await_pending(1)[0];
-    assert_eq!(
-        json!([pending["contentType"], pending["agentPath"]]),
-        json!(["ask_user_question", ["claude"]])
-    );
-    agents.world.answer(pending, &["Blue"]).exits(0);
-    let said = claude.finish().exits(0).stdout.clone();
-    assert!(said.contains("Not today.") && said.contains("Blue"), "{said}");
-    assert!(agents.has_made("allowed") && !agents.has_made("denied"));
-}
-
-#[test]
-#[ignore = "needs the agents"]
-fn doctor_knows_whether_codex_trusts_the_hook() {
-    let doctor = |agents: &Agents| {
-        let path = format!(
-            "{}:{}",
-            repo("tests/agents/node_modules/.bin").display(),
-            std::env::var("PATH").unwrap()
-        );
-        agents.world.cli(&["doctor"]).env("PATH", path).env("TMPDIR", agents.world.path("tmp")).run().stdout
-    };
-    let agents = Agents::new(vec![]);
-    assert!(doctor(&agents).contains("it doesn't trust the hook"));
-    assert!(doctor(&agents.trusted()).contains("trusts the hook"));
 }

@@ -1,7 +1,8 @@
-//! A scripted model for the two APIs that Codex and Claude Code speak.
+//! A scripted model for the three APIs that the agents speak.
 
 use std::net::TcpListener;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
@@ -10,27 +11,50 @@ use crate::real::model::{read_request, send_events};
 /// A key that the prompt holds, and the calls to make for it: `{text?, name, input}`.
 pub(super) type Script = (&'static str, Vec<Value>);
 
-/// Returns its URL. After a script's last call it repeats the results of them all.
-pub(super) fn serve(scripts: Vec<Script>) -> String {
+pub(super) struct Model {
+    pub(super) url: String,
+    pub(super) requests: Arc<Mutex<Vec<Value>>>,
+}
+
+/// After a script's last call it repeats the results of them all.
+pub(super) fn serve(scripts: Vec<Script>) -> Model {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
+    let model = Model { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+    let requests = Arc::clone(&model.requests);
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
             let Some(request) = read_request(&stream) else { continue };
-            let step = next_step(&request, &scripts);
-            let events = if request["input"].is_array() { as_responses(&step) } else { as_messages(&step) };
-            let lines =
-                events.iter().map(|it| format!("event: {}\ndata: {it}\n\n", it["type"].as_str().unwrap()));
-            send_events(&stream, 200, &lines.collect::<Vec<_>>().concat());
+            let step = with_plan_file(next_step(&request, &scripts), &request);
+            let named = |events: Vec<Value>| -> Vec<_> {
+                events
+                    .iter()
+                    .map(|it| format!("event: {}\ndata: {it}\n\n", it["type"].as_str().unwrap()))
+                    .collect()
+            };
+            let lines = if request["input"].is_array() {
+                named(as_responses(&step))
+            } else if request["messages"][0]["role"] == "system" {
+                vec![format!("data: {}\n\ndata: [DONE]\n\n", as_completion(&step))]
+            } else {
+                named(as_messages(&step))
+            };
+            requests.lock().unwrap().push(request);
+            send_events(&stream, 200, &lines.concat());
         }
     });
-    url
+    model
 }
 
 fn next_step(request: &Value, scripts: &[Script]) -> Value {
     let items = request["input"].as_array().or(request["messages"].as_array()).into_iter().flatten();
     let (mut script, mut results) = (None, Vec::new());
-    for item in items.filter(|item| item["role"] != "assistant" && item["name"].is_null()) {
+    for item in items
+        .filter(|item| item["role"] != "assistant" && item["arguments"].is_null() && item["input"].is_null())
+    {
+        if item["role"] == "tool" {
+            results.push(item["content"].to_string());
+            continue;
+        }
         for part in item["content"].as_array().map_or(std::slice::from_ref(item), Vec::as_slice) {
             if part["type"] == "tool_result" || !part["output"].is_null() {
                 results.push(format!("{}{}", part["content"], part["output"]));
@@ -41,6 +65,16 @@ fn next_step(request: &Value, scripts: &[Script]) -> Value {
     }
     let step = script.and_then(|steps| steps.get(results.len()).cloned());
     step.unwrap_or_else(|| json!({ "text": format!("Heard: {}", results.join("\n")) }))
+}
+
+/// `{plan}` stands for the file that Claude Code has named for its plan.
+fn with_plan_file(mut step: Value, request: &Value) -> Value {
+    if step["input"]["file_path"] == "{plan}" {
+        let text = request["messages"].to_string();
+        let file = text.split([' ', '`']).find(|word| word.contains("/.claude/plans/")).unwrap();
+        step["input"]["file_path"] = file.split_inclusive(".md").next().into();
+    }
+    step
 }
 
 fn fresh_id() -> String {
@@ -60,6 +94,16 @@ fn as_responses(step: &Value) -> Vec<Value> {
     let items =
         text.into_iter().chain(call).map(|item| json!({ "type": "response.output_item.done", "item": item }));
     items.chain([json!({ "type": "response.completed", "response": { "id": fresh_id() } })]).collect()
+}
+
+fn as_completion(step: &Value) -> Value {
+    let call = step.get("input").map(|input| {
+        let function = json!({ "name": step["name"], "arguments": input.to_string() });
+        json!([{ "index": 0, "id": fresh_id(), "type": "function", "function": function }])
+    });
+    let end = if call.is_some() { "tool_calls" } else { "stop" };
+    let delta = json!({ "role": "assistant", "content": step["text"], "tool_calls": call });
+    json!({ "id": fresh_id(), "choices": [{ "index": 0, "delta": delta, "finish_reason": end }] })
 }
 
 fn as_messages(step: &Value) -> Vec<Value> {
