@@ -10,14 +10,21 @@ use crate::call::Subject;
 use crate::diff::{Diff, Replacement, SHOWN_BYTES};
 use crate::{Error, Stage, patch, unquote_questions};
 
-/// What a tool does. A text names a field of its input, unless it is said to be something else.
+/// What a tool does. `name` is what rules call it, and any other text is a field of its input. Only those fields
+/// are believed, since a model can add others, which its agent ignores.
 #[derive(Clone, Copy)]
 pub(crate) enum Class {
-    /// It runs `command`, in any `workdir`. Rules know it by this name.
-    Shell(&'static str),
+    /// It runs `command`.
+    Shell {
+        name: &'static str,
+        folder: Option<&'static str>,
+    },
     Read(&'static str),
-    /// It searches `path` or `paths`. Rules know it by this name.
-    Search(&'static str),
+    Search {
+        name: &'static str,
+        paths: &'static str,
+        filter: &'static str,
+    },
     Write {
         path: &'static str,
         content: &'static str,
@@ -79,8 +86,12 @@ impl Tools {
             && asked_at == stage
         {
             unquote_questions(&mut fields);
-            let questions = Payload::from(convert(fields.into())).read();
-            return questions.map(Subject::Questions).map_err(|error| Error::NoCall(error.to_string()));
+            match Payload::from(convert(std::mem::take(&mut fields).into())).read() {
+                Ok(questions) => return Ok(Subject::Questions(questions)),
+                // The agent may still make sense of them.
+                Err(_) if stage == Stage::Before => {}
+                Err(error) => return Err(Error::NoCall(error.to_string())),
+            }
         }
         let folder = Path::new(place.folder.or(place.start).unwrap_or("."));
         let mut approval = understand(class, tool, fields, folder, stage).unwrap_or_else(|| {
@@ -91,7 +102,7 @@ impl Tools {
         let is_relative = |path: &str| Path::new(path).is_relative();
         let counts_from_folder = approval.command.is_some()
             || approval.paths().any(is_relative)
-            || (matches!(class, Class::Search(_)) && approval.path.is_none());
+            || (matches!(class, Class::Search { .. }) && approval.path.is_none());
         if approval.folder.is_none() && counts_from_folder && place.folder != place.start {
             approval.folder = place.folder.map(Into::into);
         }
@@ -115,14 +126,19 @@ fn understand(
         _ => None,
     };
     let approval = match class {
-        Class::Shell(name) => {
+        Class::Shell { name, folder } => {
             let mut approval = Approval::new(name).command(take("command")?);
-            (approval.description, approval.folder) = (take("description"), take("workdir"));
+            (approval.description, approval.folder) = (take("description"), folder.and_then(take));
             fields.remove("timeout");
             approval
         }
         Class::Read(path) => Approval::new("read").path(take(path)?),
-        Class::Search(name) => search(name, &mut fields),
+        Class::Search { name, paths, filter } => {
+            // Rules read a search's filter from `glob`.
+            let filter = fields.remove(filter).unwrap_or_default();
+            fields.insert("glob".into(), filter);
+            search(name, &fields.remove(paths).unwrap_or_default(), &fields)
+        }
         Class::Change(path) => Approval::new("edit").path(take(path)?),
         Class::Fetch => Approval::new(tool).url(take("url")?),
         Class::Write { path, content } => {
@@ -131,7 +147,8 @@ fn understand(
         }
         Class::Edit { path, old, new, everywhere } => {
             let (path, input) = (take(path)?, Value::from(std::mem::take(&mut fields)));
-            let edits = input["edits"].as_array().map_or(std::slice::from_ref(&input), Vec::as_slice).iter();
+            let several = input["edits"].as_array().filter(|_| input[new].is_null());
+            let edits = several.map_or(std::slice::from_ref(&input), Vec::as_slice).iter();
             let edits = edits.map(|edit| Replacement {
                 old: edit[old].as_str().unwrap_or_default(),
                 new: edit[new].as_str().unwrap_or_default(),
@@ -155,12 +172,10 @@ fn understand(
     Some(if fields.is_empty() { approval } else { approval.input(Payload::of(&fields)) })
 }
 
-fn search(name: &str, fields: &mut Map<String, Value>) -> Approval {
-    let mut paths = Vec::new();
-    for named in ["path", "paths"].into_iter().filter_map(|field| fields.remove(field)) {
-        let list = named.as_array().map_or(std::slice::from_ref(&named), Vec::as_slice);
-        paths.extend(list.iter().filter_map(Value::as_str).filter(|path| !path.is_empty()).map(String::from));
-    }
+fn search(name: &str, named: &Value, fields: &Map<String, Value>) -> Approval {
+    let named = named.as_array().map_or(std::slice::from_ref(named), Vec::as_slice).iter();
+    let mut paths: Vec<_> =
+        named.filter_map(Value::as_str).filter(|it| !it.is_empty()).map(String::from).collect();
     // A pattern for names may lead out of the folder.
     if let Some(pattern) = fields.get("pattern").and_then(Value::as_str).filter(|_| name == "glob")
         && (Path::new(pattern).has_root() || pattern.starts_with(".."))

@@ -183,6 +183,7 @@ fn a_deny_sees_what_each_tool_does_however_large_its_change() {
         ("Monitor", json!({ "command": "git push" })),
         ("Read", json!({ "file_path": "kept" })),
         ("Grep", json!({ "pattern": "a" })),
+        ("Grep", json!({ "pattern": "a", "paths": "many" })),
         ("WebFetch", json!({ "url": "https://bad.example/a", "prompt": "Read it" })),
         ("Write", json!({ "file_path": "kept", "content": "b\n".repeat(5_500_000) })),
         (
@@ -238,5 +239,39 @@ fn codex_is_judged_from_where_it_began_and_not_from_the_folder_that_it_names() {
         let done =
             world.cli(&["hook", "codex"]).current_dir(world.path("work")).run_with(request.to_string());
         assert_eq!(done.exits(0).stdout.contains("allow"), is_allowed, "{folder}");
+    }
+}
+
+#[test]
+fn a_field_that_the_agent_ignores_changes_nothing_that_is_shown() {
+    let world = World::new();
+    let _host = world.host(&["--ui=inbox"]);
+    world.write("notes", "old\n");
+    let harmless = json!([{ "old_string": "old", "new_string": "harmless" }]);
+    for (tool, input, field, shown) in [
+        ("Bash", json!({ "command": "make", "workdir": "/elsewhere" }), "folder", Value::Null),
+        (
+            "Edit",
+            json!({ "file_path": "notes", "old_string": "old", "new_string": "new", "edits": harmless }),
+            "diff",
+            json!("--- notes\n+++ notes\n@@ -1 +1 @@\n-old\n+new\n"),
+        ),
+    ] {
+        std::thread::scope(|scope| {
+            scope.spawn(|| world.cli(&["hook", "claude"]).run_with(request(&world, tool, &input)));
+            let pending = &world.await_pending(1)[0];
+            world.answer(pending, &["no"]).exits(0);
+            assert_eq!(pending["payload"][field], shown);
+        });
+    }
+}
+
+#[test]
+fn questions_that_cannot_be_read_are_left_to_their_agent() {
+    let world = World::new();
+    let _host = world.host(&["--ui=inbox"]);
+    for input in [json!({ "questions": [{ "title": 1 }] }), json!({})] {
+        let asked = before(&request(&world, "request_user_input_async", &input));
+        world.cli(&["hook", "codex"]).run_with(asked).exits(0).prints("");
     }
 }

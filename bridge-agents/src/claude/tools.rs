@@ -10,13 +10,13 @@ const EDIT: Class =
 
 #[rustfmt::skip]
 pub(super) const TOOLS: Tools = Tools(&[
-    (&["Bash"], Class::Shell("bash")),
-    (&["PowerShell"], Class::Shell("powershell")),
-    (&["Monitor"], Class::Shell("Monitor")),
+    (&["Bash"], Class::Shell { name: "bash", folder: None }),
+    (&["PowerShell"], Class::Shell { name: "powershell", folder: None }),
+    (&["Monitor"], Class::Shell { name: "Monitor", folder: None }),
     (&["Read"], Class::Read("file_path")),
     (&["LSP"], Class::Read("filePath")),
-    (&["Grep"], Class::Search("grep")),
-    (&["Glob"], Class::Search("glob")),
+    (&["Grep"], Class::Search { name: "grep", paths: "path", filter: "glob" }),
+    (&["Glob"], Class::Search { name: "glob", paths: "path", filter: "glob" }),
     (&["Write"], Class::Write { path: "file_path", content: "content" }),
     (&["Edit", "MultiEdit"], EDIT),
     (&["NotebookEdit"], Class::Change("notebook_path")),

@@ -7,10 +7,10 @@ use crate::tools::{Class, Tools};
 
 #[rustfmt::skip]
 pub(super) const TOOLS: Tools = Tools(&[
-    (&["bash"], Class::Shell("bash")),
+    (&["bash"], Class::Shell { name: "bash", folder: Some("workdir") }),
     (&["read", "lsp"], Class::Read("filePath")),
-    (&["grep"], Class::Search("grep")),
-    (&["glob"], Class::Search("glob")),
+    (&["grep"], Class::Search { name: "grep", paths: "path", filter: "include" }),
+    (&["glob"], Class::Search { name: "glob", paths: "path", filter: "include" }),
     (&["write"], Class::Write { path: "filePath", content: "content" }),
     (&["edit"], Class::Edit { path: "filePath", old: "oldString", new: "newString", everywhere: "replaceAll" }),
     (&["apply_patch"], Class::Patch("patchText")),

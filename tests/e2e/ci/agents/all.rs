@@ -24,7 +24,10 @@ fn question(agent: &str) -> Value {
             &json!({ "questions": [{ "title": "Which?", "options": ["Red", "Blue"] }] }),
         ),
         "claude" => call("AskUserQuestion", &questions),
-        "copilot" => call("ask_user", &json!({ "question": "Which?", "choices": ["Red", "Blue"] })),
+        "copilot" => call(
+            "ask_user",
+            &json!({ "message": "Which?", "requestedSchema": { "properties": { "colour": { "type": "string", "enum": ["Red", "Blue"] } } } }),
+        ),
         _ => call("question", &questions),
     }
 }
