@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use pi_bridge_policy::{project_of, without_secrets};
-use pi_bridge_root::dialog::Dialog;
+use pi_bridge_root::dialog::{Dialog, Verdict};
 use pi_bridge_root::{End, Note, Outcome, Payload};
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +33,7 @@ pub(crate) struct Entry {
     pub(crate) url: Option<String>,
     /// As in the log, or [`WAITING`].
     pub(crate) outcome: String,
-    /// `allowed`, `denied`, `yes`, `no` or the option. Never what a person has typed.
+    /// `allowed`, `denied`, `handed back`, `yes`, `no` or the option. Never what a person has typed.
     pub(crate) decision: Option<String>,
     pub(crate) decided_by: Option<String>,
     pub(crate) rule: Option<String>,
@@ -93,9 +93,14 @@ impl Entry {
     }
 }
 
+fn hands_back(reply: &Payload) -> bool {
+    reply.read().is_ok_and(|it: Verdict| it.hands_back && !it.approved)
+}
+
 fn decision(dialog: Option<&Dialog>, end: &End) -> Option<String> {
     match dialog? {
         Dialog::Approval(_) | Dialog::Confirm(_) if end.outcome != Outcome::Answered => None,
+        Dialog::Approval(_) if end.reply.as_ref().is_some_and(hands_back) => Some("handed back".into()),
         Dialog::Approval(_) => Some(if end.is_no { "denied" } else { "allowed" }.into()),
         Dialog::Confirm(_) => Some(if end.is_no { "no" } else { "yes" }.into()),
         select @ Dialog::Select(_) => select.describe(end.reply.as_ref()?).ok()?.as_deref().map(cleaned),

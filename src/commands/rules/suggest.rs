@@ -68,7 +68,8 @@ fn recorded_calls() -> (Calls, HashSet<(String, String)>) {
             let Some((folder, tool)) = cwd.zip(tool) else { return Ok(()) };
             let mut call = Approval::new(tool).with_paths(paths);
             (call.command, call.url) = (command, url);
-            if decision.as_deref() == Some("denied") {
+            // What was handed back may have been refused in the agent itself.
+            if matches!(decision.as_deref(), Some("denied" | "handed back")) {
                 denied.insert(key(&folder, &call));
             } else if !call.command.as_ref().is_some_and(|command| command.contains("•••")) {
                 *calls.entry(key(&folder, &call)).or_default() += 1;

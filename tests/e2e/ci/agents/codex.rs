@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Agents, escalated, nested, patch, press_until, shell};
 use crate::support::process::Launch;
 use crate::support::pty::Pty;
-use crate::support::{BINARY, repo};
+use crate::support::{BINARY, repo, until};
 
 #[test]
 #[ignore = "needs the agents"]
@@ -51,6 +51,7 @@ fn its_window_says_where_the_question_is_and_takes_it_back() {
     window.shows(&["Waiting for your answer in"]);
     agents.answer("touch mine", &["hand-back"]);
     window.shows(&["Would you like to run"]);
+    until("the record", || agents.world.cli(&["log"]).run().stdout.contains("handed back").then_some(()));
     assert!(!agents.has_made("mine"));
     press_until(&mut window, "y", || agents.has_made("mine"));
 }
@@ -95,7 +96,7 @@ fn a_question_that_outlasts_its_turn_is_withdrawn_and_not_recorded_as_allowed() 
     agents.world.await_pending(1);
     codex.finish().exits(0);
     agents.world.await_pending(0);
-    let history = crate::support::until("the record", || {
+    let history = until("the record", || {
         Some(agents.world.cli(&["log"]).run().stdout).filter(|it| it.contains("touch late"))
     });
     assert!(
