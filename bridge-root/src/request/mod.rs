@@ -153,7 +153,12 @@ impl Request {
 
     /// Whether an answer to it can count for later requests too.
     pub fn takes_always(&self) -> bool {
-        !self.is_for_a_person()
+        !self.is_for_a_person() && !self.is_plan()
+    }
+
+    /// No rule answers a plan, so none is spoken of.
+    fn is_plan(&self) -> bool {
+        self.inquiry.approval().is_some_and(|approval| approval.plan.is_some())
     }
 
     /// Whether no handler or remembered answer may stand in for one.

@@ -16,7 +16,9 @@ impl Request {
             None => View::of_json(self.content_type(), self.payload()),
         };
         let first = &mut view.parts[0];
-        first.blocks.extend(self.referral.iter().flat_map(|referral| referral.blocks()));
+        first
+            .blocks
+            .extend(self.referral.iter().filter(|_| !self.is_plan()).flat_map(|referral| referral.blocks()));
         first.choices.extend(self.offers().iter().map(|offer| ViewChoice::lasting(&offer.to_string())));
         view
     }
