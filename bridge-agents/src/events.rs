@@ -83,6 +83,10 @@ pub(crate) fn reply_to_asking(call: &ToolCall, permission: Permission) -> Option
     Some(json!({ "hookSpecificOutput": output }).into())
 }
 
+pub(crate) fn warning(text: &str) -> Payload {
+    json!({ "systemMessage": text }).into()
+}
+
 /// It never allows, since that would skip the agent's own checks.
 pub(crate) fn reply_before(decision: &str, reason: &str) -> Payload {
     let output = json!({ "hookEventName": BEFORE, "permissionDecision": decision, "permissionDecisionReason": reason });

@@ -60,6 +60,11 @@ pub trait Agent: Sync {
     /// What its hook prints for a decision. With nothing, it goes on as if there were no hook.
     fn reply(&self, call: &ToolCall, permission: Permission) -> Option<Payload>;
 
+    /// What its hook prints, in place of no decision, to have this text shown to the person.
+    fn warning(&self, _text: &str) -> Option<Payload> {
+        None
+    }
+
     /// Its user settings with the hook, or without. Nothing is written yet.
     fn set_up(&self, is_wanted: bool) -> Result<Vec<Edit>, Error>;
 

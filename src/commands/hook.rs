@@ -5,6 +5,7 @@ use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use pi_bridge_agents::{self as agents, Origin, Permission, Stage, ToolCall};
 use pi_bridge_core::files;
+use pi_bridge_protocol::text::visible;
 
 use crate::hosts::Asker;
 use crate::{console, exit, platform};
@@ -53,7 +54,9 @@ impl Hook {
             None => decide(&asker, &call).await,
         };
         call.carry(&permission);
-        let printed = agent.reply(&call, permission).map(console::print).transpose();
+        // No agent shows a hook's stderr, and a deny that was just typed may be in a file that doesn't load.
+        let warning = || agent.warning(&format!("pi-bridge: {}", visible(asker.warning.get()?)));
+        let printed = agent.reply(&call, permission).or_else(warning).map(console::print).transpose();
         asker.finish();
         printed?;
         Ok(0)

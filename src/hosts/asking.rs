@@ -1,5 +1,7 @@
 //! Gets a decision for a hook or an MCP client: from its own root, or else from the user's rules and hosts.
 
+use std::sync::OnceLock;
+
 use anyhow::bail;
 use futures_util::future::join_all;
 use pi_bridge_agents::{Permission, Stage, ToolCall};
@@ -34,6 +36,8 @@ pub(crate) struct Asker {
     /// The host that the user has named.
     host: Option<String>,
     history: History,
+    /// The first thing that was wrong with the user's rules.
+    pub(crate) warning: OnceLock<String>,
 }
 
 /// What the user's own rules say.
@@ -58,7 +62,12 @@ fn insist(message: &mut Message, caution: Caution) {
 
 impl Asker {
     pub(crate) fn new(host: Option<String>) -> Self {
-        Self { bridge: Bridge::from_env(), host, history: History::new(console::complain) }
+        Self {
+            bridge: Bridge::from_env(),
+            host,
+            history: History::new(console::complain),
+            warning: OnceLock::new(),
+        }
     }
 
     /// Blocks until the history has what was decided here.
@@ -114,7 +123,7 @@ impl Asker {
 
     /// What the user's rules, and each root with rules of its own, would do with a request.
     async fn stands(&self, message: &Message) -> anyhow::Result<Vec<Stand>> {
-        let mut stands = vec![stand_of(&local(message)?.decision)];
+        let mut stands = vec![stand_of(&self.local(message)?.decision)];
         if let Some(bridge) = &self.bridge {
             stands.extend(opinion_of(Client::new(bridge.clone()), message).await.map(|it| it.stand));
         } else {
@@ -158,7 +167,7 @@ impl Asker {
             features => features,
         };
         if !features.as_ref().is_ok_and(|it| it.has(Feature::UserRules)) {
-            let local = local(&message)?;
+            let local = self.local(&message)?;
             match local.decision {
                 Decision::Settled(_) if local.decision.objects() => return Ok(self.settle(message, local)),
                 Decision::Referred(_) if local.decision.objects() => insist(&mut message, Caution::Person),
@@ -189,7 +198,7 @@ impl Asker {
         }
         let host = match (named, &plain[..]) {
             (None, []) => {
-                let local = local(&message)?;
+                let local = self.local(&message)?;
                 let borrowed = all.iter().find(|host| host.kind() == HostKind::Command);
                 let Some(host) = borrowed.filter(|_| matches!(local.decision, Decision::Referred(_))) else {
                     return Ok(self.settle(message, local));
@@ -202,6 +211,23 @@ impl Asker {
             _ => choose(named, &plain, &mut message).await,
         };
         send(&Client::new(host.bridge()), message).await
+    }
+
+    /// It blocks on the disk.
+    fn local(&self, message: &Message) -> anyhow::Result<Local> {
+        let book = Sources::open(Wanted::of_user())?.load(&mut |warning: String| {
+            if self.warning.set(warning.clone()).is_ok() {
+                console::complain(warning);
+            }
+        });
+        let meta = message.meta.as_deref().cloned().unwrap_or_default();
+        let inquiry = Inquiry::new(&message.content_type, message.payload.clone(), meta);
+        inquiry.check()?;
+        let case = Case::new(inquiry.into(), Disk::Read, &book);
+        Ok(Local {
+            keeps_history: book.keeps_history(),
+            decision: Policy::from(book).decide(&case, &mut drop),
+        })
     }
 
     fn settle(&self, message: Message, Local { decision, keeps_history }: Local) -> Ruling {
@@ -229,19 +255,6 @@ fn stand_of(decision: &Decision) -> Stand {
         (Decision::Referred(_), true) => Stand::Asks,
         (Decision::Referred(_), false) => Stand::Open,
     }
-}
-
-/// It blocks on the disk.
-fn local(message: &Message) -> anyhow::Result<Local> {
-    let book = Sources::open(Wanted::of_user())?.load(&mut console::complain);
-    let inquiry = Inquiry::new(
-        &message.content_type,
-        message.payload.clone(),
-        message.meta.as_deref().cloned().unwrap_or_default(),
-    );
-    inquiry.check()?;
-    let case = Case::new(inquiry.into(), Disk::Read, &book);
-    Ok(Local { keeps_history: book.keeps_history(), decision: Policy::from(book).decide(&case, &mut drop) })
 }
 
 /// Every plain host's denies and asks apply, and one host's own answer counts only if they all agree.

@@ -56,6 +56,10 @@ impl Agent for Claude {
             .map(|(decision, reason)| events::reply_before(decision, &reason))
     }
 
+    fn warning(&self, text: &str) -> Option<Payload> {
+        Some(events::warning(text))
+    }
+
     fn set_up(&self, is_wanted: bool) -> Result<Vec<Edit>, Error> {
         Ok(vec![settings::edit(is_wanted)?])
     }

@@ -87,6 +87,10 @@ impl Agent for Codex {
         permission.refusal(call.stage).map(|reason| events::reply_before("deny", &reason))
     }
 
+    fn warning(&self, text: &str) -> Option<Payload> {
+        Some(events::warning(text))
+    }
+
     fn set_up(&self, is_wanted: bool) -> Result<Vec<Edit>, Error> {
         let mut edits = settings::edits(is_wanted)?;
         if let Some(last) = edits.last_mut().filter(|_| is_wanted) {

@@ -166,6 +166,16 @@ fn with_no_host_the_users_denies_hold_and_an_ask_is_refused_and_once_uninstalled
 
 #[test]
 #[ignore = "needs the agents"]
+fn a_rules_file_that_does_not_load_is_named_in_the_agents_window() {
+    for agent in ["claude", "codex"] {
+        let agents = Agents::new(vec![("JOB", vec![shell(agent, "ls")])]).trusted();
+        agents.world.write(".pi-bridge/rules.toml", "[[deny]]\ncommand = git push");
+        agents.open(agent, "JOB", &[]).shows(&["Heard:", "rules.toml"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the agents"]
 fn pi_and_a_subagent_of_each_wait_in_one_inbox_under_one_rules_file() {
     let spawn =
         json!({ "message": "codex_PART", "task_name": "part", "agent_type": "worker", "fork_turns": "none" });
