@@ -75,7 +75,7 @@ test("a long command can't be allowed from its end alone, nor with a reason type
   await waiting(page, 2);
   const third = long("rm -rf b");
   await waiting(page, 3);
-  const isInSight = async (words) => (await page.getByText(words).boundingBox()).y > 0;
+  const isInSight = async (words) => (await page.getByText(words).first().boundingBox()).y > 0;
   await tap(button(page, "Allow"));
   assert.deepEqual(await first, [0, ""]);
   await waiting(page, 2);

@@ -126,8 +126,9 @@ test("an agent's text stays text", async (t) => {
   const message = `${html}\n\n${links} ![picture](http://127.0.0.1/p.png) [fine](https://example.com/)`;
   ask("approval", `--tool=${html}`, `--command=${html}\u202e\x1b[2K`, `--context=${message}`);
   ask("select", html, html, links, `--agent=${html}`);
-  await ask("notify", html);
+  // A notification isn't kept for a server that has yet to find the host.
   await waiting(page, 2);
+  await ask("notify", html);
   await sees(page.locator("#recent"), html);
   assert.equal(await page.locator("main :is(img, script)").count(), 0);
   const targets = await page.locator("main a").evaluateAll((all) => all.map((it) => it.href));
