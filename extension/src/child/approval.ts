@@ -30,6 +30,7 @@ export interface Approval {
   path?: string;
   diff?: string;
   input?: unknown;
+  isSummarized?: boolean;
 }
 
 type Edit = { oldText: string; newText: string };
@@ -66,7 +67,9 @@ export async function approvalOf(
   return {
     tool,
     path,
-    diff: diff !== undefined && diff.length <= DIFF_CHARS ? diff : tooLarge(before, after),
+    ...(diff !== undefined && diff.length <= DIFF_CHARS
+      ? { diff }
+      : { diff: tooLarge(before, after), isSummarized: true }),
   };
 }
 

@@ -105,3 +105,20 @@ fn a_root_pi_masks_the_password_that_its_git_asks_for() {
     assert!(!pty.raw().contains("hunter"));
     assert_no_file_has_it(&world.path(""));
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn a_write_is_asked_about_again_if_its_file_changes_while_it_waits() {
+    let write = call("write", json!({ "path": "notes", "content": "new\n" }));
+    let world = world_with(vec![("work", vec![write, say("{result}")])]);
+    world.write("notes", "old\n");
+    let mut run = with_binary(&world, "pi-bridge", &["run", "work", "--gate", "--ui=inbox"]).start();
+    let first = &world.await_pending(1)[0];
+    world.write("notes", "old\nmine\n");
+    world.answer(first, &["yes"]).exits(0);
+    let second = &world.await_pending(1)[0];
+    assert!(second["payload"]["diff"].as_str().unwrap().ends_with("-old\n-mine\n+new\n"));
+    world.answer(second, &["no"]).exits(0);
+    run.finish().exits(0);
+    assert_eq!(world.lines("notes"), ["old", "mine"]);
+}
