@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pi_bridge_protocol::dialog::{Level, Notify};
+use pi_bridge_protocol::dialog::{Dialog, Level, Notify};
 use pi_bridge_protocol::text::{SafeText, excerpt, visible_lines};
 use pi_bridge_root::{AgentPath, Answerer, Payload, Request, Update};
 use serde::Serialize;
@@ -49,6 +49,17 @@ impl<'a> Pending<'a> {
             cwd: request.meta().cwd.as_deref(),
             waiting_ms: request.waited().as_millis(),
         }
+    }
+
+    /// For a `--notify-command`, which often sends it far away. A diff has lines of the file around its change.
+    pub(crate) fn without_diff(host_id: Option<&str>, request: &'a Request) -> Self {
+        let mut pending = Self::new(host_id, request);
+        if let Some(Dialog::Approval(approval)) = request.dialog() {
+            let mut approval = approval.clone();
+            approval.diff = None;
+            pending.payload = Payload::of(&approval).compact();
+        }
+        pending
     }
 }
 
@@ -107,7 +118,7 @@ pub(super) async fn by_program(
     while let Some(update) = waits.next().await {
         let Update::Arrived(request) = update else { continue };
         while running.try_join_next().is_some() {}
-        let input = Payload::of(&Pending::new(host_id.as_deref(), &request));
+        let input = Payload::of(&Pending::without_diff(host_id.as_deref(), &request));
         let (program, console) = (program.clone(), console.clone());
         running.spawn(async move { notify(&program, &input, &console).await });
         if running.len() >= PROGRAMS_AT_ONCE {

@@ -121,8 +121,10 @@ async fn follow_hosts(
             (News::Update(host, Update::Arrived(request)), Some(program))
                 if told.insert((host.clone(), request.id())) =>
             {
-                let notice =
-                    Payload::of(&Notice { entry: Pending::new(Some(host), request), url: &app.origins.page });
+                let notice = Payload::of(&Notice {
+                    entry: Pending::without_diff(Some(host), request),
+                    url: &app.origins.page,
+                });
                 let (turns, console) = (Arc::clone(&turns), console.clone());
                 notifying.spawn(async move {
                     let _turn = turns.acquire().await;

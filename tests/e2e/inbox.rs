@@ -199,6 +199,12 @@ fn the_notify_command_hears_of_a_wait_and_delays_nothing() {
     let announced: Value = world.await_lines("seen", 1)[0].parse().unwrap();
     world.answer(&announced, &["--raw", "[7]"]).exits(0);
     ask.finish().exits(0).prints("[7]\n");
+
+    let _edit = host
+        .cli(&["ask", "raw", "ui.approval", r#"{"tool":"edit","path":".env","diff":" KEY=zebra\n+A=1"}"#])
+        .start();
+    let announced = &world.await_lines("seen", 2)[1];
+    assert!(announced.contains(".env") && !announced.contains("zebra"), "{announced}");
 }
 
 #[test]
