@@ -1,9 +1,12 @@
+use std::collections::{BTreeSet, HashMap};
+
 use serde::{Deserialize, Serialize};
 
 use super::input::read_value;
 use super::view::{Field, FieldRole, Filled, Part, View};
 use super::{Input, Kind, Misfit, Prompt};
 use crate::Payload;
+use crate::text::visible_lines;
 
 /// A request for several lines of text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,12 +60,7 @@ impl Kind for Editor {
 
     fn reply_from_view(&self, filled: &[Filled]) -> Payload {
         let prefill = self.prefill.as_deref().unwrap_or_default();
-        // Browsers and Pi's editor turn CRLF into LF, so one edit would change every line.
-        let is_crlf = prefill.contains("\r\n") && !prefill.replace("\r\n", "").contains('\n');
-        match filled[0].text.as_deref() {
-            Some(text) if is_crlf => Self::reply(&text.replace("\r\n", "\n").replace('\n', "\r\n")),
-            text => Self::reply(text.unwrap_or(prefill)),
-        }
+        Self::reply(&filled[0].text.as_deref().map_or_else(|| prefill.into(), |text| restored(text, prefill)))
     }
 
     fn reply_from_text(&self, text: &str) -> Result<Payload, Misfit> {
@@ -71,5 +69,44 @@ impl Kind for Editor {
 
     fn describe(&self, reply: &Payload) -> Result<Option<String>, Misfit> {
         self.read(reply)
+    }
+}
+
+/// Browsers and Pi's editor turn CRLF into LF, and show what is invisible as placeholders. This undoes both.
+fn restored(text: &str, prefill: &str) -> String {
+    let is_crlf = prefill.contains("\r\n") && !prefill.replace("\r\n", "").contains('\n');
+    let lines = || prefill.split_inclusive('\n');
+    // A line that is there as it is takes the place of one that only looks the same.
+    let shown = lines().map(|line| (visible_lines(line).into(), line));
+    let originals: HashMap<String, _> = shown.chain(lines().map(|line| (line.into(), line))).collect();
+    let hidden: BTreeSet<_> = prefill.replace("\r\n", "\n").chars().map(String::from).collect();
+    let placeholders: Vec<_> = hidden
+        .iter()
+        .map(|real| (visible_lines(real), real))
+        .filter(|(shown, _)| !prefill.contains(&**shown))
+        .collect();
+    let edited = |line: &str| {
+        let line = if is_crlf { line.replace("\r\n", "\n").replace('\n', "\r\n") } else { line.into() };
+        placeholders.iter().fold(line, |line, (shown, real)| line.replace(&**shown, real))
+    };
+    text.split_inclusive('\n')
+        .map(|line| originals.get(line).map_or_else(|| edited(line), |&it| it.into()))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_the_person_changed_is_changed() {
+        for (prefill, typed, expected) in [
+            ("co\u{ad}op\nb", "co<U+00AD>op!\nb", "co\u{ad}op!\nb"),
+            ("a\r\nb\nc\x1b", "a\nB\nc␛", "a\r\nB\nc\x1b"),
+            ("a\r\nb", "a\nnew\nb", "a\r\nnew\r\nb"),
+            ("\u{ad}\nsee <U+00AD>\n", "<U+00AD>\nsee <U+00AD>!\n", "\u{ad}\nsee <U+00AD>!\n"),
+        ] {
+            assert_eq!(restored(typed, prefill), expected);
+        }
     }
 }

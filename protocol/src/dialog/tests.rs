@@ -129,7 +129,7 @@ fn only_what_a_view_offers_answers_it() {
 #[test]
 fn an_edit_keeps_the_line_ends_of_a_crlf_text() {
     for (prefill, edited, expected) in
-        [("a\r\nb", "a\nb\r\nc", "a\r\nb\r\nc"), ("a\r\nb\n", "a\nc\n", "a\nc\n"), ("a", "a\nb", "a\nb")]
+        [("a\r\nb", "a\nb\r\nc", "a\r\nb\r\nc"), ("a\r\nb\n", "a\nc\n", "a\r\nc\n"), ("a", "a\nb", "a\nb")]
     {
         let editor = Editor::new("t").prefill(prefill);
         assert_eq!(editor.reply_from_view(&[Filled::new([], edited.to_owned())]), Editor::reply(expected));
