@@ -1,6 +1,6 @@
 //! Reading the files that people name, and writing a file so that no reader sees half of it.
 
-use std::fs::File;
+use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
@@ -53,6 +53,19 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
         bytes.drain(..BYTE_ORDER_MARK.len());
     }
     Ok(bytes)
+}
+
+/// Opens a file for what agents say and do, which no other user may read.
+pub fn open_private(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+    let file = options.open(path)?;
+    #[cfg(unix)]
+    if file.metadata()?.is_file() {
+        // It may have been there already. If it is another user's, the mode is theirs to choose.
+        _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+    }
+    Ok(file)
 }
 
 /// A file's whole contents, written beside it with mode 0600. Dropping it leaves nothing behind.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
-use pi_bridge_core::Writer;
+use pi_bridge_core::{Writer, files};
 use pi_bridge_protocol::text::{is_visible, visible_json};
 use pi_bridge_protocol::{AgentPath, ErrorCode, Outcome, Payload};
 use serde::Serialize;
@@ -121,17 +121,8 @@ struct LogFile {
 
 impl LogFile {
     fn open(path: &Path) -> io::Result<Self> {
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.append(true).create(true).open(path)?;
-        let is_file = file.metadata()?.is_file();
-        #[cfg(unix)]
-        if is_file {
-            // It may have been there already. If it is another user's, the mode is theirs to choose.
-            _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
-        }
-        let is_torn = is_file && last_byte(path).is_ok_and(|byte| byte != b'\n');
+        let file = files::open_private(OpenOptions::new().append(true).create(true), path)?;
+        let is_torn = file.metadata()?.is_file() && last_byte(path).is_ok_and(|byte| byte != b'\n');
         Ok(Self { file, path: path.into(), is_torn, is_failing: false })
     }
 
