@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use clap::builder::NonEmptyStringValueParser;
+use pi_bridge_core::files;
 use pi_bridge_launch::{Launch, LaunchError, Status, Summary};
 use pi_bridge_protocol::text::{count, visible_lines};
 use pi_bridge_root::HostKind;
@@ -83,9 +84,13 @@ pub(crate) struct LaunchOptions {
     #[arg(long)]
     fail_on_tool_error: bool,
 
-    /// Exit 5 if a dialog goes unanswered
+    /// Have extensions open their dialogs even where nobody can answer, so that one gives exit 5
     #[arg(long)]
-    pub(crate) fail_on_unanswered: bool,
+    fail_on_unanswered: bool,
+
+    /// Count a run as a success even if a dialog went unanswered
+    #[arg(long, conflicts_with = "fail_on_unanswered")]
+    pub(crate) allow_unanswered: bool,
 
     /// Ask before every tool call but the read-only ones, in Pi and the Pis below it
     #[arg(long)]
@@ -138,8 +143,9 @@ impl LaunchOptions {
             let mut options = File::options();
             options.create(true).write(true).append(is_resuming).truncate(!is_resuming);
             let file = path.clone();
-            let opened =
-                signals.unless_ended(tokio::task::spawn_blocking(move || options.open(file))).await??;
+            let opened = signals
+                .unless_ended(tokio::task::spawn_blocking(move || files::open_private(&mut options, &file)))
+                .await??;
             let file =
                 opened.with_context(|| format!("can't write {}", path.display())).map_err(exit::usage)?;
             launch = launch.copy_events(EventFile { file: Some(file), console: root.console.clone() });
@@ -159,7 +165,7 @@ impl LaunchOptions {
         let mut launch = Launch::new()
             .gate(self.gate)
             .fail_on_tool_error(self.fail_on_tool_error)
-            .fail_on_unanswered(self.fail_on_unanswered)
+            .fail_on_unanswered(!self.allow_unanswered)
             .env("PATH", crate::platform::path_with_own_folder())
             .args(self.approve.then_some("--approve"))
             .args(&self.args);

@@ -182,7 +182,9 @@ fn a_thousand_tasks_leak_no_memory_process_or_descriptor() {
         _ => format!("do: mark pids; confirm Go?; say {}\n", "x".repeat(1000)),
     };
     world.write("tasks", (1..=1000).map(task).collect::<String>());
-    let mut batch = world.with_fake_pi(&["batch", "tasks", "--jobs", "1", "--out", "out", "--quiet"]).start();
+    let mut batch = world
+        .with_fake_pi(&["batch", "tasks", "--jobs", "1", "--out", "out", "--quiet", "--allow-unanswered"])
+        .start();
     let [early, late] = [100, 1000].map(|n| {
         world.await_mark(&format!("at-{n}"));
         let held = (batch.peak_megabytes(), batch.descriptors());
@@ -207,7 +209,9 @@ fn a_chain_passes_each_answer_on_as_text() {
 #[test]
 fn a_chain_names_a_step_that_was_refused_something() {
     let world = World::new();
-    let done = world.with_fake_pi(&["chain", "do: confirm Go?; say x", "b", "--ui=none"]).run();
+    let chain = || world.with_fake_pi(&["chain", "do: confirm Go?; say x", "b", "--ui=none"]);
+    assert!(!chain().run().exits(5).stderr.contains("step 2 of 2"));
+    let done = chain().arg("--allow-unanswered").run();
     assert_eq!(done.exits(0).says("1 unanswered dialog").stderr.matches("was refused something").count(), 1);
 }
 

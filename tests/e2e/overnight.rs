@@ -76,14 +76,14 @@ fn what_a_killed_task_had_spent_counts_too() {
 }
 
 #[test]
-fn a_strict_resume_reruns_what_went_unanswered() {
+fn a_resume_reruns_what_went_unanswered() {
     let world = World::new();
     let tasks = "do: confirm Go?; say x\nPlain";
-    batch(&world, tasks, &["--ui=inbox", "--answer-timeout=10ms"]).exits(0);
-    batch(&world, tasks, &["--dry-run"]).exits(0).prints("");
+    batch(&world, tasks, &["--ui=inbox", "--answer-timeout=10ms", "--allow-unanswered"]).exits(0);
+    batch(&world, tasks, &["--dry-run", "--allow-unanswered"]).exits(0).prints("");
     world.write("rules", "[[rule]]\nanswer = true");
     for _ in 0..2 {
-        batch(&world, tasks, &["--fail-on-unanswered", "--rules=rules"]).exits(0);
+        batch(&world, tasks, &["--rules=rules"]).exits(0);
         assert_eq!(world.lines("out").len(), 3);
     }
 }

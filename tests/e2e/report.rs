@@ -68,6 +68,7 @@ fn failures_come_first_every_run_counts_and_a_decision_counts_once() {
                 "--resume",
                 "--rules=rules",
                 "--log=log",
+                "--allow-unanswered",
             ])
             .run()
             .exits(1);

@@ -20,7 +20,7 @@ fn fails(done: &Done, code: i32, reason: &str) -> Value {
 fn the_summary_has_every_field() {
     let world = World::new();
     let script = "print npm noise; warn careful; tool read; bad-tool bash; confirm Go?; say done";
-    let summary = run(&world, script, &["--events", "events"]).exits(0).json();
+    let summary = run(&world, script, &["--events", "events", "--allow-unanswered"]).exits(0).json();
     let expected = json!({
         "sessionId": "s1", "cwd": summary["cwd"].as_str(), "turns": 1, "toolCalls": 2, "toolErrors": 1,
         "toolErrorNames": ["bash"], "finalText": "done", "stopReason": "stop", "errorMessage": null,
@@ -32,6 +32,11 @@ fn the_summary_has_every_field() {
     });
     assert_eq!(summary, expected);
     assert_eq!(world.lines("events").len(), 11);
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&world.path("events").metadata().unwrap()) & 0o777,
+        0o600
+    );
     world.with_fake_pi(&["run", "do: say done"]).run().exits(0).prints("done\n").says("1 turn");
 }
 
@@ -62,7 +67,7 @@ fn a_missing_pi_is_not_a_failed_one() {
 #[test]
 fn the_worst_failure_gives_the_exit_code() {
     let world = World::new();
-    let strict = ["--fail-on-tool-error", "--fail-on-unanswered"];
+    let strict = ["--fail-on-tool-error"];
     fails(&run(&world, "confirm Go?; say x", &strict), 5, "unanswered dialogs: 1");
     fails(&run(&world, "confirm Go?; bad-tool t; say x", &strict), 3, "tool errors: 1");
     fails(&run(&world, "confirm Go?; bad-tool t; say x; exit 9", &strict), 1, "Pi failed with");

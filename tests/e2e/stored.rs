@@ -56,7 +56,8 @@ fn results_are_read_whole_and_resumed() {
     let world = World::new();
     world.write("tasks.jsonl", fixture("release-0.1.0/tasks.jsonl"));
     world.write("out", fixture("release-0.1.0/results.jsonl"));
-    let resumed = world.with_fake_pi(&["batch", "tasks.jsonl", "--out", "out", "--resume"]).run();
+    let resumed =
+        world.with_fake_pi(&["batch", "tasks.jsonl", "--out", "out", "--resume", "--allow-unanswered"]).run();
     resumed.exits(1).says("0 done, 1 failed, 2 done before");
 }
 

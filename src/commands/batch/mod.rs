@@ -65,7 +65,7 @@ impl Batch {
         let mut tasks = self.tasks().map_err(exit::usage)?;
         let earlier = self.earlier().map_err(exit::usage)?;
         let listed = tasks.len();
-        earlier.drop_done(&mut tasks, self.options.fail_on_unanswered);
+        earlier.drop_done(&mut tasks, !self.options.allow_unanswered);
         if self.dry_run {
             tasks.iter().try_for_each(|task| console::print(visible_json(Payload::of(task).as_str())))?;
             return Ok(0);
@@ -82,7 +82,7 @@ impl Batch {
                 return Err(exit::usage(error));
             }
         };
-        latest.drop_done(&mut tasks, self.options.fail_on_unanswered);
+        latest.drop_done(&mut tasks, !self.options.allow_unanswered);
         let limited = self.out.as_deref().filter(|_| self.terms.max_cost.is_some());
         let mut spending = Spending::open(limited, earlier.results().and(latest.results()));
         let at_once = tasks.len().min(self.jobs.get());

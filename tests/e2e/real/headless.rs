@@ -57,7 +57,7 @@ fn the_example_rule_allows_its_one_command() {
         .cli(&["run", "tidy", &gate(), "--json", "--rules"])
         .arg(repo("examples/permission-gate.toml"))
         .run();
-    let summary = done.exits(0).json();
+    let summary = done.exits(5).json();
     let outcomes: Vec<_> =
         summary["dialogs"].as_array().unwrap().iter().map(|dialog| &dialog["outcome"]).collect();
     assert_eq!(outcomes, ["unanswered", "unanswered", "answered"]);
@@ -81,7 +81,7 @@ fn every_dialog_is_forwarded_once_even_from_session_start() {
 fn a_dialog_that_fails_or_is_given_up_resolves_as_dismissed() {
     let world = world_with(vec![]);
     world.cli(&["run", "/dialogs", &probe(), "--fail-on-unanswered"]).run().exits(5);
-    let summary = world.cli(&["run", "/give-up", &probe(), "--ui", "inbox", "--json"]).run().exits(0).json();
+    let summary = world.cli(&["run", "/give-up", &probe(), "--ui", "inbox", "--json"]).run().exits(5).json();
     assert_eq!(json!(world.json_lines("answers")), json!([null, false, null, null, false, null]));
     assert_eq!(
         [&summary["dialogs"][0]["outcome"], &summary["dialogs"][1]["outcome"]],
@@ -94,7 +94,7 @@ fn a_dialog_that_fails_or_is_given_up_resolves_as_dismissed() {
 fn send_and_wait_works_as_in_the_typescript_bridge() {
     let world = world_with(vec![]);
     world.write("rules", "rule = [{ type = 'ruled', answer = { n = 1 } }]");
-    world.cli(&["run", "/send", &probe(), "--ui", "inbox", "--rules", "rules"]).run().exits(0);
+    world.cli(&["run", "/send", &probe(), "--ui", "inbox", "--rules", "rules"]).run().exits(5);
     let answers =
         json!([{ "payload": { "n": 1 } }, "Error: handler timed out", "AbortError: The request was aborted"]);
     assert_eq!(json!(world.json_lines("answers")), answers);

@@ -73,7 +73,7 @@ impl Case {
     fn with_nobody(&self) -> (Ran, Value) {
         let world = self.world();
         world.write("rules", "[[rule]]\ntype = 'other'\naction = 'dismiss'");
-        let summary = self.run(&world, &["--ui=none", "--rules=rules"]).run().exits(0).json();
+        let summary = self.run(&world, &["--ui=none", "--rules=rules"]).run().exits(5).json();
         (Ran { world, text: final_text(&summary) }, summary)
     }
 

@@ -151,7 +151,8 @@ fn a_screen_that_is_dismissed_throws_or_closes_by_itself_lets_nothing_run() {
             pty.press(keys);
         }
         pty.shows(&["Result:", why]);
-        assert!(pty.finish() == 0 && world.path("target").exists());
+        assert_eq!(pty.finish(), if pattern == "throws" { 5 } else { 0 });
+        assert!(world.path("target").exists());
     }
 }
 
