@@ -245,7 +245,9 @@ pub(crate) fn without_dots(path: &Path) -> PathBuf {
 pub(crate) fn resolve(path: &Path) -> Option<PathBuf> {
     let is_missing = |path: &Path| {
         fs::symlink_metadata(path).is_err_and(|error| {
+            // Windows refuses to look for a name with a wildcard.
             matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+                || (cfg!(windows) && error.kind() == io::ErrorKind::InvalidFilename)
         })
     };
     let existing = path.ancestors().find(|ancestor| !is_missing(ancestor))?;
