@@ -24,7 +24,9 @@ impl Remembered {
     fn new(project: Option<&Path>, rule: &Allowance, saved_as: Option<&str>) -> Result<Self, String> {
         let shown = rule.to_string();
         let allow = rule.compile(saved_as.unwrap_or(&shown).to_owned())?;
-        Ok(Self { project: project.map(Into::into), allow, is_saved: saved_as.is_some(), shown })
+        // On Windows a stored path may start with `\\?\`.
+        let project = project.map(|project| dunce::simplified(project).into());
+        Ok(Self { project, allow, is_saved: saved_as.is_some(), shown })
     }
 
     /// A rule that is on disk. It may block, to follow the links in a path.
