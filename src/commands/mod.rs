@@ -70,7 +70,7 @@ enum Command {
 impl Cli {
     pub(crate) async fn run(self) -> exit::Result {
         match self.command {
-            Command::Run(command) => command.run().await,
+            Command::Run(command) => Box::pin(command.run()).await,
             Command::Batch(command) => command.run().await,
             Command::Chain(command) => command.run().await,
             Command::Extension(_) => extension::run(),
