@@ -4,6 +4,7 @@ use std::fmt;
 
 use pi_bridge_protocol::dialog::{Block, Verdict};
 use pi_bridge_protocol::text::{visible, visible_code};
+use pi_bridge_protocol::wire::vetting::Stand;
 use pi_bridge_protocol::{Caution, Payload};
 use serde::{Deserialize, Serialize};
 
@@ -122,6 +123,16 @@ impl Decision {
                 settlement.is_denied || Stance::of_reply(&settlement.reply) == Stance::No
             }
             Self::Referred(referral) => referral.asked_by.is_some() || referral.doubt.is_some(),
+        }
+    }
+
+    /// What it is to an asker that only wants an opinion.
+    pub fn stand(&self) -> Stand {
+        match (self, self.objects()) {
+            (Self::Settled(_), true) => Stand::Refuses,
+            (Self::Settled(_), false) => Stand::Knows,
+            (Self::Referred(_), true) => Stand::Asks,
+            (Self::Referred(_), false) => Stand::Open,
         }
     }
 

@@ -123,7 +123,7 @@ impl Asker {
 
     /// What the user's rules, and each root with rules of its own, would do with a request.
     async fn stands(&self, message: &Message) -> anyhow::Result<Vec<Stand>> {
-        let mut stands = vec![stand_of(&self.local(message)?.decision)];
+        let mut stands = vec![self.local(message)?.decision.stand()];
         if let Some(bridge) = &self.bridge {
             stands.extend(opinion_of(Client::new(bridge.clone()), message).await.map(|it| it.stand));
         } else {
@@ -246,15 +246,6 @@ fn is_plain(host: &Host) -> bool {
 
 fn objects(stand: &Stand) -> bool {
     matches!(stand, Stand::Refuses | Stand::Asks)
-}
-
-fn stand_of(decision: &Decision) -> Stand {
-    match (decision, decision.objects()) {
-        (Decision::Settled(_), true) => Stand::Refuses,
-        (Decision::Settled(_), false) => Stand::Knows,
-        (Decision::Referred(_), true) => Stand::Asks,
-        (Decision::Referred(_), false) => Stand::Open,
-    }
 }
 
 /// Every plain host's denies and asks apply, and one host's own answer counts only if they all agree.

@@ -84,13 +84,10 @@ impl Inbox {
     pub(super) fn opinion(&self, case: &Case) -> Ending {
         let decision = self.policy.decide(case, &mut drop);
         let stand = match decision {
-            Decision::Settled(_) if decision.objects() => Stand::Refuses,
-            Decision::Referred(_) if decision.objects() => Stand::Asks,
-            Decision::Settled(settlement) if self.policy.is_own_answer(case) => {
+            Decision::Settled(settlement) if !decision.objects() && self.policy.is_own_answer(case) => {
                 Stand::WouldAnswer(settlement.reply)
             }
-            Decision::Settled(_) => Stand::Knows,
-            Decision::Referred(_) => Stand::Open,
+            _ => decision.stand(),
         };
         let opinion = Opinion { stand, has_person: self.router.hold.covers(case.content_type()) };
         Ending { is_quiet: true, ..Ending::replied(Payload::of(&opinion), Decider::Remembered) }
