@@ -116,10 +116,12 @@ impl Followed {
             Ok(text) => self.take_in(&text, &mut ledger).err(),
         };
         if let Some(store) = self.store.as_ref().filter(|_| ledger != stored) {
-            let kept = match &ledger {
-                Some(ledger) => store.write(ledger),
-                None => fs::remove_file(&store.path),
-            };
+            let kept = store.swap(stored.as_ref(), ledger.as_ref());
+            // A person may have just accepted the very edit that we were about to call pending.
+            if matches!(kept, Ok(false)) {
+                self.stamps[0].unsettle();
+                return self.refresh(warn);
+            }
             // What is stored is then behind what we know.
             self.store.take_if(|_| kept.is_err() && stored.is_some());
         }
@@ -199,4 +201,36 @@ pub(super) fn read_checked(path: &Path) -> Result<(String, Rules), LoadError> {
     let text = files::read_text(path)?;
     let rules = text.parse().map_err(|error| LoadError::Invalid(files::name(path), error))?;
     Ok((text, rules))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn an_edit_that_is_accepted_while_a_root_reads_it_stays_accepted() {
+        const LOOSER: &str = "[[allow]]\ncommand = 'ls'";
+        let folder = tempfile::tempdir().unwrap();
+        let (path, next) = (folder.path().join("rules.toml"), folder.path().join("next"));
+        let store = Store { path: folder.path().join("accepted/rules.json") };
+        store.write(&Ledger::of("# nothing")).unwrap();
+        fs::write(&next, LOOSER).unwrap();
+        // A pipe holds the root between its reading of the ledger and its reading of the file.
+        assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+        let mut root = Followed {
+            is_users: false,
+            store: Some(store.clone()),
+            ..Followed::users(path.clone(), "", true)
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| root.refresh(&mut |_| {}));
+            let mut pipe = File::create(&path).unwrap();
+            store.write(&Ledger::of(LOOSER)).unwrap();
+            fs::rename(&next, &path).unwrap();
+            pipe.write_all(LOOSER.as_bytes()).unwrap();
+        });
+        assert_eq!((root.pending(), store.read()), (None, Some(Ledger::of(LOOSER))));
+    }
 }

@@ -99,19 +99,41 @@ impl Store {
     }
 
     pub(super) fn write(&self, ledger: &Ledger) -> io::Result<()> {
-        private_dir(self.path.parent().unwrap_or(&self.path))?;
-        Draft::new(&self.path, serde_json::to_vec_pretty(ledger)?)?.synced()?.replace()
+        let _turn = self.take_turn()?;
+        self.put(Some(ledger))
+    }
+
+    /// Stores `new`, unless another process has stored something since `old` was read. Then it is false.
+    pub(super) fn swap(&self, old: Option<&Ledger>, new: Option<&Ledger>) -> io::Result<bool> {
+        let _turn = self.take_turn()?;
+        if self.read().as_ref() != old {
+            return Ok(false);
+        }
+        self.put(new).map(|()| true)
+    }
+
+    fn put(&self, ledger: Option<&Ledger>) -> io::Result<()> {
+        match ledger {
+            Some(ledger) => Draft::new(&self.path, serde_json::to_vec_pretty(ledger)?)?.synced()?.replace(),
+            None => fs::remove_file(&self.path),
+        }
+    }
+
+    /// Keeps other writers out until the result is dropped.
+    fn take_turn(&self) -> io::Result<File> {
+        let turn = self.open_beside("turn")?;
+        turn.lock().map(|()| turn)
     }
 
     /// A file that each root which uses the rules keeps a shared lock on.
     pub(super) fn open_lock(&self) -> io::Result<File> {
+        self.open_beside("lock")
+    }
+
+    fn open_beside(&self, extension: &str) -> io::Result<File> {
         private_dir(self.path.parent().unwrap_or(&self.path))?;
-        File::options()
-            .read(true)
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(self.path.with_extension("lock"))
+        let path = self.path.with_extension(extension);
+        File::options().read(true).write(true).create(true).truncate(false).open(path)
     }
 
     pub(super) fn is_in_use(&self) -> bool {
