@@ -4,7 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pi_bridge_protocol::screen::{self, Colour, Drawing, Run};
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
-use terminput::{Encoding, Event};
+use terminput::{Encoding, Event, KittyFlags};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::guard::Meaning;
@@ -79,7 +79,14 @@ pub(super) fn encode(key: KeyEvent) -> String {
     }
     let mut bytes = [0; 16];
     let event = terminput_crossterm::to_terminput_key(key).map(Event::Key);
-    let size = event.ok().and_then(|event| event.encode(&mut bytes, Encoding::Xterm).ok());
+    // To an xterm Shift-Enter is Enter, which would send a text in place of breaking its line.
+    let is_modified_enter = key.code == KeyCode::Enter && !key.modifiers.is_empty();
+    let encoding = if is_modified_enter {
+        Encoding::Kitty(KittyFlags::DISAMBIGUATE_ESCAPE_CODES)
+    } else {
+        Encoding::Xterm
+    };
+    let size = event.ok().and_then(|event| event.encode(&mut bytes, encoding).ok());
     String::from_utf8_lossy(&bytes[..size.unwrap_or(0)]).into_owned()
 }
 
@@ -101,6 +108,7 @@ mod tests {
             (KeyCode::Char('b'), KeyModifiers::ALT, "\x1bb"),
             (KeyCode::Char('ÿ'), KeyModifiers::CONTROL, ""),
             (KeyCode::Enter, KeyModifiers::NONE, "\r"),
+            (KeyCode::Enter, KeyModifiers::SHIFT, "\x1b[13;2u"),
             (KeyCode::Esc, KeyModifiers::NONE, "\x1b"),
             (KeyCode::Backspace, KeyModifiers::NONE, "\x7f"),
             (KeyCode::BackTab, KeyModifiers::SHIFT, "\x1b[Z"),

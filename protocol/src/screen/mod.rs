@@ -23,7 +23,10 @@ use crate::text::{SafeText, visible};
 pub const CONTENT_TYPE: &str = "ui.screen";
 
 /// Pi's mark for the cursor's place.
-const CURSOR: &str = "\x1b_pi:c\x07";
+pub const CURSOR: &str = "\x1b_pi:c\x07";
+
+/// Pi's marks around the text that it draws as the cursor.
+const DRAWN_CURSOR: [&str; 2] = ["\x1b_pi:fc\x07", "\x1b_pi:/fc\x07"];
 
 /// The ends of a link that was never opened, which Pi puts after its lines.
 const LINK_ENDS: [&str; 2] = ["\x1b]8;;\x07", "\x1b]8;;\x1b\\"];
@@ -129,6 +132,8 @@ fn read_row(line: &str) -> Vec<Run> {
     while !rest.is_empty() {
         if let Some(after) = rest.strip_prefix(CURSOR) {
             (rest, has_cursor) = (after, true);
+        } else if let Some(mark) = DRAWN_CURSOR.into_iter().find(|mark| rest.starts_with(mark)) {
+            (rest, style.is_reversed) = (&rest[mark.len()..], mark == DRAWN_CURSOR[0]);
         } else if let Some(after) = LINK_ENDS.iter().find_map(|end| rest.strip_prefix(end)) {
             rest = after;
         } else if let Some(after) = style.take_escape(rest) {
@@ -160,6 +165,7 @@ mod tests {
             passed("\x1b[1;31ma\x1b[22;38;2;0;160;0mb\x1b[m\x1b_pi:c\x07c\x1b]8;;\x07"),
             "\x1b[0;1;38;5;1ma\x1b[0;38;2;0;160;0mb\x1b[0m\x1b_pi:c\x07c"
         );
+        assert_eq!(passed("a\x1b_pi:fc\x07b\x1b_pi:/fc\x07c"), "a\x1b[0;7mb\x1b[0mc");
     }
 
     #[test]
