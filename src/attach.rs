@@ -13,7 +13,7 @@ use crate::hosts;
 use crate::hosts::feed::{Drive, Feed, News};
 use crate::platform::{self, Signals};
 use crate::root::{RootOptions, notification_line};
-use crate::terminal::{DialogQueue, Intent, Screen, Terminal};
+use crate::terminal::{DialogQueue, Intent, Screen, Setting, Terminal};
 
 type Queue = DialogQueue<(String, RequestId)>;
 
@@ -57,7 +57,7 @@ async fn show_until_ended(terminal: Terminal, mut signals: Signals) -> exit::Res
 }
 
 async fn show(terminal: &Terminal) -> anyhow::Result<()> {
-    let (mut feed, mut queue) = (Feed::new(), Queue::new(true));
+    let (mut feed, mut queue) = (Feed::new(), Queue::new(Setting::List));
     // A task carries each answer. The dialog closes when the host says that its request has ended.
     let mut answers = JoinSet::new();
     let mut trials = JoinSet::new();

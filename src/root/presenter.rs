@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 
 use super::notification_line;
 use crate::console::Console;
-use crate::terminal::{DialogQueue, Intent, Screen, Terminal};
+use crate::terminal::{DialogQueue, Intent, Screen, Setting, Terminal};
 
 /// Runs on a thread of its own, so that a slow terminal or a huge message holds up no other request.
 pub(super) fn spawn(
@@ -18,7 +18,7 @@ pub(super) fn spawn(
     console: Console,
     interrupt: impl Fn() + Send + 'static,
 ) -> JoinHandle<()> {
-    let mut queue = DialogQueue::new(false);
+    let mut queue = DialogQueue::new(Setting::Terminal);
     queue.own_directory = std::env::current_dir().ok();
     let presenter = Presenter { answerer, terminal, console, queue };
     tokio::task::spawn_blocking(move || Handle::current().block_on(presenter.run(interrupt)))

@@ -1,6 +1,4 @@
 //! Tells a person who has turned to a dialog from one who is typing at something else.
-//!
-//! The extension has the same rules, in `guard.ts`.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,4 @@
-//! Dialogs on the controlling terminal.
+//! Dialogs, on the controlling terminal or as rows for a root Pi to show.
 //!
 //! [`DialogQueue`] and everything under it only turn keys into answers and state into rows. [`Screen`]
 //! alone touches the terminal.
@@ -16,7 +16,8 @@ mod queue;
 mod screen;
 mod wrap;
 
-pub(crate) use self::queue::{DialogQueue, Intent};
+pub(crate) use self::picture::{Piece, Theme};
+pub(crate) use self::queue::{DialogQueue, Intent, Setting};
 pub(crate) use self::screen::{Screen, Terminal};
 pub(crate) use self::wrap::fit;
 

@@ -6,18 +6,58 @@
 
 use crossterm::style::{ContentStyle, ResetColor, SetAttributes, SetBackgroundColor, SetForegroundColor};
 use crossterm::{Command, cursor, terminal};
+use pi_bridge_protocol::screen::CURSOR;
 use ratatui::backend::IntoCrossterm;
-use ratatui::style::Style;
-use ratatui::text::Line;
+use ratatui::style::{Color, Style};
+use ratatui::text::{Line, Span};
+use serde::Deserialize;
 
 /// Marks the span that a text field's caret is at. It is never drawn.
 pub(super) const CARET: Style = Style::new().rapid_blink();
 
 /// Text, and the column that it starts at.
-type Piece = (usize, Line<'static>);
+pub(crate) type Piece<Text = Line<'static>> = (usize, Text);
+
+/// The escapes that Pi's theme has in place of our colours.
+#[derive(Clone, Default, Deserialize)]
+pub(crate) struct Theme {
+    accent: String,
+    warning: String,
+    added: String,
+    removed: String,
+}
+
+impl Theme {
+    fn paint(&self, span: &Span<'_>, line_style: Style) -> String {
+        let mut style = line_style.patch(span.style);
+        let mut painter = Painter { bytes: Vec::new(), has_colour: true };
+        if is_caret(style) {
+            // Pi hides the real cursor, and only puts it there for an input method's sake.
+            painter.bytes.extend(CURSOR.bytes());
+            style = style.reversed();
+            style.add_modifier.remove(CARET.add_modifier);
+        }
+        let themed = match style.fg {
+            Some(Color::Cyan) => Some(&self.accent),
+            Some(Color::Yellow) => Some(&self.warning),
+            Some(Color::Green) => Some(&self.added),
+            Some(Color::Red) => Some(&self.removed),
+            _ => None,
+        };
+        if let Some(escape) = themed {
+            style.fg = None;
+            painter.bytes.extend(escape.bytes());
+        }
+        painter.text(&span.content, style.into_crossterm());
+        if themed.is_some() {
+            painter.send(ResetColor);
+        }
+        String::from_utf8_lossy(&painter.bytes).into_owned()
+    }
+}
 
 #[derive(Default)]
-pub(super) struct Picture {
+pub(crate) struct Picture {
     rows: Vec<Vec<Piece>>,
 }
 
@@ -31,6 +71,13 @@ impl Picture {
         if let Some(pieces) = self.rows.get_mut(row) {
             pieces.push((column, line.into()));
         }
+    }
+
+    /// The rows that are in use, for Pi to show.
+    pub(crate) fn themed(&self, theme: &Theme) -> Vec<Vec<Piece<String>>> {
+        let used = self.rows.iter().rposition(|row| !row.is_empty()).map_or(0, |last| last + 1);
+        let paint = |(x, line): &Piece| (*x, line.iter().map(|span| theme.paint(span, line.style)).collect());
+        self.rows[..used].iter().map(|row| row.iter().map(paint).collect()).collect()
     }
 
     /// The bytes that turn a screen which shows `old` into this. They are one synchronized update, so that

@@ -31,6 +31,17 @@ const LIST_WIDTH: usize = 26;
 /// On a narrower screen, such as a phone's, the list gives way to the dialog.
 const LIST_MIN_SCREEN: usize = 72;
 
+/// Where the dialogs are shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Setting {
+    /// On a root's own terminal, oldest first.
+    Terminal,
+    /// Beside a list, from which the person answers in any order.
+    List,
+    /// In place of Pi's prompt. The extension says whose turn it is, and how many others wait.
+    Pi { others: usize },
+}
+
 /// What the person wants done.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Intent<K> {
@@ -49,6 +60,16 @@ pub(crate) enum Intent<K> {
         rule: LastingRule,
     },
     Interrupt,
+}
+
+impl<K> Intent<K> {
+    /// The request that it is about.
+    pub(crate) fn key(&self) -> Option<&K> {
+        match self {
+            Self::Answer { key, .. } | Self::Drive { key, .. } | Self::Try { key, .. } => Some(key),
+            Self::Interrupt => None,
+        }
+    }
 }
 
 struct Entry<K> {
@@ -73,7 +94,7 @@ pub(crate) struct DialogQueue<K> {
     mid_line_at: Option<Instant>,
     /// When a letter or digit answered, if no key has come since.
     answered_at: Option<Instant>,
-    has_list: bool,
+    pub(crate) setting: Setting,
     /// The directory that the person knows the requests to come from, if there is one.
     pub(crate) own_directory: Option<PathBuf>,
     /// A line of news, shown until the next key.
@@ -81,8 +102,7 @@ pub(crate) struct DialogQueue<K> {
 }
 
 impl<K: Clone + Eq + Hash> DialogQueue<K> {
-    /// With a list, the person may answer in any order. Without, the oldest request is open.
-    pub(crate) fn new(has_list: bool) -> Self {
+    pub(crate) fn new(setting: Setting) -> Self {
         let (entries, places) = (BTreeMap::new(), HashMap::new());
         Self {
             entries,
@@ -93,7 +113,7 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
             drawn_at: None,
             mid_line_at: None,
             answered_at: None,
-            has_list,
+            setting,
             own_directory: None,
             notice: None,
         }
@@ -131,6 +151,31 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         self.turn_to(self.open);
     }
 
+    /// Another dialog has the keys for a while. Those meant for it must not fall through to this one.
+    pub(crate) fn cover(&mut self, now: Instant) {
+        let was_locked = self.guard.is_locked();
+        self.start_afresh();
+        if was_locked {
+            self.guard.lock(now);
+        }
+    }
+
+    /// Opens this request, whatever came before it. With `is_typing` it opens locked.
+    pub(crate) fn open(&mut self, key: &K, is_typing: bool, now: Instant) {
+        self.turn_to(self.places.get(key).copied());
+        if is_typing {
+            self.guard.lock(now);
+        }
+    }
+
+    pub(crate) fn is_open(&self, key: &K) -> bool {
+        self.open.is_some() && self.places.get(key) == self.open.as_ref()
+    }
+
+    pub(crate) fn request(&self, key: &K) -> Option<&Request> {
+        Some(&self.entries.get(self.places.get(key)?)?.request)
+    }
+
     /// Takes an input that came at `at`.
     pub(crate) fn input(&mut self, input: &Input, at: Instant) -> Option<Intent<K>> {
         let key = match *input {
@@ -145,7 +190,7 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         match (key.and_then(control), self.open) {
             (Some('c'), _) => return Some(Intent::Interrupt),
             (_, None) if key.and_then(letter) == Some('q') => return Some(Intent::Interrupt),
-            (Some(c @ ('n' | 'p')), Some(open)) if self.has_list => {
+            (Some(c @ ('n' | 'p')), Some(open)) if self.setting == Setting::List => {
                 self.mid_line_at = None;
                 self.turn_to(self.neighbour(open, c == 'n'));
                 return None;
@@ -198,14 +243,14 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
     }
 
     /// Tells the open screen its size, if that has changed.
-    pub(super) fn take_resize(&mut self) -> Option<Intent<K>> {
+    pub(crate) fn take_resize(&mut self) -> Option<Intent<K>> {
         let act = self.entries.get_mut(&self.open?)?.panel.as_mut()?.take_resize()?;
         self.intent(act)
     }
 
     /// Asks about the rule that the person is on, if that or what waits has changed.
-    pub(super) fn take_trial(&mut self) -> Option<Intent<K>> {
-        let changes = 2 * self.arrivals - self.entries.len() as u64;
+    pub(crate) fn take_trial(&mut self) -> Option<Intent<K>> {
+        let changes = (2 * self.arrivals).wrapping_sub(self.others() as u64);
         let entry = self.entries.get_mut(&self.open?)?;
         Some(Intent::Try { rule: entry.panel.as_mut()?.take_trial(changes)?, key: entry.key.clone() })
     }
@@ -240,11 +285,18 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         self.guard.next_change(self.drawn_at?).into_iter().chain(next_second).min()
     }
 
-    pub(super) fn draw(&mut self, width: usize, height: usize, now: Instant) -> Picture {
+    fn others(&self) -> usize {
+        match self.setting {
+            Setting::Pi { others } => others,
+            Setting::Terminal | Setting::List => self.entries.len().saturating_sub(1),
+        }
+    }
+
+    pub(crate) fn draw(&mut self, width: usize, height: usize, now: Instant) -> Picture {
         self.drawn_at = Some(now);
         let (mut picture, mut left) = (Picture::new(height), 0);
-        let others = self.entries.len().saturating_sub(1);
-        if self.has_list && !self.is_empty() && width >= LIST_MIN_SCREEN {
+        let others = self.others();
+        if self.setting == Setting::List && !self.is_empty() && width >= LIST_MIN_SCREEN {
             self.draw_list(height, &mut picture);
             left = LIST_WIDTH + 1;
         }
@@ -260,9 +312,16 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         let status = (others > 0).then(|| format!("{others} more waiting")).into_iter();
         let footer = Footer {
             status: status.chain(self.notice.clone().map(String::from)).collect(),
-            hints: if self.has_list && others > 0 { &["ctrl-n/p switch"] } else { &[] },
+            hints: match self.setting {
+                Setting::List if others > 0 => [&["ctrl-n/p switch"], &["ctrl-c quit"]],
+                Setting::List | Setting::Terminal => [&[], &["ctrl-c quit"]],
+                Setting::Pi { .. } => [&["ctrl-l later"], &[]],
+            },
             notice: match (self.guard.is_locked(), self.guard.is_quiet_time(now)) {
                 (true, true) => Some("Locked: you were typing…"),
+                (true, false) if matches!(self.setting, Setting::Pi { .. }) => {
+                    Some("Locked: you were typing. Press Tab to answer this, or Ctrl-L for later.")
+                }
                 (true, false) => Some("Locked: you were typing. Press Tab to answer this."),
                 (false, true) => Some("…"),
                 (false, false) => None,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use pi_bridge_protocol::dialog::Dialog;
 use pi_bridge_protocol::text::SafeText;
-use pi_bridge_protocol::wire::{Kind, Message};
+use pi_bridge_protocol::wire::{Kind, Message, Timeout};
 use pi_bridge_protocol::{AgentPath, Inquiry, Meta, Payload, Vetting};
 use tokio::sync::watch;
 
@@ -23,6 +23,12 @@ pub struct RequestId(pub(crate) u64);
 impl fmt::Display for RequestId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+impl From<u64> for RequestId {
+    fn from(number: u64) -> Self {
+        Self(number)
     }
 }
 
@@ -79,6 +85,14 @@ impl Request {
             }
             .into(),
         }
+    }
+
+    /// A request that no root holds, for a front end that has something of its own to ask. It has the
+    /// default number, which no other has.
+    pub fn detached(content_type: &str, payload: Payload, meta: Meta) -> Self {
+        let mut message = Message::request(content_type, payload);
+        (message.meta, message.timeout) = (Some(meta.into()), Timeout::Infinite);
+        Self::new(message, crate::now())
     }
 
     /// When it arrived, and a random number. Unlike its id, they never change.

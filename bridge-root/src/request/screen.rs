@@ -51,7 +51,8 @@ impl Request {
         self.envelope.changes.get_or_init(watch::Sender::default)
     }
 
-    pub(crate) fn redraw(&self, drawing: Drawing) {
+    /// Gives a [detached](Self::detached) screen its next frame. A root does so for those that it holds.
+    pub fn redraw(&self, drawing: Drawing) {
         self.changes().send_modify(|changes| changes.drawing = Some(drawing.into()));
     }
 }

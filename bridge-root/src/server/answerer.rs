@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use super::Server;
 use crate::ending::Decider;
 use crate::inbox::{Driver, Interest, Submission, SubscriberId};
-use crate::{Answer, AnswerError, Hold, RequestId, Update};
+use crate::{Answer, AnswerError, Hold, Request, RequestId, Update};
 
 /// Sees requests arrive and leave, and offers answers. The first answer from anywhere wins.
 ///
@@ -22,12 +22,20 @@ pub struct Answerer {
     subscriber: SubscriberId,
     news: Arc<Notify>,
     decider: Decider,
+    place: Option<&'static str>,
 }
 
 impl Answerer {
     pub(crate) fn join(server: &Arc<Server>, interest: Interest, decider: Decider) -> Self {
         let (subscriber, news) = server.join(interest);
-        Self { server: Arc::clone(server), subscriber, news, decider }
+        Self { server: Arc::clone(server), subscriber, news, decider, place: None }
+    }
+
+    /// Says where the person sits, for the `answerer` of the log and the history.
+    #[must_use]
+    pub fn at(mut self, place: &'static str) -> Self {
+        self.place = Some(place);
+        self
     }
 
     /// Waits for news. `None` means that the root has shut down. Cancel safe.
@@ -54,15 +62,20 @@ impl Answerer {
         self.server.with_inbox(|inbox, now| inbox.next_update(self.subscriber, now))
     }
 
+    /// The request with this number, if it still waits.
+    pub fn request(&self, id: RequestId) -> Result<Request, AnswerError> {
+        Ok(self.server.with_inbox(|inbox, now| inbox.find(id, now))?.0)
+    }
+
     /// Answers one request. An answer that adds a rule blocks on the disk.
     pub fn answer(&self, id: RequestId, answer: &Answer) -> Result<(), AnswerError> {
-        self.offer(id, answer, false, None)
+        self.offer(id, answer, false, self.place)
     }
 
     /// Answers this request and every identical one, waiting or later, for the root's life.
     /// Identical means the same type, payload and working directory.
     pub fn answer_always(&self, id: RequestId, answer: &Answer) -> Result<(), AnswerError> {
-        self.offer(id, answer, true, None)
+        self.offer(id, answer, true, self.place)
     }
 
     /// How many other waiting requests these rules would settle, if they were the answer to this approval.
@@ -77,7 +90,7 @@ impl Answerer {
     /// the keys: until that one is dropped, or has pressed none for 10 s. After a refusal, keys are refused
     /// until none has come for 2 s.
     pub fn drive(&self, id: RequestId, input: ScreenInput) -> Result<(), AnswerError> {
-        self.drive_as(id, input, None)
+        self.drive_as(id, input, self.place.map(Into::into))
     }
 
     pub(crate) fn drive_as(

@@ -98,7 +98,7 @@ pub(crate) async fn serve(options: &RootOptions) -> exit::Result {
         (bridge.token().map_or("", Token::expose), root.answering_token().expose());
     let printed =
         console::print(Payload::of(&Ready { endpoint: root.endpoint(), token, answering_token, variables }));
-    let drawing = spawn_drawing(Dialogs::new(root.answerer("pi", Takes::Types(Vec::new()))));
+    let drawing = spawn_drawing(Dialogs::new(root.answerer("attach", Takes::Types(Vec::new())).at("pi")));
     while printed.is_ok() {
         tokio::select! {
             line = lines.next_line() => match line.ok().flatten().and_then(|line| serde_json::from_str(&line).ok()) {

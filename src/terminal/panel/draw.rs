@@ -33,7 +33,8 @@ pub(crate) struct Area {
 /// What the queue adds to a panel.
 pub(crate) struct Footer<'a> {
     pub(crate) status: Vec<String>,
-    pub(crate) hints: &'a [&'static str],
+    /// Those that go before the hint for "always", and those that go after.
+    pub(crate) hints: [&'a [&'static str]; 2],
     /// What to say in place of the hints, while keys don't count.
     pub(crate) notice: Option<&'static str>,
 }
@@ -206,7 +207,7 @@ impl Panel {
                 .concat()
         };
         let more: &[_] = if self.body_view.is_cut_silently() { &["↑↓ more choices"] } else { &[] };
-        let hints = [more, &own, footer.hints, always, &["ctrl-c quit"]].concat();
+        let hints = [more, &own, footer.hints[0], always, footer.hints[1]].concat();
         let mut hints = layout::pack(&hints, width, if height >= FOOTER_HEIGHT { 2 } else { 1 });
         if let Some(notice) = footer.notice {
             // The same number of rows, so that nothing moves when the keys come alive.

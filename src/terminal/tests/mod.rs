@@ -6,14 +6,14 @@ mod typing;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use pi_bridge_child::Client;
-use pi_bridge_root::{Hold, Request, Root, Takes, Update};
+use pi_bridge_protocol::{Meta, Payload};
+use pi_bridge_root::Request;
 use proptest::prelude::ProptestConfig;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::picture::Picture;
-use super::{DialogQueue, Intent};
+use super::{DialogQueue, Intent, Setting};
 use crate::platform::keys::Input;
 
 const YES: &str = r#"{"confirmed":true}"#;
@@ -28,20 +28,12 @@ fn seeded(cases: u32) -> ProptestConfig {
     }
 }
 
-/// Only a root makes requests, so this sends one through a root.
-#[tokio::main(flavor = "current_thread")]
-async fn request(content_type: &str, payload: &Value, last_message: &str) -> Request {
-    let dir = tempfile::tempdir().unwrap();
-    let folder = if cfg!(windows) { r"\\.\pipe\".as_ref() } else { dir.path() };
-    let socket = folder.join(dir.path().file_name().unwrap());
-    let root = Root::builder().socket(socket).hold(Hold::Everything).start().await.unwrap();
-    let client = Client::new(root.bridge().named("lead").named("worker"));
-    client.set_last_message(last_message);
-    let mut answerer = root.answerer("test", Takes::Held);
-    tokio::select! {
-        reply = client.forward(content_type, payload) => panic!("{reply:?}"),
-        Some(Update::Arrived(request)) = answerer.next() => request,
-    }
+fn request(content_type: &str, payload: &Value, last_message: &str) -> Request {
+    let mut meta = Meta::default();
+    meta.set_agent_path(["lead", "worker"].into_iter().collect());
+    meta.cwd = Some(std::env::current_dir().unwrap().to_string_lossy().into_owned());
+    meta.last_message = Some(last_message.into());
+    Request::detached(content_type, Payload::of(payload), meta)
 }
 
 struct Person {
@@ -56,7 +48,7 @@ struct Person {
 impl Person {
     /// The dialog has yet to be drawn.
     fn before(request: &Request, has_list: bool, size: (u16, u16)) -> Self {
-        let mut queue = DialogQueue::new(has_list);
+        let mut queue = DialogQueue::new(if has_list { Setting::List } else { Setting::Terminal });
         queue.own_directory = std::env::current_dir().ok().filter(|_| !has_list);
         queue.arrive(1, request.clone());
         Self { queue, request: request.clone(), now: Instant::now(), size, answer: None }
