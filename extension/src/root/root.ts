@@ -4,22 +4,14 @@ import { once } from "node:events";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isUserBusy } from "../pi-internals/tui.ts";
 import { visible, visibleLine } from "../text.ts";
-import {
-  Connection,
-  type Message,
-  type Meta,
-  Refusal,
-  type ScreenInput,
-  SECRET,
-  SOCKET,
-  TOKEN,
-} from "../wire.ts";
-import { DialogQueue } from "./dialog-queue.ts";
-import { fill } from "./form.ts";
-import { contextFor, type Handler, showScreen } from "./handler-context.ts";
-import type { Screen } from "./remote-screen.ts";
-import type { Showing } from "./showing.ts";
+import { Connection, type Message, type Meta, Refusal, SECRET, SOCKET, TOKEN } from "../wire.ts";
+import { DrawnDialogs } from "./drawn-dialogs.ts";
+import { contextWith, type Handler } from "./handler-context.ts";
+import { rpcDialogs } from "./rpc-dialogs.ts";
+import { fill } from "./rpc-form.ts";
+import { Showing } from "./showing.ts";
 import { type Address, Sidecar } from "./sidecar.ts";
+import { Turns } from "./turns.ts";
 import type { View } from "./view.ts";
 
 /** A sidecar that dies more often than this in a minute stays dead. */
@@ -41,8 +33,6 @@ interface Request {
   meta: Meta;
   /** Only a built-in dialog has one. */
   view?: View;
-  /** Only a screen has them. */
-  lines?: string[];
 }
 
 interface Notification {
@@ -63,12 +53,19 @@ export class Root {
   #session: Session | undefined;
   /** The requests whose handlers have been started in this session. */
   readonly #handling = new Map<number, { withdraw: AbortController; showing: Showing }>();
-  readonly #dialogs = new DialogQueue((hasAbandoned) => {
-    if (!this.#session) return false;
-    const { ctx, isPromptOpen } = this.#session;
-    // An RPC client's editor can't be withdrawn, and one that is left open must block nobody.
-    const isOurs = ctx.mode !== "tui" && hasAbandoned;
-    return (isOurs || !isPromptOpen()) && !isUserBusy(ctx);
+  readonly #turns = new Turns({
+    isFree: (hasAbandoned) => {
+      if (!this.#session) return false;
+      const { ctx, isPromptOpen } = this.#session;
+      // An RPC client's editor can't be withdrawn, and one that is left open must block nobody.
+      const isOurs = ctx.mode !== "tui" && hasAbandoned;
+      return (isOurs || !isPromptOpen()) && !isUserBusy(ctx);
+    },
+    remind: (count) => {
+      const ui = this.#session?.ctx.ui;
+      const text = `${count} waiting for you · /inbox or alt+i brings ${count > 1 ? "them" : "it"} back`;
+      ui?.setWidget("pi-bridge-later", count > 0 ? [ui.theme.fg("warning", text)] : undefined);
+    },
   });
 
   constructor(args: string[]) {
@@ -94,7 +91,13 @@ export class Root {
     this.#startHandlers();
   }
 
+  /** Opens again what the person has put off. */
+  bringBack(): void {
+    if (!this.#turns.bringBack()) this.#session?.ctx.ui.notify("Nothing is waiting.", "info");
+  }
+
   leave(): void {
+    this.#session?.ctx.ui.setWidget("pi-bridge-later", undefined);
     this.#session = undefined;
     this.#withdraw(...this.#handling.keys());
   }
@@ -151,9 +154,6 @@ export class Root {
       if (request.meta.caution === "mirrored" && request.meta.pid === process.pid)
         process.stdout.write("\x07");
       else this.#waiting.set(request.id, request);
-    } else if (contentType === "bridge.redrawn") {
-      const { id, lines } = payload as Request;
-      Object.assign(this.#waiting.get(id) ?? {}, { lines });
     } else if (contentType === "bridge.left") {
       const { id } = payload as Request;
       this.#waiting.delete(id);
@@ -204,40 +204,35 @@ export class Root {
   /** Resolves to the `answer` of `bridge.answer`. */
   async #handle(request: Request, showing: Showing): Promise<unknown> {
     if (!this.#session) throw new Error("the session has ended");
-    const { contentType, payload, meta, view } = request;
-    if (contentType === SCREEN) {
-      await showScreen(this.#session.ctx, showing, this.#dialogs, this.#screenOf(request));
-      return "dismiss";
+    const { id, contentType, payload, meta, view } = request;
+    const own = this.#session.ctx;
+    const handler =
+      contentType === SECRET || contentType === SCREEN ? undefined : this.#handlers.get(contentType);
+    const drawn =
+      own.mode === "tui" && this.#sidecar && new DrawnDialogs(own.ui, this.#sidecar, this.#turns, showing);
+    if (drawn && !handler && (view || contentType === SCREEN)) {
+      const [first] = view?.parts ?? [];
+      const isPermission = first?.choices.some(({ isRefusal }) => isRefusal);
+      // The sidecar gives the answer itself, and so ends the request.
+      await drawn.show({ source: { held: id }, title: first?.title, isPermission });
+      return { fail: "the dialog closed with no answer" };
     }
-    const ctx = contextFor(this.#session.ctx, showing, this.#dialogs);
-    const handler = contentType === SECRET ? undefined : this.#handlers.get(contentType);
-    if (contentType === SECRET && ctx.mode !== "tui") {
+    if (contentType === SECRET) {
       // An RPC client can't mask what is typed.
       this.warn(`${showing.agent} asks for a secret. Answer it with \`pi-bridge attach\`.`);
       return once(showing.signal, "abort");
     }
+    const dialogs = drawn ? drawn.dialogs : rpcDialogs(own.ui, this.#turns, showing);
     // An extension's own form needs `ctx.ui.custom`, which only the terminal has.
-    if (view && (!handler || ctx.mode !== "tui")) {
-      const filled = await fill(ctx, view);
+    if (view && !drawn) {
+      const filled = await fill(dialogs, view);
       return filled ? { filled } : "dismiss";
     }
+    const ctx = contextWith(own, dialogs);
     if (!handler) throw new Error("no extension handles it any more");
     const clientId = String(meta.pid ?? showing.agent);
     return {
       reply: (await handler({ ctx, clientId, contentType, payload, meta, signal: showing.signal })) ?? null,
-    };
-  }
-
-  #screenOf(request: Request): Screen {
-    const drive = (input: ScreenInput): void =>
-      void this.#connection
-        ?.request({ contentType: "bridge.drive", payload: { id: request.id, input, answerer: "pi" } })
-        .catch((error: Refusal) => error.code === "ended" || this.warn(error.message));
-    return {
-      get lines(): string[] {
-        return request.lines ?? [];
-      },
-      drive,
     };
   }
 
@@ -253,22 +248,8 @@ export class Root {
     this.#session?.ctx.ui.notify(`${visibleLine(asker)}: ${visible(payload.message)}`, level);
   }
 
-  #showing({ id, contentType, meta }: Request, signal: AbortSignal): Showing {
-    return {
-      agent: visibleLine(meta.agentPath?.join("/") ?? ""),
-      order: id,
-      label: visibleLine(meta.label ?? "").trim(),
-      lastMessage: visible(meta.lastMessage ?? "").trim(),
-      others: () => Math.max(0, this.#waiting.size - 1),
-      signal,
-      cwd: visibleLine(meta.cwd ?? ""),
-      always: false,
-      takesAlways: meta.caution !== "mirrored" && contentType !== SECRET,
-      seen: new Set(),
-      hasRung: false,
-      isArmed: false,
-      redraw: () => {},
-    };
+  #showing({ id, meta }: Request, signal: AbortSignal): Showing {
+    return new Showing(id, meta, signal, () => Math.max(0, this.#waiting.size - 1));
   }
 
   #withdraw(...ids: number[]): void {

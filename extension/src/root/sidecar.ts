@@ -1,9 +1,11 @@
-// The Rust host that holds a root Pi's queue, rules and log. It exits when its stdin closes.
+// The Rust host that holds a root Pi's queue, rules and log, and draws its dialogs. It exits when its
+// stdin closes.
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { findBinary } from "./binary.ts";
+import type { Frame, Order, Step } from "./orders.ts";
 
 const START_MS = 10_000;
 
@@ -21,7 +23,10 @@ interface Ready extends Address {
 export class Sidecar {
   /** Rejects with the reason if the host can't start. */
   readonly ready: Promise<Ready>;
+  onFrame = (_frame: Frame): void => {};
   readonly #process: ChildProcessWithoutNullStreams;
+  readonly #end = new AbortController();
+  #dialogs = 0;
 
   /** With `revive`, it takes over the address of one that died, which running children still hold. */
   constructor(args: string[], types: string[], revive: Address | undefined, warn: (line: string) => void) {
@@ -35,10 +40,14 @@ export class Sidecar {
     const complaints: string[] = [];
     let hear = (line: string): void => void complaints.push(line);
     createInterface(host.stderr).on("line", (line) => hear(line.replace(/^pi-bridge: /, "")));
-    createInterface(host.stdout).once("line", (line) => {
+    let take = (first: unknown): void => {
       hear = warn;
+      take = (frame) => this.onFrame(frame as Frame);
+      ready.resolve(first as Ready);
+    };
+    createInterface(host.stdout).on("line", (line) => {
       try {
-        ready.resolve(JSON.parse(line));
+        take(JSON.parse(line));
       } catch {
         this.kill();
       }
@@ -52,8 +61,8 @@ export class Sidecar {
     );
     // Its death shows as the loss of the connection.
     host.stdin.on("error", () => {});
-    host.stdin.write(`${JSON.stringify({ types, revive })}\n`);
     this.#process = host;
+    this.#write({ types, revive });
     this.ready = ready.promise.finally(() => {
       clearTimeout(timer);
       for (const handle of [host, host.stdin, host.stdout, host.stderr]) (handle as Socket).unref();
@@ -62,10 +71,32 @@ export class Sidecar {
 
   /** Makes the host hold these types, besides the built-in dialogs, and refuse all others. */
   hold(types: string[]): void {
-    this.#process.stdin.write(`${JSON.stringify({ types })}\n`);
+    this.#write({ hold: types });
+  }
+
+  newDialog(): number {
+    return ++this.#dialogs;
+  }
+
+  order(dialog: number, step: Step, size: Order["size"], others: number): void {
+    this.#write({
+      dialog: { dialog, at: Math.floor(performance.now()), size, others, step } satisfies Order,
+    });
+  }
+
+  /** Aborts once it can draw no more. */
+  get ended(): AbortSignal {
+    return this.#end.signal;
   }
 
   kill(): void {
     this.#process.kill("SIGKILL");
+    this.#end.abort();
+  }
+
+  #write(order: object): void {
+    const mended = (_: string, value: unknown): unknown =>
+      typeof value === "string" ? value.toWellFormed() : value;
+    this.#process.stdin.write(`${JSON.stringify(order, mended)}\n`);
   }
 }
