@@ -83,6 +83,12 @@ export class Bridge {
         type: "boolean",
         description: "Ask before every tool call that isn't read-only",
       });
+      if (!this.#isChild) {
+        const description = "Bring back the subagents' dialogs that you put off";
+        const handler = async (): Promise<void> => this.#root?.bringBack();
+        pi.registerCommand("inbox", { description, handler });
+        pi.registerShortcut("alt+i", { description, handler });
+      }
     }
     let isOwn = false;
     let isPromptOpen = false;
