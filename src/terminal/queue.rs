@@ -79,6 +79,8 @@ struct Entry<K> {
     label: String,
     /// Made on first sight, and kept so that switching away loses no typing.
     panel: Option<Panel>,
+    /// Whether the person has turned to it, now or before switching away. What they typed is then theirs.
+    was_engaged: bool,
 }
 
 /// `K` tells requests apart, across hosts if need be.
@@ -131,7 +133,7 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         self.arrivals += 1;
         let label = fit(&request.title().unwrap_or_else(|| request.content_type().to_owned()), LIST_WIDTH);
         self.places.insert(key.clone(), self.arrivals);
-        self.entries.insert(self.arrivals, Entry { key, request, label, panel: None });
+        self.entries.insert(self.arrivals, Entry { key, request, label, panel: None, was_engaged: false });
         if self.open.is_none() {
             self.turn_to(Some(self.arrivals));
         }
@@ -163,6 +165,9 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
     /// Opens this request, whatever came before it. With `is_typing` it opens locked.
     pub(crate) fn open(&mut self, key: &K, is_typing: bool, now: Instant) {
         self.turn_to(self.places.get(key).copied());
+        // Only the person brings back one that has been open.
+        let is_back = self.open.is_some_and(|open| self.entries[&open].panel.is_some());
+        self.mid_line_at.take_if(|_| is_back);
         if is_typing {
             self.guard.lock(now);
         }
@@ -199,7 +204,8 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         }
         self.mid_line_at =
             key.is_none_or(|key| letter(key).is_some() || key.code == KeyCode::Backspace).then_some(at);
-        let Some(panel) = self.entries.get_mut(&self.open?)?.panel.as_mut() else {
+        let entry = self.entries.get_mut(&self.open?)?;
+        let Some(panel) = &mut entry.panel else {
             self.guard.lock(at);
             return None;
         };
@@ -218,8 +224,9 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
                 None
             }
         };
+        entry.was_engaged |= self.guard.is_engaged();
         if self.guard.is_locked() && admitted.is_none() {
-            panel.distrust(!self.guard.is_engaged());
+            panel.distrust(!entry.was_engaged);
         }
         // In a screen, nothing else could show that the person has turned to it.
         if was_locked && !self.guard.is_locked() && panel.is_screen() {
