@@ -18,11 +18,13 @@ pub(super) fn is_dismissal(key: KeyEvent) -> bool {
     control(key) == Some('x')
 }
 
-/// Nothing is known of its keys, so until the person has turned to it any may be its answer.
+/// Nothing is known of its keys, so until the person has turned to it any may be its answer, and Enter
+/// would pick whatever it starts on.
 pub(super) fn meaning(key: KeyEvent, is_engaged: bool) -> Meaning {
     match key.code {
         _ if is_unlocking(key) => Meaning::Move,
-        KeyCode::Enter => Meaning::Answer,
+        KeyCode::Enter if is_engaged => Meaning::Answer,
+        KeyCode::Enter => Meaning::Nothing,
         _ if is_engaged => Meaning::Text,
         _ => Meaning::Answer,
     }

@@ -16,6 +16,8 @@ const SETTLE_TIME: Duration = Duration::from_millis(400);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Meaning {
     Nothing,
+    /// Enter, on an option that the person hasn't moved to.
+    Idle,
     /// It scrolls, which is harmless at any time.
     Scroll,
     /// It would answer, but turns a page since the question hasn't all been seen.
@@ -137,6 +139,7 @@ impl Guard {
         let is_character = letter(key).is_some();
         match meaning {
             Meaning::Nothing => self.lock(at),
+            Meaning::Idle => {}
             // As in "3 files", where the digit has moved into a text field.
             Meaning::Text if !self.is_engaged && follows(Meaning::Mark) => self.lock(at),
             // A key that is paging must stop at the end, and not run on into an answer.

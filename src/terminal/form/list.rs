@@ -10,14 +10,16 @@ use crate::terminal::wrap::{self, Rows};
 #[derive(Clone, Copy)]
 pub(super) struct List {
     pub(super) cursor: usize,
+    /// Whether Enter may take the option under the cursor.
+    pub(super) is_armed: bool,
     len: usize,
     /// The number typed so far, in a list too long for one digit.
     typed: usize,
 }
 
 impl List {
-    pub(super) fn new(len: usize, cursor: usize) -> Self {
-        Self { cursor, len, typed: 0 }
+    pub(super) fn new(len: usize, cursor: usize, is_armed: bool) -> Self {
+        Self { cursor, is_armed, len, typed: 0 }
     }
 
     /// Moves the cursor. True if the key was a digit that names an option beyond doubt.
@@ -48,7 +50,11 @@ impl List {
 
     /// What starts option `at`'s row. The pointer shows the cursor even with no colour.
     pub(super) fn marker(&self, at: usize, check: &str) -> Span<'static> {
-        let pointer = if at == self.cursor { '❯' } else { ' ' };
+        let pointer = match (at == self.cursor, self.is_armed) {
+            (true, true) => '❯',
+            (true, false) => '·',
+            (false, _) => ' ',
+        };
         let digits = self.len.to_string().len();
         Span::styled(format!("{pointer} {:>digits$}. {check}", at + 1), self.style(at))
     }
@@ -66,6 +72,6 @@ impl List {
     }
 
     fn style(&self, at: usize) -> Style {
-        if at == self.cursor { Style::new().cyan().bold() } else { Style::new() }
+        if at == self.cursor && self.is_armed { Style::new().cyan().bold() } else { Style::new() }
     }
 }

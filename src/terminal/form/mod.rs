@@ -102,6 +102,7 @@ impl Form {
         match self.pages.get(self.at) {
             None => &["enter send", "← back"],
             Some(page) if !self.has_review() => page.hints(),
+            Some(page) if !page.is_armed() => &["↑↓, space or digit choose", "tab switch"],
             Some(page) if page.part.is_multiple && !page.is_typing() => {
                 &["space toggle", "enter next", "↑↓ move", "tab switch"]
             }

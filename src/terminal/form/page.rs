@@ -27,8 +27,10 @@ impl Page {
         let rows = part.choices.len() + usize::from(part.role() == Some(FieldRole::Alternative));
         let mut order: Vec<_> = (0..rows).collect();
         order.sort_by_key(|&at| part.choices.get(at).is_some_and(|choice| choice.is_lasting));
+        // A stray Enter can do no harm on a refusal.
+        let is_armed = part.choices.get(part.start).is_none_or(|choice| choice.is_refusal);
         Self {
-            list: List::new(rows, part.start),
+            list: List::new(rows, part.start, is_armed),
             order,
             chosen: vec![false; part.choices.len()],
             field: part.field.as_ref().map(Field::new).unwrap_or_default(),
@@ -71,6 +73,8 @@ impl Page {
         match self.part.role() {
             Some(FieldRole::Answer) if self.field.is_multiline() => &["ctrl-s send", "enter new line"],
             Some(FieldRole::Answer) => &["enter send"],
+            Some(FieldRole::Note) if !self.list.is_armed => &["↑↓ or digit choose", "tab add a note"],
+            _ if !self.list.is_armed => &["↑↓ or digit choose"],
             Some(FieldRole::Note) if self.is_noting => &["tab options", "enter send"],
             Some(FieldRole::Note) => &["↑↓ move", "tab add a note", "enter send"],
             _ if self.has_refusal() && !self.is_typing() => &["y/n answer", "↑↓ move", "enter choose"],
@@ -78,6 +82,10 @@ impl Page {
             None if self.chosen.len() < 10 => &["↑↓ move", "enter or digit choose"],
             None => &["↑↓ or number move", "enter choose"],
         }
+    }
+
+    pub(super) fn is_armed(&self) -> bool {
+        self.list.is_armed
     }
 
     fn has_refusal(&self) -> bool {
@@ -95,6 +103,9 @@ impl Page {
     /// What `key` would do, and the choice that it would make, if any.
     pub(super) fn meaning(&self, key: KeyEvent) -> (Meaning, Option<usize>) {
         let choice = |row: usize| self.order.get(row).copied().filter(|&at| at < self.chosen.len());
+        if self.is_send(key) && !self.list.is_armed {
+            return (Meaning::Idle, None);
+        }
         if self.is_send(key) {
             return (Meaning::Answer, choice(self.list.cursor).filter(|_| !self.part.is_multiple));
         }
@@ -132,6 +143,8 @@ impl Page {
     /// True once the question is answered and the person wants to go on.
     pub(super) fn key(&mut self, key: KeyEvent) -> bool {
         let role = self.part.role();
+        // The guard lets no key through that means nothing, and no Enter before this.
+        self.list.is_armed |= key.code != KeyCode::Tab || role == Some(FieldRole::Note);
         match key.code {
             _ if self.is_send(key) => {
                 if !self.part.is_multiple || !self.is_answered() {

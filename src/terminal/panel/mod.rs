@@ -165,7 +165,8 @@ impl Panel {
             _ if self.is_always_key(key) || self.is_edit_key(key) => return Meaning::Mark,
             _ => self.form.meaning(key),
         };
-        let commits = choice.is_some() || matches!(meaning, Meaning::Answer | Meaning::Advance);
+        let commits =
+            choice.is_some() || matches!(meaning, Meaning::Idle | Meaning::Answer | Meaning::Advance);
         let named = choice.and_then(|at| self.form.choice(at));
         // A choice with a letter of its own says all in that letter.
         let has_seen_choice =
@@ -191,6 +192,7 @@ impl Panel {
             (Meaning::Dismiss, _) => {
                 return Some(Act::Answer { answer: Answer::Dismiss, always: self.always });
             }
+            (Meaning::Idle, _) => {}
             (Meaning::Scroll, KeyCode::End) => {
                 self.is_on_context = false;
                 self.question_view.jump_to_end();

@@ -96,6 +96,7 @@ impl Person {
             '⏎' => KeyCode::Enter.into(),
             '↑' => KeyCode::Up.into(),
             '↓' => KeyCode::Down.into(),
+            '→' => KeyCode::Right.into(),
             '⇥' | '\t' => KeyCode::Tab.into(),
             '⇞' => KeyCode::PageUp.into(),
             '⇟' => KeyCode::PageDown.into(),
@@ -110,6 +111,9 @@ impl Person {
     }
 
     fn notes(&mut self, intent: Option<Intent<u32>>) {
+        if let Some(Intent::Drive { input, .. }) = &intent {
+            self.answer.get_or_insert(input.keys.clone());
+        }
         if let Some(Intent::Answer { answer, always, .. }) = intent {
             let reply = answer.reply_to(&self.request).unwrap();
             self.answer.get_or_insert(format!("{}{reply}", if always { "!" } else { "" }));
@@ -152,7 +156,7 @@ fn a_form_is_not_sent_while_an_answer_is_missing() {
     let question = |text| json!({ "question": text, "options": [{ "label": "a" }] });
     let mut person =
         Person::ready("ask_user_question", &json!({ "questions": [question("1?"), question("2?")] }), "");
-    assert_eq!(person.types("⇥⏎|⏎"), None);
+    assert_eq!(person.types("⇥↑⏎|⏎"), None);
     assert!(person.sees().contains("[Question 1]"));
     assert!(person.types("↓own⏎⇥⏎").unwrap().contains(r#""answers":{"1?":"own","2?":"a"}"#));
 }

@@ -111,7 +111,7 @@ fn the_last_message_gives_way_first_and_then_the_list() {
     for option in lines("option") {
         let screen = person.sees();
         assert!(screen.contains("one\ntwo\nthree\nfour") && !screen.contains('╭'), "{screen}");
-        assert!(screen.lines().any(|row| row.starts_with('❯') && row.ends_with(&option)), "{screen}");
+        assert!(screen.lines().any(|row| row.starts_with(['❯', '·']) && row.ends_with(&option)), "{screen}");
         person.types("↓");
     }
 }
@@ -161,6 +161,7 @@ fn every_dialog_can_be_answered_at_the_least_size_and_is_drawn_at_any() {
         ),
     ] {
         let mut person = Person::at(&request(content_type, &payload, &text), (12, 5));
+        person.types("↑");
         assert!(screens_until_answered(&mut person, keys).contains("words"));
         for size in
             [0, 1, 5, 12, 13, 40].into_iter().flat_map(|width| (0..20).map(move |height| (width, height)))

@@ -108,11 +108,32 @@ fn no_line_that_was_begun_before_is_sent_from_a_field() {
 #[test]
 fn a_late_enter_after_a_letter_is_not_for_the_next_dialog() {
     for (keys, is_answered) in [("|⏎", false), ("|⏎|⏎", true), ("|||⏎", true), ("|y", true)] {
-        let mut person = Person::at(&CHOICES[1], (80, 24));
-        person.queue.arrive(2, CHOICES[1].clone());
-        assert_eq!(person.types("n").unwrap(), r#"{"value":"No"}"#);
+        let mut person = Person::at(&CHOICES[0], (80, 24));
+        person.queue.arrive(2, CHOICES[0].clone());
+        assert_eq!(person.types("n").unwrap(), NO);
         person.queue.leave(&1);
         assert_eq!(person.types(keys).is_some(), is_answered, "{keys}");
+    }
+}
+
+#[test]
+fn enter_alone_picks_no_option_however_it_is_pressed() {
+    let options = json!([{ "label": "a" }, { "label": "b" }]);
+    let several = json!({ "questions": [{ "question": "?", "options": options, "multiSelect": true }] });
+    let several = request("ask_user_question", &several, "");
+    let screen = request("ui.screen", &json!({ "lines": ["> Yes", "  No"] }), "");
+    for request in CHOICES[1..].iter().chain([&several, &screen]) {
+        for keys in ["⏎", "|⏎|⏎|⏎|⏎", &"⏎".repeat(100), "⇞|⇟|⏎"] {
+            let mut person = Person::at(request, (80, 24));
+            assert_eq!(person.types(keys), None, "{keys} {}", request.content_type());
+            assert!(!person.sees().contains(['❯', '•', '✓']), "{}", person.sees());
+        }
+    }
+    for (keys, value) in [("↑⏎", "Yes"), ("⏎|↓⏎", "No"), ("⏎|1", "Yes"), ("y", "Yes"), ("→⏎", "Yes")]
+    {
+        let mut person = Person::at(&CHOICES[1], (80, 24));
+        assert!(person.sees().contains("· 1. Yes"));
+        assert_eq!(person.types(keys).unwrap(), json!({ "value": value }).to_string(), "{keys}");
     }
 }
 
@@ -148,6 +169,14 @@ fn a_key_meant_for_one_dialog_never_answers_the_next() {
     person.presses('y');
     person.queue.leave(&1);
     assert_eq!(person.types("||⏎"), None);
+}
+
+#[test]
+fn a_stray_key_after_switching_back_loses_nothing_that_was_typed() {
+    let mut person = Person::at(&INPUT, (80, 24));
+    person.types("kept");
+    person.queue.start_afresh();
+    assert_eq!(person.types("x|⇥⏎").unwrap(), r#"{"value":"kept"}"#);
 }
 
 #[test]
