@@ -20,7 +20,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 /// A measurement, given a scratch home.
 type Bench = fn(&Path);
 
-const BENCHES: [(&str, Bench); 14] = [
+const BENCHES: [(&str, Bench); 15] = [
     ("round-trip", round_trip::measure),
     ("ask", host::ask),
     ("hook", hook::answered),
@@ -33,6 +33,7 @@ const BENCHES: [(&str, Bench); 14] = [
     ("policy", policy::decide),
     ("gate", policy::gate),
     ("screen", screen::key),
+    ("root-key", screen::key_in_root),
     ("start", pi::start),
     ("web", web::measure),
 ];

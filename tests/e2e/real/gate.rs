@@ -78,8 +78,7 @@ fn a_root_pi_asks_before_its_own_calls() {
     submit(&mut pty, "clean");
     pty.shows(&["rm -rf target", "Always allow `rm -rf target`, for this run"]);
     assert!(!pty.screen().contains(" *`"));
-    pty.answer_in_pi("Allow bash?", "\x1b[B\r");
-    pty.answer_in_pi("enter send", "Not today\r");
+    pty.answer_in_pi("Allow bash?", "\x1b[BNot today\r");
     pty.shows(&["Result: This call was denied: Not today"]);
     assert!(world.path("target").exists());
     assert_eq!(world.json_lines("log")[0]["answerer"], "pi");

@@ -1,6 +1,7 @@
 //! Against other people's programs: Pi, the MCP SDK, Python and OpenSSH.
 
 mod gate;
+mod guards;
 mod headless;
 mod mcp;
 mod mirrors;

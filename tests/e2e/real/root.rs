@@ -30,7 +30,7 @@ pub(super) fn start(world: &World, args: &[&str]) -> Pty {
     pty
 }
 
-fn installed_root(args: &[&str]) -> (World, Pty) {
+pub(super) fn installed_root(args: &[&str]) -> (World, Pty) {
     let world = world_with(vec![]);
     install(&world, &[]);
     let pty = start(&world, args);
@@ -71,13 +71,13 @@ fn pis_own_launcher_and_gate_reach_the_root_from_a_child_and_a_grandchild() {
     }
     let mut pty = start(&world, &[]);
     submit(&mut pty, "one level");
-    pty.shows(&["╭ subagent asks", "The build is stale.", "rm -rf target"]);
+    pty.shows(&["╭ subagent", "The build is stale.", "rm -rf target"]);
     pty.answer_in_pi("Allow?", &format!("{DOWN}\r"));
     pty.shows(&["Back: Result: Blocked by user"]);
     assert!(world.path("target").exists());
 
     submit(&mut pty, "two levels");
-    pty.answer_in_pi("╭ subagent/subagent asks", "\r");
+    pty.answer_in_pi("╭ subagent/subagent", "y");
     pty.shows(&["Back: Back: Result:"]);
     assert!(!world.path("target").exists());
 }
@@ -127,31 +127,31 @@ fn each_built_in_dialog_and_an_extensions_own_is_answered_in_pi() {
         (&["confirm", "Title?"], &[("Title?", &up_enter)], 0, ""),
         (&["confirm", "Title?"], &[("Title?", "\x1b")], 3, ""),
         (&["select", "Title?", "a", "b"], &[("Title?", &down_enter)], 0, "b\n"),
-        (&["editor", "Title?", "--prefill", "one"], &[("Title?", " two"), ("one two", "\r")], 0, "one two\n"),
+        (
+            &["editor", "Title?", "--prefill", "one"],
+            &[("Title?", " two"), ("one two", "\x13")],
+            0,
+            "one two\n",
+        ),
         (
             &["raw", "select_with_note", &note],
-            &[("Title?", &down_enter), ("Add a note", "why\r")],
+            &[("Title?", DOWN), ("❯ 2. b", "\twhy\r")],
             0,
             "{\"value\":2,\"note\":\"why\"}\n",
         ),
         (
             &["raw", "ask_user_question", &form],
-            &[("[ ] a", "\r"), ("[x] a", &down_enter), ("[x] b", DOWN), ("→ [ ]", &down_enter)],
+            &[("[ ] a", " "), ("[x] a", "2"), ("[x] b", "\r"), ("→ a, b", "\r")],
             0,
             "{\"Title?\":\"a, b\"},\"cancelled\":false}\n",
         ),
         (
             &["raw", "select_with_note", exact],
-            &[("Title?", "\r"), ("Add a note", "\r")],
+            &[("Title?", "\t\r")],
             0,
             "{\"value\":9007199254740993,\"note\":\"\"}\n",
         ),
-        (
-            &["raw", "select_with_note", exact],
-            &[("Title?", &up_enter), ("Add a note", "\r")],
-            0,
-            "{\"value\":1.0,\"note\":\"\"}\n",
-        ),
+        (&["raw", "select_with_note", exact], &[("Title?", &up_enter)], 0, "{\"value\":1.0,\"note\":\"\"}\n"),
         (&["raw", "probe.key", "\"Title?\""], &[("Title?", "k")], 0, "{\"key\":\"k\"}\n"),
     ] {
         let mut asked = ask(&world, args);
@@ -182,14 +182,14 @@ fn wide_long_and_hostile_text_is_shown_safely_in_both_modes() {
             + &(0..120).map(line).collect::<String>();
         let mut asked =
             ask(&world, &["select", "Go\x1b]0;owned\x07?", "a\x1b]0;owned\x07", "b", "--context", &context]);
-        pty.shows(&["╭ worker asks", "line-119", "more (PgUp)", "Go␛]0;owned␇?", "→ a␛]0"]);
+        pty.shows(&["╭ worker", "line-119", "more (PgUp)", "Go␛]0;owned␇?", "1. a␛]0"]);
         pty.answer("Go", &"\x1b[5~".repeat(100));
         pty.shows(&["line-000", "␛]0;owned␇␛[2J", "more (PgDn)", "Go␛"]);
         pty.answer_in_pi("Go", &format!("{DOWN}\r"));
         asked.finish().exits(0).prints("b\n");
         assert!(!pty.raw().contains("\x1b]0;owned"));
-        let _nested = ask(&world, &["confirm", "Nested?", "--context", &">".repeat(20_000)]);
-        pty.shows(&[">>>>", "Nested?"]);
+        let _nested = ask(&world, &["confirm", "Nested?", "--context", &(">".repeat(20_000) + "deep")]);
+        pty.shows(&["deep", "Nested?"]);
     }
 }
 
@@ -216,7 +216,7 @@ fn a_dialog_closes_when_its_child_dies_gives_up_or_is_answered_elsewhere() {
     let mut cancelled = ask(&world, &["raw", "probe.key", "\"Cancelled?\""]);
     pty.shows(&["1 more waiting"]);
     killed.kill();
-    assert!(!pty.shows(&["Cancelled?", " worker asks"]).contains('╭'));
+    assert!(!pty.shows(&["Cancelled?", "worker asks"]).contains('╭'));
     cancelled.signal(Signal::INT);
     cancelled.finish();
     pty.drops("Cancelled?");
@@ -254,7 +254,7 @@ fn the_roots_own_dialog_comes_first_and_wears_no_childs_name() {
 fn neither_quick_enters_nor_a_prompt_being_typed_answer_unseen() {
     let (world, mut pty) = installed_root(&[]);
     let three = [1, 2, 3].map(|_| ask(&world, &["select", "Which?", "a", "b"]));
-    pty.answer_in_pi("2 more waiting", "\r\r\r");
+    pty.answer_in_pi("2 more waiting", &format!("{DOWN}\r\r\r"));
     pty.shows(&["1 more waiting"]);
     world.await_pending(2);
     drop(three);
@@ -393,15 +393,15 @@ fn a_short_window_shows_the_command_and_the_selected_option_or_takes_no_yes() {
         pty.shows(&["╭ worker"]);
         // The last message gives way first, and then the options.
         for (cols, rows, rest) in [
-            (80, 15, ["╭ worker asks", "4 more", "   No"]),
-            (80, 12, ["─ worker asks", "PgUp: why", "↑↓ more"]),
-            (24, 15, ["╭ worker asks", "4 more", "   No"]),
+            (80, 15, ["╭ worker", "more (Pg", "2. No"]),
+            (80, 12, ["worker asks", "PgUp: why", "↑↓ more"]),
+            (24, 18, ["╭ worker", "more (Pg", "2. No"]),
         ] {
             pty.resize(cols, rows);
-            pty.shows(&[["Dangerous command:", "rm -rf victim", "→ Yes"], rest].concat());
+            pty.shows(&[["Dangerous command:", "rm -rf victim", "1. Yes"], rest].concat());
         }
         pty.resize(8, 3);
-        pty.answer_in_pi("Too", "\r");
+        pty.answer_in_pi("Too", "y");
         pty.answer_in_pi("Too", "\x1b");
         asked.finish().exits(3);
         pty.drops("Too");

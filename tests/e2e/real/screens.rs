@@ -196,7 +196,7 @@ fn a_root_pi_shows_screens_too() {
     install(&world, &[]);
     let mut pty = root::start(&world, &["--tui-mode", "regular"]);
     let mut run = run_question(&world, &[]).envs(root::vars(&world)).start();
-    pty.shows(&["pi asks", "I wonder.", "Which colour?", KEYS_ARE_LIVE]);
+    pty.shows(&["╭ pi", "I wonder.", "Which colour?", KEYS_ARE_LIVE]);
     pty.press(DOWN);
     pty.shows(&["> 2. Blue"]);
     pty.press("\r");
@@ -217,7 +217,7 @@ fn a_package_with_plain_dialogs_too_keeps_to_them_and_its_numbers_are_not_double
     let world = asking(call("ask_user_question", json!({ "questions": questions })));
     install(&world, &[super::package("@juicesharp/rpiv-ask-user-question")]);
     let mut pty = Pty::new(&with_binary(&world, "pi-bridge", &["run", "go on", "-q"]), 80, 24);
-    pty.shows(&["❯ 1. Red — warm", "  2. Blue — cold"]);
+    pty.shows(&["· 1. Red — warm", "  2. Blue — cold"]);
     pty.answer("Which?", "2");
     pty.shows(&["Heard:", "Blue"]);
 }

@@ -26,9 +26,9 @@ fn under_a_root_pi_they_ask_through_the_inbox_and_their_end_stops_nothing() {
         }
         let mut pty = start(&world, &["--bridge-log", "log", "--exclude-tools", "subagents_enable"]);
         submit(&mut pty, "go on");
-        pty.shows(&["╭ subagent asks · ", "The build is stale.", "rm -rf target"]);
+        pty.shows(&["╭ subagent · ", "The build is stale.", "rm -rf target"]);
         world.await_pending(1);
-        pty.answer_in_pi("Allow?", "\r");
+        pty.answer_in_pi("Allow?", "y");
         crate::support::until("the command to run", || (!world.path("target").exists()).then_some(()));
         assert_eq!(world.json_lines("log")[0]["reply"]["value"], "Yes", "{launcher}");
 
@@ -58,9 +58,9 @@ fn under_a_root_pi_they_can_use_packages_that_ask() {
     install(&world, &names.map(package));
     let mut pty = start(&world, &[]);
     submit(&mut pty, "go on");
-    pty.shows(&["subagent asks", "Red — warm"]);
-    pty.answer_in_pi("Which colour?", "\r");
-    pty.answer_in_pi("Permission Required", "\r");
+    pty.shows(&["subagent", "Red — warm"]);
+    pty.answer_in_pi("Which colour?", "1");
+    pty.answer_in_pi("Permission Required", "1");
     pty.shows(&["Back: "]);
     assert!(!world.path("target").exists());
 }

@@ -110,15 +110,14 @@ impl Pty {
         self.press(keys);
     }
 
-    /// The same for a dialog in Pi. One that follows another at once takes an answer only after a pause.
-    /// That counts from when `title` appears, so the dialog before must not show it too.
+    /// The same for any dialog in Pi, Pi's own too, which don't say when they take keys.
     #[track_caller]
     pub(crate) fn answer_in_pi(&mut self, title: &str, keys: &str) {
         self.shows(&[title]);
         thread::sleep(Duration::from_millis(900));
         until(&format!("{title:?} to take keys"), || {
             let screen = self.screen();
-            let is_quiet_time = screen.contains("\n …") || screen.contains("you were typing…");
+            let is_quiet_time = screen.contains("\n…") || screen.contains("you were typing…");
             (screen.contains(title) && !is_quiet_time).then_some(())
         });
         self.press(keys);
