@@ -11,7 +11,7 @@ use crate::{exit, person};
 
 /// Start a root, and run a command whose processes can ask you questions
 ///
-/// While dialogs use this terminal, the command can't read it. For an interactive command, use
+/// While no dialog is open, what you type reaches the command. For a full-screen command, use
 /// `--ui inbox` and answer from another terminal.
 #[derive(clap::Args)]
 #[command(after_help = "\

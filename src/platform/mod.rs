@@ -4,6 +4,9 @@ pub(crate) mod keys;
 #[cfg_attr(unix, path = "tty_unix.rs")]
 #[cfg_attr(windows, path = "tty_windows.rs")]
 pub(crate) mod tty;
+#[cfg_attr(unix, path = "typing_unix.rs")]
+#[cfg_attr(windows, path = "typing_windows.rs")]
+pub(crate) mod typing;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]

@@ -22,7 +22,7 @@ use super::keys::{Decoder, Input, Timed, is_unlocking};
 const REST_OF_KEY_TIME: Duration = Duration::from_millis(150);
 
 /// The modes that a password prompt or a full-screen program changes.
-const LINE_MODES: LocalModes = LocalModes::ECHO.union(LocalModes::ICANON).union(LocalModes::ISIG);
+pub(super) const LINE_MODES: LocalModes = LocalModes::ECHO.union(LocalModes::ICANON).union(LocalModes::ISIG);
 
 pub(crate) struct Tty {
     pub(crate) file: File,
@@ -129,7 +129,7 @@ impl Tty {
 }
 
 /// Makes a read in the background fail, where it would stop the whole process.
-fn block_background_stop() {
+pub(super) fn block_background_stop() {
     // SAFETY: the set is initialized before use, and a null old set is allowed.
     unsafe {
         let mut signals = std::mem::zeroed();

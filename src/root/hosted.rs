@@ -1,8 +1,7 @@
 //! The command that a host runs, with its signals passed on and its output kept clear of dialogs.
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, PipeReader, Read};
-use std::process::Stdio;
+use std::io::{self, PipeReader, Read};
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -106,10 +105,13 @@ impl Hosted {
         command.arg0(program);
         command.args(arguments).envs(env).env("PATH", path);
         let mut output = None;
+        let is_typed = root.owns_terminal() && platform::is_our_terminal(&io::stdin());
+        // The rest of it must last until the command has started.
+        let mut input = is_typed.then(|| root.relay.start()).transpose()?;
+        if let Some(stdin) = input.as_mut().and_then(|input| input.stdin.take()) {
+            command.stdin(stdin);
+        }
         if root.owns_terminal() {
-            if io::stdin().is_terminal() {
-                command.stdin(Stdio::null());
-            }
             // One pipe for both streams keeps them in order.
             let (reader, writer) = io::pipe()?;
             if platform::is_our_terminal(&io::stdout()) {

@@ -24,7 +24,7 @@ pub(crate) use self::program::Program;
 use crate::console::Console;
 use crate::history::History;
 use crate::platform::{self, Signals};
-use crate::terminal::Terminal;
+use crate::terminal::{Relay, Terminal};
 use crate::{askpass, durations, exit};
 
 #[derive(Default, clap::Args)]
@@ -174,6 +174,8 @@ pub(crate) struct RunningRoot {
     pub(crate) console: Console,
     /// Whether anything at all could answer: a rule, a handler, a person or the root above.
     pub(crate) can_answer: bool,
+    /// For a command that reads the terminal that the presenter has.
+    relay: Relay,
     presenter: Option<JoinHandle<()>>,
     helpers: JoinSet<()>,
     history: History,
@@ -237,17 +239,23 @@ impl RunningRoot {
         options.spawn_notifier(&root, host_id.clone(), &console, &mut helpers);
         let has_policy = options.rules.is_some() || !options.handlers.is_empty();
         let can_answer = has_policy || !matches!(destination, Destination::Nowhere);
-        let mut presenter = None;
+        let (mut presenter, relay) = (None, Relay::default());
         if let Destination::Terminal(tty) = destination {
             let types = terminal_types().chain([Notify::CONTENT_TYPE.into()]);
             let answerer = root.answerer("terminal", Takes::Types(types.collect()));
-            presenter = Some(presenter::spawn(answerer, Terminal::new(tty)?, console.clone(), interrupt));
+            presenter = Some(presenter::spawn(
+                answerer,
+                Terminal::new(tty)?,
+                relay.clone(),
+                console.clone(),
+                interrupt,
+            ));
         } else {
             let notifications = root.answerer("stderr", Takes::Types(vec![Notify::CONTENT_TYPE.into()]));
             helpers.spawn(announce::notifications(notifications, console.clone()));
             helpers.spawn(announce::in_words(root.answerer("stderr", Takes::Held), host_id, console.clone()));
         }
-        Ok(Self { inner: root, console, can_answer, presenter, helpers, history })
+        Ok(Self { inner: root, console, can_answer, relay, presenter, helpers, history })
     }
 
     pub(crate) fn owns_terminal(&self) -> bool {
@@ -261,6 +269,7 @@ impl RunningRoot {
 
     /// The first half of [`Self::close`], which waits for no output.
     pub(crate) async fn stop(self) -> Stopped {
+        self.relay.end();
         self.inner.shutdown().await;
         Stopped {
             console: self.console,

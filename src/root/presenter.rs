@@ -9,24 +9,26 @@ use tokio::task::JoinHandle;
 
 use super::notification_line;
 use crate::console::Console;
-use crate::terminal::{DialogQueue, Intent, Screen, Setting, Terminal};
+use crate::terminal::{DialogQueue, Intent, Relay, Screen, Setting, Terminal};
 
 /// Runs on a thread of its own, so that a slow terminal or a huge message holds up no other request.
 pub(super) fn spawn(
     answerer: Answerer,
     terminal: Terminal,
+    relay: Relay,
     console: Console,
     interrupt: impl Fn() + Send + 'static,
 ) -> JoinHandle<()> {
     let mut queue = DialogQueue::new(Setting::Terminal);
     queue.own_directory = std::env::current_dir().ok();
-    let presenter = Presenter { answerer, terminal, console, queue };
+    let presenter = Presenter { answerer, terminal, relay, console, queue };
     tokio::task::spawn_blocking(move || Handle::current().block_on(presenter.run(interrupt)))
 }
 
 struct Presenter {
     answerer: Answerer,
     terminal: Terminal,
+    relay: Relay,
     console: Console,
     queue: DialogQueue<RequestId>,
 }
@@ -52,6 +54,11 @@ impl Presenter {
 
     /// Returns once nothing waits, taking the screen whenever it is free. An error means that it has gone.
     async fn show(&mut self, interrupt: &impl Fn()) -> io::Result<()> {
+        if self.queue.is_empty() {
+            return Ok(());
+        }
+        let paused = self.relay.pause();
+        self.queue.mid_line_at = self.queue.mid_line_at.max(paused.mid_line_at);
         while !self.queue.is_empty() {
             tokio::select! {
                 biased;

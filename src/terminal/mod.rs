@@ -13,11 +13,13 @@ mod markdown;
 mod panel;
 mod picture;
 mod queue;
+mod relay;
 mod screen;
 mod wrap;
 
 pub(crate) use self::picture::{Piece, Theme};
 pub(crate) use self::queue::{DialogQueue, Intent, Setting};
+pub(crate) use self::relay::Relay;
 pub(crate) use self::screen::{Screen, Terminal};
 pub(crate) use self::wrap::fit;
 

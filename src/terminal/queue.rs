@@ -24,7 +24,7 @@ use crate::platform::keys::{Input, control, letter};
 const MID_LINE_TIME: Duration = Duration::from_secs(5);
 
 /// An Enter this soon after a letter has answered ends that answer, and isn't meant for the next dialog.
-const LATE_ENTER_TIME: Duration = Duration::from_millis(1100);
+pub(super) const LATE_ENTER_TIME: Duration = Duration::from_millis(1100);
 
 const LIST_WIDTH: usize = 26;
 
@@ -93,7 +93,7 @@ pub(crate) struct DialogQueue<K> {
     /// The moment that the latest picture shows.
     drawn_at: Option<Instant>,
     /// When the latest key came, if it left a line half typed.
-    mid_line_at: Option<Instant>,
+    pub(crate) mid_line_at: Option<Instant>,
     /// When a letter or digit answered, if no key has come since.
     answered_at: Option<Instant>,
     pub(crate) setting: Setting,

@@ -117,6 +117,7 @@ fn output_is_held_during_a_dialog_and_then_printed_whole() {
     // A line that the host has yet to copy when the dialog opens is held too, so the asker waits for it.
     let script = "$0 do 'stdin; await seen'; $0 do 'confirm Go?' > /dev/null & $0 do 'await go; count 100000; mark done'; wait";
     let mut pty = hosted(&world, script);
+    pty.press("\x04");
     pty.shows(&["stdin: "]);
     world.write("seen", "");
     pty.shows(&["Go?"]);

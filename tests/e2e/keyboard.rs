@@ -16,9 +16,7 @@ fn hosted(world: &World, script: &str) -> Pty {
 
 #[test]
 fn a_command_typed_before_or_after_the_dialog_locks_it() {
-    for (before, after) in
-        [("git di", ""), ("\r", ""), ("", "cat deploy.yaml\r"), ("", "\x1b[200~y\x1b[201~")]
-    {
+    for (before, after) in [("git di", ""), ("", "cat deploy.yaml\r"), ("", "\x1b[200~y\x1b[201~")] {
         let world = World::new();
         let mut pty = hosted(&world, "$0 do 'mark up; await go'; pi-bridge ask confirm Go?");
         world.await_mark("up");
@@ -32,6 +30,78 @@ fn a_command_typed_before_or_after_the_dialog_locks_it() {
         pty.answer("Go?", "\r");
         assert_eq!(pty.finish(), 1);
     }
+}
+
+fn hosted_bash(world: &World, script: &str) -> Pty {
+    Pty::new(&world.cli(&["host", "--", "bash", "-c", script, &helper()]), 80, 24)
+}
+
+const DELETE: &str = r#"read -rp "Delete data? [Y/n] " reply; echo "got ${reply:-default}" | tee got"#;
+
+#[test]
+fn a_scripts_own_prompts_get_what_the_person_types_and_nothing_else() {
+    let world = World::new();
+    let script = format!(
+        "read -rsp Password: word; echo \" ${{#word}} long\"; pi-bridge ask confirm Go?; {DELETE}; \
+         cat; read -rn1 -p Key: key; echo \" key $key\""
+    );
+    let mut pty = hosted_bash(&world, &script);
+    pty.shows(&["Password:"]);
+    until("the echo to go off", || (!pty.echoes()).then_some(()));
+    pty.press("hunter2\r");
+    pty.answer("Go?", "y");
+    pty.shows(&["7 long", "Delete data?"]);
+    until("the echo to come back", || pty.echoes().then_some(()));
+    pty.press("n\r");
+    pty.shows(&["got n"]);
+    pty.press("\x04");
+    pty.shows(&["Key:"]);
+    pty.press("k");
+    pty.shows(&["key k"]);
+    assert_eq!(pty.finish(), 0);
+    assert!(!pty.raw().contains("hunter2"));
+}
+
+#[test]
+fn the_enter_after_a_dialogs_answer_takes_no_default_of_the_script() {
+    // A busy machine can make the Enter late enough to count, so one attempt has to show it.
+    until("an Enter to be dropped", || {
+        let world = World::new();
+        let mut pty = hosted_bash(&world, &format!("pi-bridge ask confirm Go?; {DELETE}"));
+        pty.answer("Go?", "y");
+        pty.shows(&["Delete data?"]);
+        pty.press("\rn\r");
+        pty.finish();
+        (world.lines("got") == ["got n"]).then_some(())
+    });
+}
+
+#[test]
+fn half_an_answer_to_a_script_outlasts_a_dialog() {
+    let world = World::new();
+    let mut pty = hosted_bash(&world, &format!("$0 do 'await go; confirm Go?' & {DELETE}"));
+    pty.shows(&["Delete data?"]);
+    pty.press("n");
+    pty.shows(&["] n"]);
+    world.write("go", "");
+    pty.shows(&["Press Tab"]);
+    pty.press("\t");
+    pty.answer("Go?", "n");
+    pty.shows(&["Answered(false)"]);
+    pty.press("o\r");
+    pty.shows(&["got no"]);
+}
+
+#[test]
+fn a_script_reads_no_end_of_input_when_its_host_is_killed() {
+    let world = World::new();
+    let mut pty = hosted_bash(&world, "echo $$ >script; read -r _; touch went-on");
+    let script = world.await_mark("script");
+    signal(pty.pid(), Signal::KILL);
+    pty.finish();
+    sleep(Duration::from_millis(300));
+    assert!(!world.path("went-on").exists());
+    signal(script, Signal::KILL);
 }
 
 #[test]

@@ -131,6 +131,10 @@ impl Pty {
         }
     }
 
+    pub(crate) fn echoes(&self) -> bool {
+        self.master.get_termios().unwrap().local_flags.bits() & libc::ECHO != 0
+    }
+
     /// Whether no dialog has the screen.
     pub(crate) fn is_restored(&self) -> bool {
         !self.seen.lock().unwrap().parser.screen().alternate_screen()
