@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use tokio::process::Command;
 
 use crate::process::{Mark, Tree, resolve};
 use crate::run::Strictness;
-use crate::{Run, session};
+use crate::{Run, session, trust};
 
 /// Tells the extension whose death should end its Pi.
 const LAUNCHER_PID: &str = "PI_BRIDGE_LAUNCHER_PID";
@@ -53,6 +54,13 @@ pub enum LaunchError {
     /// Pi would ignore the working directory, or one of its arguments about sessions.
     #[error("{0}")]
     Session(String),
+    /// Pi would skip this project's extensions, any permission gate included, and nobody has said that it should.
+    #[error(
+        "{} has Pi extensions of its own, and nobody has said whether to trust them. Add --approve to run \
+         them with your rights, or --no-approve to work without them and any permission gate among them",
+        .0.display()
+    )]
+    Undecided(PathBuf),
 }
 
 impl LaunchError {
@@ -69,6 +77,11 @@ fn is_shortage(error: &io::Error) -> bool {
         return true;
     }
     matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::OutOfMemory)
+}
+
+/// As Pi spells a folder in what it saves.
+fn real_path(folder: &Path) -> PathBuf {
+    dunce::canonicalize(folder).unwrap_or_else(|_| folder.into())
 }
 
 fn advice(cause: &io::Error) -> &'static str {
@@ -105,6 +118,8 @@ pub struct Launch {
     pub(crate) session: Option<PathBuf>,
     attachments: Vec<PathBuf>,
     pub(crate) args: Vec<OsString>,
+    /// What has been decided about projects for these runs alone.
+    trusted: BTreeMap<PathBuf, bool>,
     env: Variables,
     is_headless: bool,
     is_gated: bool,
@@ -171,6 +186,31 @@ impl Launch {
     pub fn args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         self.args.extend(args.into_iter().map(Into::into));
         self
+    }
+
+    /// Decides whether Pi loads the extensions and settings of the project in `folder`. Nothing is saved.
+    pub fn trust(mut self, folder: impl AsRef<Path>, is_trusted: bool) -> Self {
+        self.trusted.insert(real_path(folder.as_ref()), is_trusted);
+        self
+    }
+
+    /// The folder that Pi would work in, if it has extensions whose trust is undecided. No run starts there.
+    pub fn undecided_project(&self) -> Option<PathBuf> {
+        Some(self.project()).filter(|it| trust::has_extensions(it, &self.args) && self.is_trusted().is_none())
+    }
+
+    fn project(&self) -> PathBuf {
+        let stored = self.session.as_deref().and_then(session::folder_of).map(PathBuf::from);
+        real_path(stored.as_deref().or(self.cwd.as_deref()).unwrap_or(Path::new(".")))
+    }
+
+    pub(crate) fn is_trusted(&self) -> Option<bool> {
+        let project = self.project();
+        let own_dir = self.env.0.iter().rfind(|(name, _)| name == "PI_CODING_AGENT_DIR");
+        let agent_dir = own_dir.map(|(_, dir)| dir.into()).or_else(pi_bridge_core::dirs::agent_dir);
+        trust::of_arguments(&self.args)
+            .or_else(|| self.trusted.get(&project).copied())
+            .or_else(|| trust::saved(&agent_dir?, &project))
     }
 
     /// Sets a variable for Pi.
@@ -258,6 +298,9 @@ impl Launch {
         if prompt.trim().is_empty() {
             return Err(LaunchError::EmptyPrompt);
         }
+        if let Some(folder) = self.undecided_project() {
+            return Err(LaunchError::Undecided(folder));
+        }
         let (mut command, mark) = (self.command()?, Mark::new());
         let program = command.as_std().get_program().into();
         command.envs(NO_EDITORS).envs([mark.variable()]).envs(self.env.0.iter().cloned()).envs(bridge);
@@ -306,6 +349,7 @@ impl Launch {
         for file in &self.attachments {
             args.push(["@".as_ref(), absolute(file).as_os_str()].into_iter().collect());
         }
+        args.extend(self.trusted.get(&self.project()).map(|&is_trusted| trust::argument(is_trusted).into()));
         args.extend(self.args.iter().cloned());
         // Pi refuses a flag that no extension has registered, so it can't run without the gate.
         if self.is_gated {

@@ -29,6 +29,7 @@ mod run;
 mod session;
 mod summary;
 mod template;
+mod trust;
 
 pub use batch::{
     Batch, Diffstat, Earlier, Limit, Progress, Results, ResultsError, Shard, Spending, Task, TaskFileError,

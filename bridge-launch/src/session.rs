@@ -52,7 +52,7 @@ pub(crate) fn arguments(
     }
 }
 
-fn folder_of(file: &Path) -> Option<String> {
+pub(crate) fn folder_of(file: &Path) -> Option<String> {
     let header = BufReader::new(File::open(file).ok()?.take(HEADER_BYTES)).lines().next()?.ok()?;
     if let Event::Session { cwd, .. } = Event::parse(header.as_bytes()) { cwd } else { None }
 }

@@ -37,7 +37,7 @@ impl Chain {
     pub(super) async fn run(self) -> exit::Result {
         let steps = self.steps().map_err(exit::usage)?;
         let count = steps.len();
-        let Launcher { root, launch, mut signals } = self.options.open(false).await?;
+        let Launcher { root, launch, mut signals } = self.options.open(Some(&steps), false).await?;
         let mut stream = TextStream::new(&root.console, self.options.quiet);
         let mut chain = Batch::chain(&root.inner, launch, steps);
         let (mut results, mut step) = (Vec::new(), String::new());

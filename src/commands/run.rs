@@ -34,7 +34,7 @@ pub(super) struct Run {
 impl Run {
     pub(super) async fn run(self) -> exit::Result {
         let prompt = self.prompt().map_err(exit::usage)?;
-        let Launcher { root, launch, mut signals } = self.options.open(false).await?;
+        let Launcher { root, launch, mut signals } = self.options.open(None, false).await?;
         let mut stream = TextStream::new(&root.console, self.options.quiet);
         let mut run = match launch.spawn_under(&root.inner, prompt) {
             Ok(run) => run,

@@ -4,6 +4,7 @@ mod driver;
 mod progress;
 mod results;
 mod stream;
+mod trust;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -14,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use clap::builder::NonEmptyStringValueParser;
 use pi_bridge_core::files;
-use pi_bridge_launch::{Launch, LaunchError, Status, Summary};
+use pi_bridge_launch::{Launch, LaunchError, Status, Summary, Task};
 use pi_bridge_protocol::text::{count, visible_lines};
 use pi_bridge_root::HostKind;
 
@@ -59,6 +60,10 @@ pub(crate) struct LaunchOptions {
     /// Trust the project, which runs the code in its .pi folder
     #[arg(long)]
     approve: bool,
+
+    /// Don't trust the project: work without its extensions, and any permission gate among them
+    #[arg(long, conflicts_with = "approve")]
+    no_approve: bool,
 
     /// Keep the conversation in this file, and go on from what it holds
     #[arg(long, value_name = "FILE")]
@@ -124,8 +129,9 @@ pub(crate) struct Launcher {
 }
 
 impl LaunchOptions {
-    /// When it resumes earlier work, the `--events` file keeps what it holds.
-    pub(crate) async fn open(&self, is_resuming: bool) -> exit::Result<Launcher> {
+    /// For these tasks, or with none for one run. When it resumes earlier work, the `--events` file keeps
+    /// what it holds.
+    pub(crate) async fn open(&self, tasks: Option<&[Task]>, is_resuming: bool) -> exit::Result<Launcher> {
         let mut launch = self.launch();
         for (name, value) in self.root.variables()? {
             launch = launch.env(name, value);
@@ -139,6 +145,14 @@ impl LaunchOptions {
         let root = RunningRoot::open(&self.root, HostKind::Private, &mut signals).await.map_err(|exit| {
             if exit.error.is_some() { Exit { code: exit::USAGE.into(), ..exit } } else { exit }
         })?;
+        let settled = signals.unless_ended(trust::settle(launch, tasks, &root.inner)).await;
+        launch = match settled.and_then(|settled| settled.map_err(exit::usage)) {
+            Ok(launch) => launch,
+            Err(exit) => {
+                root.close(signals).await;
+                return Err(exit);
+            }
+        };
         if let Some(path) = &self.events {
             let mut options = File::options();
             options.create(true).write(true).append(is_resuming).truncate(!is_resuming);
@@ -168,6 +182,7 @@ impl LaunchOptions {
             .fail_on_unanswered(!self.allow_unanswered)
             .env("PATH", crate::platform::path_with_own_folder())
             .args(self.approve.then_some("--approve"))
+            .args(self.no_approve.then_some("--no-approve"))
             .args(&self.args);
         if let Some(program) = &self.pi {
             launch = launch.program(program);

@@ -1,6 +1,6 @@
 //! What a batch or a chain is to do, and the files that say so.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -129,6 +129,13 @@ impl Task {
     pub(crate) fn wrapped_with(self, template: &str, values: &[(&str, &str)]) -> Self {
         let prompt = template::fill(template, &[&[("", self.prompt())], values].concat());
         self.with_prompt(prompt)
+    }
+
+    /// Each [undecided project](Launch::undecided_project) that one of the tasks would work in.
+    pub fn undecided_projects(tasks: &[Self], launch: &Launch) -> BTreeSet<PathBuf> {
+        let mut places = HashSet::new();
+        let distinct = tasks.iter().filter(|task| places.insert((&task.spec.cwd, &task.spec.session)));
+        distinct.filter_map(|task| task.apply_to(launch.clone()).undecided_project()).collect()
     }
 
     /// A git checkout that two of the tasks could change.

@@ -73,7 +73,7 @@ impl Batch {
         platform::raise_open_file_limit();
         let prepared = self.terms.prepare(&self.options.launch(), &tasks, self.jobs, earlier.results()).await;
         let worktrees = prepared.map_err(exit::usage)?;
-        let Launcher { root, launch, mut signals } = self.options.open(self.resume).await?;
+        let Launcher { root, launch, mut signals } = self.options.open(Some(&tasks), self.resume).await?;
         // Another batch may have ended while this one waited for the file.
         let (results, latest) = match self.results().and_then(|results| Ok((results, self.earlier()?))) {
             Ok(opened) => opened,

@@ -94,3 +94,34 @@ fn what_a_finished_tool_left_behind_ends_with_a_run_that_is_cut_short() {
     assert_eq!(run.finish().exits(130).stderr.matches("interrupted").count(), 1);
     crate::support::process::await_end(left);
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn a_projects_own_gate_is_never_skipped_unless_somebody_said_so() {
+    let world = world_with(vec![]);
+    world.write("project/.pi/extensions/gate.ts", fs::read(pi_example("permission-gate.ts")).unwrap());
+    let run = |options: &[&str]| {
+        world.write("project/target/file", "");
+        world.cli(&["run", "clean", "--cwd=project"]).args(options).start()
+    };
+    let has_run = || !world.path("project/target").exists();
+    run(&[]).finish().exits(4).says("--approve").says("--no-approve");
+    world.write("tasks.jsonl", r#"{"prompt":"clean","cwd":"project"}"#);
+    world.cli(&["batch", "tasks.jsonl"]).run().exits(4).says("--no-approve");
+    assert!(!has_run());
+
+    for (answers, code, runs) in [(&["1"][..], 4, false), (&["2", "No"], 0, false), (&["3"], 0, true)] {
+        let mut started = run(&["--ui=inbox"]);
+        for answer in answers {
+            world.answer(&world.await_pending(1)[0], &[answer]).exits(0);
+        }
+        started.finish().exits(code);
+        assert_eq!(has_run(), runs, "{answers:?}");
+    }
+    run(&["--no-approve"]).finish().exits(0);
+    assert!(has_run());
+    let above = fs::canonicalize(world.path("")).unwrap().display().to_string();
+    world.write(".pi/agent/trust.json", json!({ above: true }).to_string());
+    run(&[]).finish().exits(0);
+    assert!(!has_run());
+}
