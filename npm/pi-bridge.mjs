@@ -5,6 +5,7 @@ import { spawn } from "node:child_process";
 import { accessSync, closeSync, constants, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { constants as os } from "node:os";
+import { isatty } from "node:tty";
 
 const NOT_STARTED = 127;
 /** @type {NodeJS.Signals[]} */
@@ -65,6 +66,9 @@ function runAsChild(binary, descriptors) {
 }
 
 const binary = findBinary();
+// Node undoes `nohup` before any script runs. All that is left to go by is that no output is a terminal.
+if (!isatty(1) && !isatty(2)) process.env.PI_BRIDGE_NOHUP = "1";
+else delete process.env.PI_BRIDGE_NOHUP;
 // Node closes the low descriptors on exec, and a shell may have put `<(…)` on one.
 const named = args
   .flatMap((arg) => /(?:^|=)\/(?:dev|proc\/self)\/fd\/(\d{1,3})$/.exec(arg)?.[1] ?? [])

@@ -84,6 +84,11 @@ pub(crate) fn exit_code(status: ExitStatus) -> i32 {
 
 pub(super) fn listen(sender: mpsc::Sender<Signal>, all: bool) -> io::Result<()> {
     let others: &[_] = if all { &[SIGUSR1, SIGUSR2] } else { &[] };
+    // Node forgets that a signal was ignored, so npm's launcher says when `nohup` may have started it.
+    if std::env::var_os("PI_BRIDGE_NOHUP").is_some() {
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(SIGHUP, libc::SIG_IGN) };
+    }
     // Under `nohup` a hang-up stays ignored, for us and for what we start.
     let hangup = (!is_ignored(SIGHUP)).then_some(&SIGHUP);
     let mut signals = SignalsInfo::<WithRawSiginfo>::new(

@@ -103,12 +103,17 @@ fn the_launcher_passes_codes_signals_and_pipes_on_and_never_makes_up_a_success()
             sh("pi-bridge batch /dev/fd/5 --dry-run 5< <(echo a)").run().exits(0).json()["prompt"],
             "a"
         );
-        for (signal, code) in [(Signal::TERM, 143), (Signal::HUP, 129)] {
-            let mut host = sh("exec pi-bridge host -- sh -c 'echo up; exec sleep 600'").start();
-            host.await_stdout("up");
-            host.signal(signal);
-            host.finish().exits(code);
-        }
+        let mut host = sh("exec pi-bridge host -- sh -c 'echo up; exec sleep 600'").start();
+        host.await_stdout("up");
+        host.signal(Signal::TERM);
+        host.finish().exits(143);
+
+        let wait = "echo up; until rm go 2>/dev/null; do sleep 0.05; done";
+        let mut host = sh(&format!("exec nohup pi-bridge host -- sh -c '{wait}'")).start();
+        host.await_stdout("up");
+        host.signal(Signal::HUP);
+        user.world.write("go", "");
+        host.finish().exits(0);
     }
 }
 
