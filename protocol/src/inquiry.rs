@@ -130,10 +130,11 @@ impl Inquiry {
     pub fn title(&self) -> Option<String> {
         if let Some(drawing) = self.first_drawing() {
             let text = drawing.ok()?.text();
+            let is_border = |c: char| c.is_whitespace() || matches!(c, '─'..='▟' | '-' | '=' | '+' | '|');
             return text
                 .lines()
                 .find(|line| line.contains(char::is_alphanumeric))
-                .map(|line| line.trim().into());
+                .map(|line| line.trim_matches(is_border).into());
         }
         match self.dialog() {
             Some(dialog) => Some(dialog.title().to_owned()),
