@@ -2,13 +2,14 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
+import type { ToolResult } from "../pi-internals/sessions.ts";
 import { blocked } from "./reasons.ts";
 
 export const DISMISSED = "The question about this call was dismissed without an answer.";
 
 export type Outcome =
   | { kind: "answered" }
-  | { kind: "dismissed"; isChoice: boolean }
+  | { kind: "dismissed"; isChoice: boolean; isScreen?: boolean }
   /** No person or rule decided. `why` is a sentence for the model. */
   | { kind: "failed"; why: string }
   /** It could be shown to nobody. The extension may still fall back to a plain dialog. */
@@ -23,6 +24,8 @@ export class Call {
   /** Why the latest dialog couldn't be shown, unless another has taken its place. */
   unshown: string | undefined;
   isDismissed = false;
+  /** A dismissed screen resolves to undefined, which extensions take for "can't be shown". */
+  hasDismissedScreen = false;
   #hasAnswer = false;
 
   constructor(isStrict = false) {
@@ -34,7 +37,16 @@ export class Call {
     return this.failure ?? this.unshown;
   }
 
+  /** A tool's result, if it threw because it never expected its dialog to give nothing. */
+  excuse(error: unknown): ToolResult {
+    if (this.isStrict || !this.isDismissed) throw error;
+    if (this.hasDismissedScreen && error instanceof TypeError)
+      return { content: [{ type: "text", text: DISMISSED }] };
+    throw new Error(`${DISMISSED}\n${error instanceof Error ? error.message : error}`, { cause: error });
+  }
+
   note(outcome: Outcome): void {
+    this.hasDismissedScreen ||= outcome.kind === "dismissed" && outcome.isScreen === true;
     this.unshown = outcome.kind === "unshown" ? outcome.why : undefined;
     if (outcome.kind === "answered") this.#hasAnswer = true;
     if (outcome.kind === "failed") this.failure ??= outcome.why;
@@ -64,6 +76,11 @@ export class Calls {
     const call = current.getStore();
     return call && this.#running.has(call) ? [call] : [...this.#running];
   }
+}
+
+/** Whether a dialog could only be the fallback for a screen that the person has just dismissed. */
+export function isTurnedDown(calls: Call[]): boolean {
+  return calls.length === 1 && calls.every((call) => call.hasDismissedScreen);
 }
 
 export function conclude(calls: Call[], outcome: Outcome): void {

@@ -7,12 +7,19 @@ const LAUNCHER_PID = "PI_BRIDGE_LAUNCHER_PID";
 const POLL_MS = 250;
 const STOP_MS = 2000;
 
+/** Nothing, unless a launcher reads this Pi's events. */
+let report = (_type: string, _message?: string): void => {};
+
+/** A gate has blocked a call by its own default, for want of a person. */
+export function reportBlocked(): void {
+  report("pi_bridge_blocked");
+}
+
 /** Adds records to Pi's event stream, so that the launcher ends no work and misses no failure. */
 export function reportToLauncher(pi: PiPackage): void {
   // Pi sends what extensions write to stdout on to stderr.
   const { write } = Object.getPrototypeOf(process.stdout) as NodeJS.WriteStream;
-  const report = (type: string, message?: string): void =>
-    void write.call(process.stdout, `${JSON.stringify({ type, message })}\n`);
+  report = (type, message): void => void write.call(process.stdout, `${JSON.stringify({ type, message })}\n`);
   watchWork(pi, {
     busy: () => report("pi_bridge_busy"),
     idle: () => report("pi_bridge_idle"),

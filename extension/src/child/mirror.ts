@@ -9,7 +9,7 @@ import type { Component, TUI } from "@earendil-works/pi-tui";
 import type { Session, Supervisor, ToolResult, Verdict } from "../pi-internals/sessions.ts";
 import { editorCloser } from "../pi-internals/tui.ts";
 import type { Meta } from "../wire.ts";
-import { Call, Calls, conclude, DISMISSED } from "./calls.ts";
+import { Call, Calls, conclude, DISMISSED, isTurnedDown } from "./calls.ts";
 import type { Client, Question } from "./client.ts";
 import { describe } from "./describe.ts";
 import { DISMISSAL, type Dialog, isDismissal, plainDialogs } from "./dialogs.ts";
@@ -29,8 +29,11 @@ interface Local<T> {
   replyOf(answer: T): object;
 }
 
-/** Set within a command or a shortcut, and cleared again for the agent's work that one starts. */
-const byPerson = new AsyncLocalStorage<{ isRunning: boolean } | undefined>();
+/**
+ * Whose work this is. A command or a shortcut is the person's while it runs. What the agent's work leads to stays
+ * the agent's, such as a menu that a timer opens once the turn is over.
+ */
+const origin = new AsyncLocalStorage<"agent" | { isRunning: boolean }>();
 
 export class Mirrored implements Supervisor {
   readonly #session: Session;
@@ -81,24 +84,31 @@ export class Mirrored implements Supervisor {
   }
 
   tool(execute: () => Promise<ToolResult>, replacesBuiltIn: boolean): Promise<ToolResult> {
-    return this.#forAgent(new Call(replacesBuiltIn), execute);
+    const call = new Call(replacesBuiltIn);
+    return this.#forAgent(call, execute).catch((error: unknown) => call.excuse(error));
+  }
+
+  closing<T>(handler: () => Promise<T>): Promise<T> {
+    return origin.run("agent", handler);
   }
 
   async command<T>(handler: () => Promise<T>): Promise<T> {
+    if (origin.getStore() === "agent") return handler();
     const command = { isRunning: true };
     try {
-      return await byPerson.run(command, handler);
+      return await origin.run(command, handler);
     } finally {
       command.isRunning = false;
     }
   }
 
   #forAgent<T>(call: Call, work: () => Promise<T>): Promise<T> {
-    return byPerson.run(undefined, () => this.#calls.run(call, work));
+    return origin.run("agent", () => this.#calls.run(call, work));
   }
 
   get #isAgents(): boolean {
-    return !this.#session.isIdle() && !byPerson.getStore()?.isRunning;
+    const started = origin.getStore();
+    return started === "agent" || (!this.#session.isIdle() && !started?.isRunning);
   }
 
   #plain<T>(
@@ -108,6 +118,7 @@ export class Mirrored implements Supervisor {
     again: Parameters<typeof dialogOf>[0],
   ): Promise<T | undefined> {
     if (!this.#isAgents) return open(options);
+    if (isTurnedDown(this.#calls.opening())) return Promise.resolve(undefined);
     const close = new AbortController();
     const answer = open({
       ...options,
@@ -170,7 +181,8 @@ export class Mirrored implements Supervisor {
       const isFromElsewhere = isDismissal(reply) ? ownReply !== DISMISSAL : answer !== undefined;
       if (!isFromElsewhere) return await local.answer;
       local.close();
-      if (answer === undefined) conclude(calls, { kind: "dismissed", isChoice: true });
+      const isScreen = dialog.contentType === "ui.screen";
+      if (answer === undefined) conclude(calls, { kind: "dismissed", isChoice: true, isScreen });
       return answer;
     } finally {
       withdraw.abort();

@@ -62,7 +62,7 @@ export async function showScreen(
       reply = await Promise.race([broken.promise, untouched.promise, asked]);
     }
     const undecided = { kind: "dismissed", isChoice: true } as const;
-    if (isDismissal(reply)) return { value: undefined, outcome: undecided };
+    if (isDismissal(reply)) return { value: undefined, outcome: { ...undecided, isScreen: true } };
     if (!result) throw new Error("the reply doesn't fit a screen");
     // A spinner's result is wanted, but a countdown's "allow" is nobody's decision.
     return { ...result, outcome: frames.hasHadKeys ? { kind: "answered" } : undecided };

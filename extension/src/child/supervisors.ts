@@ -5,19 +5,19 @@
 
 import type { Session, Supervisor, ToolResult, Verdict } from "../pi-internals/sessions.ts";
 import { Refusal, Unreachable } from "../wire.ts";
-import { Call, Calls, conclude, DISMISSED, type Outcome } from "./calls.ts";
+import { Call, Calls, conclude, DISMISSED, isTurnedDown, type Outcome } from "./calls.ts";
 import type { Client } from "./client.ts";
 import { describe } from "./describe.ts";
 import { type Dialog, isDismissal, plainDialogs } from "./dialogs.ts";
+import { blamesAPerson } from "./guesses.ts";
+import { reportBlocked } from "./launcher.ts";
 import { blocked, explain, NO_ANSWERER } from "./reasons.ts";
 import type { Custom } from "./screen.ts";
+import { Wish } from "./wish.ts";
 
 const NO_FORWARD = "PI_BRIDGE_NO_FORWARD";
 
 const NO_SCREEN = "Nobody was asked: an extension opened a custom dialog, and nothing here can show one.";
-
-/** What gates say when a dialog gave them nothing, or when they had nobody to ask. */
-const BLAMES_A_PERSON = /\b(by (the )?user|user (denied|rejected|declined|refused|blocked|cancell?ed))\b/i;
 
 export type Complain = (message: string) => void;
 
@@ -44,9 +44,13 @@ export async function supervise(session: Session, client: Client, complain: Comp
 function unforwarded(why: string | undefined, isIntended: boolean): Supervisor {
   return {
     async gate(handler): Promise<Verdict> {
-      const verdict = await handler();
+      const wish = new Wish();
+      const verdict = await handler(wish);
       if (!why || !verdict?.block) return verdict;
-      if (BLAMES_A_PERSON.test(verdict.reason ?? "")) return { ...verdict, reason: blocked(why) };
+      const isMistaken = wish.hasAsked || blamesAPerson(verdict.reason ?? "");
+      if (!isMistaken && !wish.hasLooked) return verdict;
+      reportBlocked();
+      if (isMistaken) return { ...verdict, reason: blocked(why) };
       return isIntended ? verdict : { ...verdict, reason: `${verdict.reason ?? "Blocked"}\n${why}` };
     },
     veto: (handler) => handler(),
@@ -96,10 +100,8 @@ class Forwarded implements Supervisor {
     const call = new Call(replacesBuiltIn);
     const note = (): string => `${call.gap} Whatever follows, no person decided it.`;
     const result = await this.#run(call, execute).catch((error: unknown) => {
-      if (call.isStrict || !(call.gap || call.isDismissed)) throw error;
-      throw new Error(`${call.gap ? note() : DISMISSED}\n${error instanceof Error ? error.message : error}`, {
-        cause: error,
-      });
+      if (call.isStrict || !call.gap) return call.excuse(error);
+      throw new Error(`${note()}\n${error instanceof Error ? error.message : error}`, { cause: error });
     });
     if (!call.gap) return result;
     return { ...result, content: [{ type: "text", text: note() }, ...(result.content ?? [])] };
@@ -120,6 +122,7 @@ class Forwarded implements Supervisor {
   async #ask<T>(dialog: Dialog<T>): Promise<T | undefined> {
     this.#dialogCount++;
     const calls = this.#calls.opening();
+    if (isTurnedDown(calls)) return undefined;
     let answer: T | undefined;
     let outcome: Outcome;
     try {
@@ -140,6 +143,7 @@ class Forwarded implements Supervisor {
   async #showCustom(custom: Custom): Promise<unknown> {
     this.#dialogCount++;
     const calls = this.#calls.opening();
+    if (isTurnedDown(calls)) return undefined;
     const { showScreen } = await import("./screen.ts");
     const { value, outcome } = await showScreen(custom, this.#session, this.#client).catch(
       async (thrown: unknown) => {

@@ -11,7 +11,8 @@ import type {
   ToolCallEvent,
   ToolCallEventResult,
 } from "@earendil-works/pi-coding-agent";
-import { needsTerminal } from "../child/needs-terminal.ts";
+import { needsTerminal } from "../child/guesses.ts";
+import type { Wish } from "../child/wish.ts";
 
 export type Verdict = ToolCallEventResult | undefined;
 
@@ -40,8 +41,10 @@ export interface Session {
 export interface Supervisor {
   /** Whether `ctx.ui.custom` reaches a person, though the session has no terminal. */
   readonly hasScreens?: boolean;
-  /** One extension's `tool_call` handler. */
-  gate(handler: () => Promise<Verdict>): Promise<Verdict>;
+  /** One extension's `tool_call` handler. A wish that it is given learns what it wanted of the UI. */
+  gate(handler: (wish?: Wish) => Promise<Verdict>): Promise<Verdict>;
+  /** One extension's handler of the end of the agent's work. */
+  closing?<T>(handler: () => Promise<T>): Promise<T>;
   /** One extension's handler of a `session_before_*` event, and the same with Pi's own surface. */
   veto<T>(handler: () => Promise<T>, unbridged: () => Promise<T>): Promise<T>;
   tool(execute: () => Promise<ToolResult>, replacesBuiltIn: boolean): Promise<ToolResult>;
@@ -164,7 +167,8 @@ function hook(pi: PiPackage, hooks: Hooks, beforeExtensionWork: () => Promise<un
         const runner = withHandlers(this, event.type, (handler, extension) => (event, ctx) => {
           const unbridged = (): Promise<unknown> => handler(event, withSurface(ctx, own));
           if (isVeto) return supervisor.veto(() => handler(event, ctx), unbridged);
-          return extension.tools.size > 0 ? unbridged() : handler(event, ctx);
+          const work = (): Promise<unknown> => (extension.tools.size > 0 ? unbridged() : handler(event, ctx));
+          return supervisor.closing ? supervisor.closing(work) : work();
         });
         return original.call(runner, event, ...rest);
       });
@@ -182,7 +186,13 @@ function hook(pi: PiPackage, hooks: Hooks, beforeExtensionWork: () => Promise<un
     checkedCalls.add(event);
     const gated = (handler: Handler, extension: Extension): Handler => {
       return (event, ctx) => {
-        const work = (): Promise<unknown> => handler(event, contextFor(handler, extension, ctx, supervisor));
+        const work = (wish?: Wish): Promise<unknown> =>
+          handler(
+            event,
+            wish
+              ? withSurface(ctx, wish.watch(ctx, extension.resolvedPath))
+              : contextFor(handler, extension, ctx, supervisor),
+          );
         return supervisor?.gate(work as () => Promise<Verdict>) ?? work();
       };
     };

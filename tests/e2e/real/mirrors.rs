@@ -92,3 +92,16 @@ fn what_next_is_held_but_a_menu_that_the_person_opens_is_not() {
     pty.drops("what next");
     assert_eq!(world.json_lines("log").len(), 1);
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn a_menu_that_opens_just_after_the_turn_is_held() {
+    let world = world_with(vec![]);
+    install(&world, &[fixture("careless.ts")]);
+    let mut pty = Pty::new(pi(&world, &[]).env("CARELESS", "late-menu"), 80, 30);
+    world.await_lines("ready", 1);
+    submit(&mut pty, "think");
+    pty.shows(&["Implement here"]);
+    world.answer(&world.await_pending(1)[0], &["Stay"]).exits(0);
+    pty.drops("Implement here");
+}

@@ -221,3 +221,23 @@ fn a_package_with_plain_dialogs_too_keeps_to_them_and_its_numbers_are_not_double
     pty.answer("Which?", "2");
     pty.shows(&["Heard:", "Blue"]);
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn a_dismissed_screen_neither_comes_back_as_a_plain_dialog_nor_breaks_its_tool() {
+    for (pattern, title) in [("fallback", "Allow it? a: allow, d: deny"), ("boxed-tool", "Pick one")] {
+        let world = asking(call("ask", json!({})));
+        let prompt = if pattern == "fallback" { "clean" } else { "go on" };
+        let args = ["run", prompt, "--json", "--ui=inbox", "-e", &super::fixture("careless.ts")];
+        let mut run = world.cli(&args).env("CARELESS", pattern).start();
+        let pending = world.await_pending(1).remove(0);
+        run.await_stderr(&format!(": {title} (answer"));
+        world.answer(&pending, &["--dismiss"]).exits(0);
+        let summary = run.finish().exits(0).json();
+        assert!(
+            summary["finalText"].as_str().unwrap().ends_with("dismissed without an answer."),
+            "{summary}"
+        );
+        assert_eq!(summary["dialogs"].as_array().unwrap().len(), 1);
+    }
+}

@@ -110,7 +110,11 @@ fn a_projects_own_gate_is_never_skipped_unless_somebody_said_so() {
     world.cli(&["batch", "tasks.jsonl"]).run().exits(4).says("--no-approve");
     assert!(!has_run());
 
-    for (answers, code, runs) in [(&["1"][..], 4, false), (&["2", "No"], 0, false), (&["3"], 0, true)] {
+    for (answers, code, runs) in [
+        (&["--dismiss"][..], 4, false),
+        (&["Trust it for this run, and load them", "No"], 0, false),
+        (&["Run without them"], 0, true),
+    ] {
         let mut started = run(&["--ui=inbox"]);
         for answer in answers {
             world.answer(&world.await_pending(1)[0], &[answer]).exits(0);
@@ -124,4 +128,22 @@ fn a_projects_own_gate_is_never_skipped_unless_somebody_said_so() {
     world.write(".pi/agent/trust.json", json!({ above: true }).to_string());
     run(&[]).finish().exits(0);
     assert!(!has_run());
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_gates_own_headless_block_is_counted_but_a_block_that_wanted_nobody_is_not() {
+    let write = call("write", json!({ "path": ".env", "content": "" }));
+    let world = world_with(vec![("write", vec![write, say("{result}")])]);
+    let run = |prompt, gate: String| {
+        world.cli(&["run", prompt, "--json", "-e", &gate]).env("CARELESS", "blind").run()
+    };
+    let done = run("clean", pi_example("permission-gate.ts"));
+    assert_eq!(done.exits(0).says("1 call blocked for want of a person").json()["blocked"], 1);
+    let summary = run("clean", fixture("careless.ts")).exits(0).json();
+    assert!(
+        summary["blocked"] == 1 && summary["finalText"].as_str().unwrap().contains("not a person's decision")
+    );
+    let summary = run("write", pi_example("protected-paths.ts")).exits(0).json();
+    assert_eq!(json!([summary["toolErrors"], summary["blocked"]]), json!([1, 0]));
 }
