@@ -122,6 +122,9 @@ pub struct Summary {
     /// How many were answered with a no.
     #[serde(default)]
     pub denied: usize,
+    /// How many calls an extension blocked by its own default, for want of a person to ask.
+    #[serde(default)]
+    pub blocked: usize,
     /// The model that wrote the last assistant message, as `provider/id`.
     #[serde(default)]
     pub model: Option<String>,
@@ -132,6 +135,7 @@ impl Summary {
         self.turns += earlier.turns;
         self.tool_calls += earlier.tool_calls;
         self.denied += earlier.denied;
+        self.blocked += earlier.blocked;
         self.usage += earlier.usage;
         self.dialogs.splice(..0, earlier.dialogs);
         self

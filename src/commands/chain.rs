@@ -55,7 +55,8 @@ impl Chain {
                         root.console.warn(format_args!("Pi said: {said}"));
                     }
                     let summary = &result.summary;
-                    if !self.options.quiet && summary.denied + summary.unanswered > 0 {
+                    if summary.blocked > 0 || (!self.options.quiet && summary.denied + summary.unanswered > 0)
+                    {
                         root.console
                             .warn(format_args!("{step} was refused something: {}", launch::figures(summary)));
                     }

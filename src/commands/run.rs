@@ -88,6 +88,8 @@ impl Run {
         }
         if has_verdict {
             console::complain(format_args!("{}: {}", summary.status.verdict(), launch::figures(summary)));
+        } else if let Some(blocked) = launch::blocked(summary) {
+            console::complain(blocked);
         }
         Ok(())
     }

@@ -262,6 +262,12 @@ pub(crate) fn warnings(summary: &Summary) -> Option<&str> {
     (!summary.error_message.as_deref().unwrap_or_default().contains(said)).then_some(said)
 }
 
+/// What gates blocked by their own defaults, if they did.
+pub(crate) fn blocked(summary: &Summary) -> Option<String> {
+    (summary.blocked > 0)
+        .then(|| format!("{} blocked for want of a person", count(summary.blocked as u64, "call")))
+}
+
 /// A run's figures on one line.
 pub(crate) fn figures(summary: &Summary) -> String {
     let mut parts = vec![
@@ -280,6 +286,7 @@ pub(crate) fn figures(summary: &Summary) -> String {
     parts.extend(
         optional.into_iter().filter(|&(number, _)| number > 0).map(|(number, noun)| count(number, noun)),
     );
+    parts.extend(blocked(summary));
     parts.extend((summary.usage.cost > 0.0).then(|| format!("${:.4}", summary.usage.cost)));
     parts.join(", ")
 }

@@ -28,7 +28,7 @@ fn the_summary_has_every_field() {
         "exitCode": 0, "stderrTail": "careful\n", "durationMs": summary["durationMs"].as_u64(),
         "usage": { "input": 3, "output": 4, "cacheRead": 0, "cacheWrite": 0, "totalTokens": 7, "cost": 0.25 },
         "dialogs": [{ "agent": "pi", "type": "ui.confirm", "title": "Go?", "outcome": "unanswered" }], "unanswered": 1,
-        "denied": 0, "model": null,
+        "denied": 0, "blocked": 0, "model": null,
     });
     assert_eq!(summary, expected);
     assert_eq!(world.lines("events").len(), 11);

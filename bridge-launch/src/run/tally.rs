@@ -109,6 +109,7 @@ impl Tally {
             }
             Event::Other { kind, .. } if kind == "pi_bridge_busy" => self.is_idle = Some(false),
             Event::Other { kind, .. } if kind == "pi_bridge_idle" => self.is_idle = Some(true),
+            Event::Other { kind, .. } if kind == "pi_bridge_blocked" => summary.blocked += 1,
             Event::Other { kind, raw } if kind == "pi_bridge_command_failed" => {
                 self.command_failure = raw.read().ok().map(|CommandFailure { message }| message);
             }
