@@ -23,6 +23,7 @@ test("each plain kind", async (t) => {
   await answers(["select", "Where?", "staging", "production"], "", "production", [0, "production"]);
   await answers(["input", "Name?"], "fix/é", "Send", [0, "fix/é"]);
   await answers(["editor", "Text", "--prefill=a\tb"], "", "Send", [0, "a\tb"]);
+  await answers(["editor", "Text", "--prefill=co\u00adop"], "co<U+00AD>op!", "Send", [0, "co\u00adop!"]);
   await answers(["editor", "Text", "--prefill=a"], "b\nc", "Send", [0, "b\nc"]);
   await answers(["secret", "Token?"], "hunter2", "Send", [0, "hunter2"]);
   await answers(approval, "", "Allow", [0, ""]);
