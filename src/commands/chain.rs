@@ -86,7 +86,7 @@ impl Chain {
     fn steps(&self) -> anyhow::Result<Vec<Task>> {
         let steps = self.file.as_deref().map_or_else(
             || Ok(Task::from_prompts(&self.steps)),
-            |file| Task::read_file(file, None, &console::complain),
+            |file| Task::read_file(file, None, &[], &console::complain),
         )?;
         let first = steps.first().ok_or_else(|| anyhow!("there are no steps"))?;
         ensure!(

@@ -29,6 +29,10 @@ pub(super) struct Batch {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     template: Option<String>,
 
+    /// Take only the items under this heading of a Markdown file; repeatable
+    #[arg(long = "section", value_name = "NAME")]
+    sections: Vec<String>,
+
     /// How many tasks work at once
     #[arg(long, short, value_name = "N", default_value = "4")]
     jobs: NonZeroUsize,
@@ -149,7 +153,8 @@ impl Batch {
                 out.display()
             );
         }
-        let mut tasks = Task::read_file(&self.file, self.template.as_deref(), &console::complain)?;
+        let mut tasks =
+            Task::read_file(&self.file, self.template.as_deref(), &self.sections, &console::complain)?;
         tasks.retain(|task| self.terms.shard.is_none_or(|shard| shard.has(task)));
         Ok(tasks)
     }

@@ -1,7 +1,9 @@
 //! Task files as people have them. Each format gives rows, and the rows become tasks in one way.
 
 mod markdown;
+mod sections;
 mod table;
+mod tick;
 
 use std::path::Path;
 
@@ -10,6 +12,7 @@ use pi_bridge_core::files;
 use serde_json::json;
 use serde_json::value::RawValue;
 
+pub(crate) use self::tick::tick;
 use crate::Task;
 
 /// A task, as its file has it.
@@ -46,30 +49,36 @@ pub struct TaskFileError(String);
 
 impl Task {
     /// Reads a task file, or standard input for `-`. Each prompt takes the place of `{}` in any `template`,
-    /// and `note` hears of what is left out.
+    /// and `note` hears of what is left out. With any `sections`, only the items under those headings count.
     pub fn read_file(
         path: &Path,
         template: Option<&str>,
+        sections: &[String],
         note: &dyn Fn(String),
     ) -> Result<Vec<Self>, TaskFileError> {
         let name = files::name(path);
         let text = files::read_text(path).map_err(|error| TaskFileError(error.to_string()))?;
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let tasks = parse(&text, &extension, template, &|words| note(format!("{name}: {words}")));
+        let tasks = parse(&text, &extension, template, sections, &|words| note(format!("{name}: {words}")));
         tasks.map_err(|error| TaskFileError(format!("{name}: {error:#}")))
     }
+}
+
+fn normalized(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n")
 }
 
 fn parse(
     text: &str,
     extension: &str,
     template: Option<&str>,
+    sections: &[String],
     note: &dyn Fn(String),
 ) -> anyhow::Result<Vec<Task>> {
     // UTF-16 with no byte order mark is valid UTF-8, with a NUL beside each letter.
     ensure!(!text.contains('\0'), "it has NUL bytes; save it as UTF-8");
-    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
-    let format = format_of(&text, extension, note)?;
+    let text = normalized(text);
+    let format = if sections.is_empty() { format_of(&text, extension, note)? } else { Format::Markdown };
     ensure!(
         format == Format::Table || template.is_none_or(|template| template.contains("{}")),
         "--template has no {{}} to put each prompt in"
@@ -79,7 +88,7 @@ fn parse(
         Format::Json if text.trim_start().starts_with('[') => array(&text)?,
         Format::Json => lines(&text).map(|(line, object)| Row::of_object(line, object)).collect(),
         Format::Table => table::rows(&text, template, note)?,
-        Format::Markdown => markdown::rows(&text, note)?,
+        Format::Markdown => markdown::rows(&text, sections, note)?,
     };
     let tasks = Task::from_objects(rows.iter().map(|row| (row.line, row.object.as_str())))?;
     let Some(template) = template else { return Ok(tasks) };
@@ -100,11 +109,20 @@ fn format_of(text: &str, extension: &str, note: &dyn Fn(String)) -> anyhow::Resu
         "yaml" | "yml" => bail!("YAML isn't read; use .jsonl, .json, .csv, .md, or a prompt on each line"),
         // Standard input and pipes have no name to go by. Taken for prompts, these would lose their fields.
         _ if looks_like_json(text) => return Ok(Format::Json),
-        _ if table::has_header(text) => (Format::Table, "a table, since it has a header"),
+        _ if extension != "txt" && table::header_row(text) == Some(0) => {
+            (Format::Table, "a table, since it has a header")
+        }
         _ if lines(text).any(|(_, line)| markdown::is_boxed_item(line)) => {
             (Format::Markdown, "Markdown, since it has a checklist")
         }
-        _ => return Ok(Format::Plain),
+        _ => match (table::header_row(text), extension) {
+            (Some(0), "txt") => (Format::Plain, "a prompt on each line; for a table, end its name in .csv"),
+            (None, _) | (_, "txt") => return Ok(Format::Plain),
+            (Some(_), _) => bail!(
+                "a line after its first looks like a table's header; save it as .csv for a table, or as .txt \
+                 for a prompt on each line"
+            ),
+        },
     };
     note(format!("read as {kind}"));
     Ok(format)

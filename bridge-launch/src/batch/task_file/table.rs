@@ -31,15 +31,15 @@ fn names(record: &StringRecord) -> Vec<String> {
     record.iter().map(str::to_lowercase).collect()
 }
 
-/// A row of single words, one of them `prompt`.
-pub(super) fn has_header(text: &str) -> bool {
+/// The place of a row of single words, one of them `prompt`.
+pub(super) fn header_row(text: &str) -> Option<usize> {
     let is_header = |names: Vec<String>| {
         let is_known = |name: &String| FIELDS[1..].contains(&name.as_str());
         let looks_it = names.iter().any(is_known) || (names.len() > 1 && !names.concat().contains(' '));
         looks_it && names.iter().any(|name| name == "prompt")
     };
-    let mut rows = SEPARATORS.iter().flat_map(|&separator| records(text, separator).take(TITLE_ROWS + 1));
-    rows.any(|record| is_header(names(&record)))
+    let find = |separator| records(text, separator).take(TITLE_ROWS + 1).position(|it| is_header(names(&it)));
+    SEPARATORS.into_iter().filter_map(find).min()
 }
 
 /// The separator, and the place of the row that it splits into the most names that we know.
@@ -89,6 +89,9 @@ pub(super) fn rows(text: &str, template: Option<&str>, note: &dyn Fn(String)) ->
     }
     let columns = names(&records.get(at).context("its header can't be read")?.1);
     check_columns(&columns, template, &placeholders, note)?;
+    if at > 0 {
+        note(format!("skipped what is above the header on line {}", records[at].0));
+    }
 
     let body =
         records.drain(at + 1..).filter(|(_, record)| names(record) != columns && record.as_slice() != "```");

@@ -3,7 +3,7 @@ use std::cell::RefCell;
 use super::*;
 
 fn tasks(extension: &str, text: &str, template: Option<&str>) -> Vec<Task> {
-    parse(text, extension, template, &drop).unwrap_or_else(|error| panic!("{text:?}: {error:#}"))
+    parse(text, extension, template, &[], &drop).unwrap_or_else(|error| panic!("{text:?}: {error:#}"))
 }
 
 fn prompts(extension: &str, text: &str, template: Option<&str>) -> Vec<String> {
@@ -25,7 +25,8 @@ fn the_same_tasks_read_the_same_however_they_were_saved() {
                 .replace("prompt", " PROMPT")
                 .replace('¦', separator)
                 .replace('\n', ending);
-            assert_eq!([tasks("csv", &text, None), tasks("", &text, None)], [&clean[..]; 2], "{text:?}");
+            let unnamed = if above.is_empty() { "" } else { "csv" };
+            assert_eq!([tasks("csv", &text, None), tasks(unnamed, &text, None)], [&clean[..]; 2], "{text:?}");
         }
     }
     for (extension, text) in [
@@ -44,7 +45,7 @@ fn columns_fill_the_template_once_and_what_is_left_out_is_named() {
     let notes = RefCell::new(String::new());
     for (extension, text) in [("csv", "prompt,tool\nkept,read\n# off,read"), ("txt", "\n# off\nkept")] {
         assert_eq!(
-            parse(text, extension, None, &|words| notes.borrow_mut().push_str(&words)).unwrap().len(),
+            parse(text, extension, None, &[], &|words| notes.borrow_mut().push_str(&words)).unwrap().len(),
             1
         );
     }
@@ -59,8 +60,8 @@ fn columns_fill_the_template_once_and_what_is_left_out_is_named() {
 fn markdown_gives_its_open_items() {
     let text = "---\ntags:\n- no\n---\n# Tonight\n\nProse.\n\n- [ ] One `*a*`\n  more\n  - detail\n- [x] Done\n  - note\n- [ ] ~~Dropped~~ now\n- [-] Off\n- [ x] Done\n- [ ]\n\
                 - Backend\n  - [X] Done\n  - [ ] Two\n\n```\n- fenced\n```\n> - quoted\n\n<!--\n- hidden\n-->\n\n1. [x](y)\n\n2) [ ] Four\n\n3) [x] Done";
-    assert_eq!(prompts("md", text, None), ["One `*a*`\nmore\n- detail", "Two", "[x](y)", "Four"]);
-    assert_eq!(prompts("", "- Group\n  - Plain\n  - [] Boxed\n- [x] Done", None), ["Plain", "Boxed"]);
+    assert_eq!(prompts("md", text, None), ["One `*a*`\nmore\n- detail", "Two", "Four"]);
+    assert_eq!(prompts("", "- Group\n  - Plain\n  - [] Boxed\n- [x] Done", None), ["Boxed"]);
     assert_eq!(prompts("md", &("- ".repeat(100_000) + "x"), None).len(), 1);
 }
 
@@ -70,7 +71,8 @@ fn a_mistyped_item_is_refused_rather_than_lost_or_joined_to_another() {
         ["-[ ] b", "  *[x] b", "2.[ ] b", "-b", "• b", "-\u{a0}[\u{a0}] b", "\u{a0}\u{a0}- b", "-\u{3000}b"];
     for line in mistyped {
         for (above, number) in [("- [x] a\n", 2), ("- [ ] a  \r\n", 2), ("Prose\n\n- a\n\n", 5)] {
-            let error = parse(&format!("{above}{line}\n- c"), "md", None, &drop).unwrap_err().to_string();
+            let error =
+                parse(&format!("{above}{line}\n- c"), "md", None, &[], &drop).unwrap_err().to_string();
             assert!(error.starts_with(&format!("line {number} looks like an item")), "{line}: {error}");
         }
     }
@@ -78,14 +80,58 @@ fn a_mistyped_item_is_refused_rather_than_lost_or_joined_to_another() {
     assert_eq!(prompts("md", text, None).len(), 2);
 }
 
+/// The prompts, and all that was noted.
+fn read_markdown(text: &str, sections: &[&str]) -> anyhow::Result<(Vec<String>, String)> {
+    let (notes, sections) =
+        (RefCell::new(String::new()), sections.iter().map(|&it| it.into()).collect::<Vec<_>>());
+    let tasks = parse(text, "md", None, &sections, &|words| notes.borrow_mut().push_str(&(words + "\n")))?;
+    Ok((tasks.iter().map(|task| task.prompt().into()).collect(), notes.take()))
+}
+
 #[test]
-fn a_section_that_is_set_aside_is_skipped_and_named() {
-    let text = "# Notes\n\nBe careful.\n\n- One\n## ✅ DONE\n- a\n### Monday\n- b\n## Done button\n- Two\n\
-                ## Someday / do NOT do yet\n- [ ] c\n## Notes app\n- Three\n\nNotes\n---\n- d";
-    let notes = RefCell::new(String::new());
-    let tasks = parse(text, "md", None, &|words| notes.borrow_mut().push_str(&words)).unwrap();
-    assert_eq!(tasks.iter().map(Task::prompt).collect::<Vec<_>>(), ["One", "Two", "Three"]);
-    assert!(["that on line 7", "as on line 3"].iter().all(|it| notes.borrow().contains(it)), "{notes:?}");
+fn with_any_box_only_open_boxes_are_tasks_and_the_rest_is_named() {
+    let text = "---\n# Tonight\n- [ ] One\n- [~] Begun\n- plain\n\n---\n## Done button\n- [ ] Two\n\n---\n\
+                ## Someday / do NOT do yet\n### Monday\n- [ ] Three\n# Else\n> - [ ] quoted\n\n```\n- [ ] fenced\n```";
+    let (prompts, notes) = read_markdown(text, &[]).unwrap();
+    assert_eq!(prompts, ["One", "Two"]);
+    for named in
+        ["nor ticked: line 4\n", "has boxes: line 5\n", "can name: line 14\n", "code: line 16, line 19\n"]
+    {
+        assert!(notes.contains(named), "{named} is not in {notes}");
+    }
+    assert_eq!(read_markdown(text, &["monday"]).unwrap().0, ["Three"]);
+}
+
+#[test]
+fn an_item_that_markdown_hides_by_accident_is_refused() {
+    for (above, cause) in
+        [("<br>\n", "HTML"), ("<!--\n", "HTML"), ("# Heading\n\t", "tab"), ("```sh\n", "never closes")]
+    {
+        let error = read_markdown(&format!("- [ ] One\n\n{above}- [ ] Two\n"), &[]).unwrap_err().to_string();
+        assert!(error.starts_with("line 4 ") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn plain_lists_under_several_headings_need_a_choice() {
+    let text = "## 🌙 Tonight\n- One\n### Small\n- Two\n## Done this week\n- a\n## Out of scope\n- b";
+    let error = read_markdown(text, &[]).unwrap_err().to_string();
+    assert!(
+        ["\"Done this week\"", "\"Out of scope\"", "--section"].iter().all(|it| error.contains(it)),
+        "{error}"
+    );
+    assert_eq!(read_markdown(text, &["tonight"]).unwrap().0, ["One", "Two"]);
+    assert_eq!(read_markdown(text, &["Small", "Out of scope"]).unwrap().0, ["Two", "b"]);
+    assert!(read_markdown(text, &["Tomorrow"]).unwrap_err().to_string().contains("no section \"Tomorrow\""));
+    assert_eq!(read_markdown("# Notes\n- One\n- Two", &[]).unwrap().0, ["One", "Two"]);
+}
+
+#[test]
+fn a_txt_is_never_a_table() {
+    assert_eq!(prompts("txt", "Fix it\nid, prompt, model", None), ["Fix it", "id, prompt, model"]);
+    assert_eq!(prompts("txt", "id,prompt\na,b", None).len(), 2);
+    assert_eq!(prompts("txt", "- [ ] One\n- [x] Two", None), ["One"]);
+    assert_eq!(prompts("txt", r#"{"prompt":"One"}"#, None), ["One"]);
 }
 
 #[test]
@@ -95,6 +141,7 @@ fn what_cant_be_read_names_its_cause() {
         ("", "[\n{\"prompt\":\"a\"},\n]", "trailing comma"),
         ("", "# Mine\n{\"prompt\":\"a\"}", "line 1"),
         ("csv", "id, prompt, tools\n1, \"a, b\"", "line 2 has a space"),
+        ("", "Fix it\nid, prompt, model", "looks like a table's header"),
         ("md", "Just prose", "no list"),
         ("csv", "a,Fix it\nb,Test it", "needs a header"),
         ("csv", "id,prompt\n\na,Fix a, then b", "line 3 has more cells"),
@@ -105,7 +152,7 @@ fn what_cant_be_read_names_its_cause() {
         ("csv", "prompt,timeout\na,30", "must have a unit"),
         ("json", "[\"a\",\n{\"promt\":\"b\"}]", "line 2: unknown field"),
     ] {
-        let error = format!("{:#}", parse(text, extension, None, &drop).unwrap_err());
+        let error = format!("{:#}", parse(text, extension, None, &[], &drop).unwrap_err());
         assert!(error.contains(cause), "{error}");
     }
 }
