@@ -168,7 +168,7 @@ fn a_closed_stdout_stops_the_batch_with_the_reason() {
     world.write("tasks", "a\ndo: hang");
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = world.with_fake_pi(&["batch", "tasks"]).stdout(writer).output().unwrap();
+    let output = world.with_fake_pi(&["batch", "tasks", "-j2"]).stdout(writer).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("a result could not be written"));
 }

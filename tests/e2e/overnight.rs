@@ -135,3 +135,22 @@ fn with_few_open_files_tasks_wait_for_a_place() {
         world.json_lines("out").iter().filter(|it| it["dialogs"][0]["outcome"] == "answered").count() == 200
     );
 }
+
+#[test]
+fn tasks_that_can_write_in_one_folder_take_turns_and_others_go_ahead() {
+    let world = World::new();
+    for folder in ["a/inner", "b"] {
+        world.write(&format!("{folder}/file"), "");
+    }
+    let task =
+        |folder, script: &str| json!({ "cwd": folder, "prompt": format!("do: {script}; say x") }).to_string();
+    let alone = r#"sh mkdir "$HOME/busy" && sleep 0.2 && rmdir "$HOME/busy""#;
+    let tasks = [
+        task("a", &format!("await ../go; {alone}")),
+        task("a/inner", alone),
+        task("a", alone),
+        task("b", "mark ../go"),
+    ];
+    let done = batch(&world, &tasks.join("\n"), &[]);
+    assert_eq!(done.exits(0).stderr.matches("side by side").count(), 1);
+}

@@ -122,7 +122,7 @@ fn what_would_mix_work_or_drop_a_gate_is_named_first() {
     let shared = |options: &[&str]| {
         world.with_fake_pi(&BATCH[..3]).args(options).run().stderr.matches("--worktree").count()
     };
-    assert_eq!([shared(&[]), shared(&["-j1"]), shared(&["--tools=read,grep"])], [1, 0, 0]);
+    assert_eq!([shared(&[]), shared(&["-j2"]), shared(&["--tools=read,grep"])], [1, 0, 0]);
     world.with_fake_pi(&BATCH).run().exits(4).says("change an id");
     world.with_fake_pi(&["batch", "tasks", "--worktree"]).run().exits(4).says("not a git repository");
     world.write("repo/.pi/extensions/gate.ts", "");

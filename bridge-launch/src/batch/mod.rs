@@ -4,6 +4,7 @@ mod check;
 mod git;
 mod job;
 mod names;
+mod queue;
 mod results;
 mod resume;
 mod shard;
@@ -23,6 +24,7 @@ use pi_bridge_root::Root;
 use tokio::time::{Instant, timeout_at};
 
 use self::job::{Job, Terms};
+use self::queue::Queue;
 pub use self::results::{Results, ResultsError, TaskResult};
 pub use self::resume::Earlier;
 pub use self::shard::Shard;
@@ -32,6 +34,8 @@ pub use self::task_file::TaskFileError;
 pub use self::worktree::Diffstat;
 pub use self::worktrees::{WorktreeError, Worktrees};
 use crate::{Event, Launch, Status, template};
+
+const DEFAULT_JOBS: usize = 4;
 
 /// A task that has waited this long for an answer gives its place to the next.
 const PARK_TIME: Duration = Duration::from_secs(1);
@@ -92,9 +96,10 @@ pub enum Limit {
 pub struct Batch<'a> {
     root: &'a Root,
     launch: Launch,
-    queue: std::iter::Enumerate<std::vec::IntoIter<Task>>,
+    queue: Queue,
     running: Vec<Job>,
-    jobs: usize,
+    /// `None` until it has been chosen, or the tasks have been put in turns.
+    jobs: Option<usize>,
     /// How many Pis the limit on open files has room for.
     capacity: usize,
     worktrees: Worktrees,
@@ -113,14 +118,14 @@ pub struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    /// Runs `tasks` four at a time. One that fails doesn't stop the rest.
+    /// Runs `tasks` four at a time, but those that can write in the same folder in turns. One that fails doesn't stop the rest.
     pub fn new(root: &'a Root, launch: Launch, tasks: Vec<Task>) -> Self {
         Self {
             root,
             launch,
-            queue: tasks.into_iter().enumerate(),
+            queue: Queue::new(tasks),
             running: Vec::new(),
-            jobs: 4,
+            jobs: None,
             capacity: capacity(),
             worktrees: Worktrees::default(),
             sessions: None,
@@ -141,9 +146,18 @@ impl<'a> Batch<'a> {
         Self { fail_fast: true, previous: Some(String::new()), ..Self::new(root, launch, steps) }
     }
 
-    /// How many tasks work at once. Up to 32 more may be waiting for an answer.
+    /// How many tasks work at once, even in the same folder. Up to 32 more may be waiting for an answer.
     pub fn jobs(self, jobs: NonZeroUsize) -> Self {
-        Self { jobs: jobs.get(), ..self }
+        Self { jobs: Some(jobs.get()), ..self }
+    }
+
+    /// Settles which tasks take turns, as the first [`Self::next`] otherwise does. Returns a folder that they share.
+    pub fn settle_turns(&mut self) -> Option<PathBuf> {
+        if self.jobs.is_some() {
+            return None;
+        }
+        self.jobs = Some(DEFAULT_JOBS);
+        self.worktrees.is_empty().then(|| self.queue.take_turns(&self.launch))?
     }
 
     /// Makes the first failure [stop](Self::stop) the batch.
@@ -231,10 +245,11 @@ impl<'a> Batch<'a> {
 
     /// Drives the batch to its next piece of news, or `None` at its end. Cancel safe.
     pub async fn next(&mut self) -> Option<Progress> {
+        self.settle_turns();
         loop {
             let now = Instant::now();
             if self.has_room(now)
-                && let Some((index, task)) = self.queue.next()
+                && let Some((index, task)) = self.queue.pop()
             {
                 return Some(self.start(index, task));
             }
@@ -280,7 +295,10 @@ impl<'a> Batch<'a> {
         let is_parked = |running: &&Job| running.waiting_since.is_some_and(|since| since + PARK_TIME <= now);
         let places = match self.previous {
             Some(_) => 1,
-            None => self.jobs.saturating_add(self.running.iter().filter(is_parked).count().min(MAX_PARKED)),
+            None => self
+                .jobs
+                .unwrap_or(DEFAULT_JOBS)
+                .saturating_add(self.running.iter().filter(is_parked).count().min(MAX_PARKED)),
         };
         self.starts == Starts::Allowed
             && self.running.len() < places.min(self.capacity)
@@ -307,6 +325,7 @@ impl<'a> Batch<'a> {
     }
 
     fn finished(&mut self, index: usize, mut result: TaskResult) -> Progress {
+        self.queue.release(index);
         result.remaining = self.queue.len() + self.running.len();
         let summary = &result.summary;
         self.cost += summary.usage.cost;

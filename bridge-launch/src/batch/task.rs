@@ -138,21 +138,11 @@ impl Task {
         distinct.filter_map(|task| task.apply_to(launch.clone()).undecided_project()).collect()
     }
 
-    /// A git checkout that two of the tasks could change.
-    pub fn shared_checkout(tasks: &[Self], launch: &Launch) -> Option<PathBuf> {
-        let mut writers = HashSet::new();
-        tasks.iter().filter_map(|task| task.writes_in(launch)).find_map(|folder| {
-            let folder = std::fs::canonicalize(folder).ok()?;
-            let top = folder.ancestors().find(|folder| folder.join(".git").exists())?;
-            writers.replace(top.to_owned())
-        })
-    }
-
     /// The folder that it could change under `launch`, unless it has only Pi's read-only tools.
-    fn writes_in(&self, launch: &Launch) -> Option<PathBuf> {
+    pub(super) fn writes_in<'a>(&'a self, launch: &'a Launch) -> Option<&'a Path> {
         let is_read_only = |tool: &str| ["", "read", "grep", "find", "ls"].contains(&tool.trim());
         let tools = self.spec.tools.as_ref().map(Tools::joined).or_else(|| launch.tools.clone());
-        (!tools.is_some_and(|tools| tools.split(',').all(is_read_only))).then(|| self.folder(launch).into())
+        (!tools.is_some_and(|tools| tools.split(',').all(is_read_only))).then(|| self.folder(launch))
     }
 
     pub(crate) fn folder<'a>(&'a self, launch: &'a Launch) -> &'a Path {

@@ -50,6 +50,10 @@ impl Worktrees {
         self.warnings.iter().map(String::as_str)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_task.is_empty()
+    }
+
     pub(super) fn take(&mut self, task: &Task) -> Option<Worktree> {
         self.by_task.remove(task.id())
     }

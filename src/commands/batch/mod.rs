@@ -33,9 +33,9 @@ pub(super) struct Batch {
     #[arg(long = "section", value_name = "NAME")]
     sections: Vec<String>,
 
-    /// How many tasks work at once
-    #[arg(long, short, value_name = "N", default_value = "4")]
-    jobs: NonZeroUsize,
+    /// How many tasks work at once, even in one folder; the default is 4, but in one folder 1
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
 
     /// Write the results to this new file, not to stdout
     #[arg(long, value_name = "FILE")]
@@ -75,7 +75,7 @@ impl Batch {
             return Ok(0);
         }
         platform::raise_open_file_limit();
-        let prepared = self.terms.prepare(&self.options.launch(), &tasks, self.jobs, earlier.results()).await;
+        let prepared = self.terms.prepare(&self.options.launch(), &tasks, earlier.results()).await;
         let worktrees = prepared.map_err(exit::usage)?;
         let Launcher { root, launch, mut signals } = self.options.open(Some(&tasks), self.resume).await?;
         // Another batch may have ended while this one waited for the file.
@@ -89,14 +89,23 @@ impl Batch {
         latest.drop_done(&mut tasks, !self.options.allow_unanswered);
         let limited = self.out.as_deref().filter(|_| self.terms.max_cost.is_some());
         let mut spending = Spending::open(limited, earlier.results().and(latest.results()));
-        let at_once = tasks.len().min(self.jobs.get());
+        let at_once = tasks.len().min(self.jobs.map_or(1, NonZeroUsize::get));
         let mut view =
             BatchProgress::new(root.console.clone(), tasks.len(), listed - tasks.len(), self.options.quiet);
         let batch = pi_bridge_launch::Batch::new(&root.inner, launch, tasks)
             .worktrees(worktrees)
-            .jobs(self.jobs)
             .fail_fast(self.fail_fast);
         let mut batch = self.terms.apply(batch, spending.before());
+        if let Some(jobs) = self.jobs {
+            batch = batch.jobs(jobs);
+        }
+        if let Some(folder) = batch.settle_turns() {
+            root.console.warn(format_args!(
+                "tasks that can write in {} take turns; to run them side by side, add --worktree, or -j N if they \
+                 keep to different files",
+                folder.display()
+            ));
+        }
         if batch.capacity() < at_once {
             root.console.warn(format_args!(
                 "the limit on open files (`ulimit -n`) leaves room for {} at once",

@@ -58,7 +58,6 @@ impl Terms {
         &self,
         launch: &Launch,
         tasks: &[Task],
-        jobs: NonZeroUsize,
         earlier: Option<&[TaskResult]>,
     ) -> anyhow::Result<Worktrees> {
         if let Some(folder) = &self.sessions {
@@ -71,12 +70,6 @@ impl Terms {
                 .with_context(|| format!("can't make {}", folder.display()))?;
         }
         if !self.worktree {
-            if let Some(top) = Task::shared_checkout(tasks, launch).filter(|_| jobs.get() > 1) {
-                console::complain(format_args!(
-                    "tasks that can write will share {}, and may undo one another's work; --worktree keeps them apart",
-                    top.display()
-                ));
-            }
             return Ok(Worktrees::default());
         }
         let worktrees = Worktrees::plan(launch, tasks, earlier).await.context("--worktree")?;
