@@ -1,7 +1,7 @@
 //! Reading the files that people name, and writing a file so that no reader sees half of it.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
@@ -55,6 +55,15 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Reads the next line, with its end, in place of what `line` holds. False at the end of the input.
+pub fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    line.clear();
+    if input.take(INPUT_BYTES + 1).read_until(b'\n', line)? as u64 > INPUT_BYTES {
+        return Err(io::Error::other(format!("a line is past the limit of {} MiB", INPUT_BYTES >> 20)));
+    }
+    Ok(!line.is_empty())
+}
+
 /// Opens a file for what agents say and do, which no other user may read.
 pub fn open_private(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
     #[cfg(unix)]
@@ -98,6 +107,16 @@ impl<'a> Draft<'a> {
     pub fn replace(self) -> io::Result<()> {
         self.file.persist(self.path)?;
         Ok(())
+    }
+
+    /// Gives one of the user's own files new contents in one step. Its mode stays, and so does any link to it.
+    pub fn replace_alike(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        let draft = Draft::new(&path, contents)?;
+        if let Ok(old) = path.metadata() {
+            draft.file().set_permissions(old.permissions())?;
+        }
+        draft.synced()?.replace()
     }
 
     /// Like [`Self::replace`], but it fails with `AlreadyExists` if the file is there.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::ErrorCode;
 
 /// How a request ended, in the words that `ask --json`, the log and run summaries share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
