@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use pi_bridge_protocol::dialog::Dialog;
+use pi_bridge_protocol::dialog::{Dialog, View};
 use pi_bridge_protocol::text::SafeText;
 use pi_bridge_protocol::wire::{Kind, Message, Timeout};
 use pi_bridge_protocol::{AgentPath, Inquiry, Meta, Payload, Vetting};
@@ -53,6 +53,8 @@ pub struct Request {
     pub(crate) vetting: Option<Vetting>,
     pub(crate) arrived: Instant,
     pub(crate) deadline: Option<Instant>,
+    /// What a detached request shows in place of its dialog's own view.
+    own_view: Option<Arc<View>>,
     envelope: Arc<Envelope>,
 }
 
@@ -75,6 +77,7 @@ impl Request {
             inquiry: Inquiry::new(message.content_type, message.payload, meta).into(),
             referral: None,
             vetting: None,
+            own_view: None,
             arrived: now,
             deadline: wait.and_then(|wait| now.checked_add(wait)),
             envelope: Envelope {
@@ -167,7 +170,7 @@ impl Request {
 
     /// Whether an answer to it can count for later requests too.
     pub fn takes_always(&self) -> bool {
-        !self.is_for_a_person() && !self.is_plan()
+        !self.is_for_a_person() && !self.is_plan() && self.own_view.is_none()
     }
 
     /// No rule answers a plan, so none is spoken of.

@@ -8,6 +8,9 @@ use crate::{Answer, Request};
 impl Request {
     /// What a front end draws. A type that is no built-in dialog is shown as its JSON.
     pub fn view(&self) -> View {
+        if let Some(view) = &self.own_view {
+            return View::clone(view);
+        }
         if let Some(drawing) = self.drawing() {
             return View::of_screen(&drawing);
         }
@@ -21,6 +24,12 @@ impl Request {
             .extend(self.referral.iter().filter(|_| !self.is_plan()).flat_map(|referral| referral.blocks()));
         first.choices.extend(self.offers().iter().map(|offer| ViewChoice::lasting(&offer.to_string())));
         view
+    }
+
+    /// Has a [detached](Self::detached) request show `view`, which must be its own with the same choices. No answer to it counts for always.
+    #[must_use]
+    pub fn shown_as(self, view: View) -> Self {
+        Self { own_view: Some(view.into()), ..self }
     }
 
     /// The rules that its view offers after its own choices, the narrowest first.

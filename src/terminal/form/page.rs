@@ -77,7 +77,7 @@ impl Page {
             _ if !self.list.is_armed => &["↑↓ or digit choose"],
             Some(FieldRole::Note) if self.is_noting => &["tab options", "enter send"],
             Some(FieldRole::Note) => &["↑↓ move", "tab add a note", "enter send"],
-            _ if self.has_refusal() && !self.is_typing() => &["y/n answer", "↑↓ move", "enter choose"],
+            _ if self.is_yes_or_no() && !self.is_typing() => &["y/n answer", "↑↓ move", "enter choose"],
             Some(FieldRole::Alternative) => &["↑↓ move", "enter send"],
             None if self.chosen.len() < 10 => &["↑↓ move", "enter or digit choose"],
             None => &["↑↓ or number move", "enter choose"],
@@ -88,8 +88,8 @@ impl Page {
         self.list.is_armed
     }
 
-    fn has_refusal(&self) -> bool {
-        self.part.choices.iter().any(|choice| choice.is_refusal)
+    fn is_yes_or_no(&self) -> bool {
+        self.part.choices.get(1).is_some_and(|choice| choice.is_refusal)
     }
 
     fn is_send(&self, key: KeyEvent) -> bool {
@@ -156,7 +156,7 @@ impl Page {
             KeyCode::Tab | KeyCode::BackTab if role == Some(FieldRole::Note) => self.is_noting ^= true,
             KeyCode::Up | KeyCode::Down => _ = self.list.key(key),
             _ if self.is_typing() => self.field.key(key),
-            KeyCode::Left | KeyCode::Right if self.has_refusal() => {
+            KeyCode::Left | KeyCode::Right if self.is_yes_or_no() => {
                 self.list.cursor = usize::from(key.code == KeyCode::Right);
             }
             KeyCode::Char(' ') if self.is_of_form() => self.pick(),
