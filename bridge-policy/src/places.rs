@@ -268,8 +268,10 @@ fn repository_of(path: &Path, home: Option<&Path>) -> Option<(PathBuf, PathBuf)>
         let text = file.is_file().then(|| fs::read_to_string(&file).ok())??;
         dunce::canonicalize(file.parent()?.join(text.trim().strip_prefix(prefix)?)).ok()
     };
-    let common =
+    let linked =
         pointed(top.join(".git"), "gitdir: ").map(|own| pointed(own.join("commondir"), "").unwrap_or(own));
+    // A batch's checkout names the repository that it stands for.
+    let common = linked.or_else(|| pointed(top.join(".git/pi-bridge-source"), ""));
     let project = match common {
         Some(common) if common.ends_with(".git") => common.parent().unwrap_or(top).to_owned(),
         common => common.unwrap_or_else(|| top.to_owned()),
