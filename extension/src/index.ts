@@ -3,7 +3,7 @@
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Bridge, isGateWanted, OTHER_BRIDGE_FLAG } from "./bridge.ts";
-import { reportToLauncher, watchLauncher } from "./child/launcher.ts";
+import { reportIfUnpriced, reportToLauncher, watchLauncher } from "./child/launcher.ts";
 
 const STATE = Symbol.for("pi-bridge.state");
 const HAS_STOOD_ASIDE = Symbol.for("pi-bridge.stood-aside");
@@ -28,7 +28,10 @@ export default async function (pi: ExtensionAPI): Promise<void> {
       "this Pi is too old. Get a newer one: npm install -g @earendil-works/pi-coding-agent",
     );
   }
-  if (isLaunched) reportToLauncher(piPackage);
+  if (isLaunched) {
+    reportToLauncher(piPackage);
+    pi.on("session_start", (_, ctx) => reportIfUnpriced(ctx.model));
+  }
   globals[STATE] ??= new Bridge(piPackage, isLaunched);
   globals[STATE].load(pi, import.meta.url);
 }

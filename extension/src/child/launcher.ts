@@ -1,5 +1,6 @@
 // What a Pi owes the `pi-bridge run` that started it.
 
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { PiPackage } from "../pi-internals/sessions.ts";
 import { watchWork } from "../pi-internals/work.ts";
 
@@ -13,6 +14,11 @@ let report = (_type: string, _message?: string): void => {};
 /** A gate has blocked a call by its own default, for want of a person. */
 export function reportBlocked(): void {
   report("pi_bridge_blocked");
+}
+
+/** Pi will count this model's work as free, so a limit on cost can't hold. */
+export function reportIfUnpriced(model: ExtensionContext["model"]): void {
+  if (model && !model.cost?.input && !model.cost?.output) report("pi_bridge_unpriced", `${model.provider}/${model.id}`);
 }
 
 /** Adds records to Pi's event stream, so that the launcher ends no work and misses no failure. */
