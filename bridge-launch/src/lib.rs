@@ -21,20 +21,26 @@
 
 pub mod process;
 pub mod report;
+pub mod review;
 
 mod batch;
+mod checkout;
 mod events;
+mod git;
 mod launch;
+mod names;
 mod run;
+mod script;
 mod session;
 mod summary;
 mod template;
 mod trust;
 
 pub use batch::{
-    Batch, Diffstat, Earlier, Limit, Progress, Results, ResultsError, Shard, Spending, Task, TaskFileError,
-    TaskResult, WorktreeError, Worktrees,
+    Batch, Earlier, Limit, Night, Progress, Results, ResultsError, Shard, Shield, Spending, Task,
+    TaskFileError, TaskResult, Trial, WorktreeError, Worktrees,
 };
+pub use checkout::Diffstat;
 /// For the fuzzer.
 #[doc(hidden)]
 pub use events::decoder;

@@ -130,6 +130,11 @@ pub struct Summary {
     pub model: Option<String>,
 }
 impl Summary {
+    pub(crate) fn set_verdict(&mut self, status: Status, reason: String) {
+        (self.status, self.error_message, self.timed_out) =
+            (status, Some(reason), status == Status::TimedOut);
+    }
+
     /// This run's verdict, with what an `earlier` attempt did and spent added in.
     pub(crate) fn after(mut self, earlier: Self) -> Self {
         self.turns += earlier.turns;

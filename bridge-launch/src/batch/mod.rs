@@ -1,17 +1,16 @@
 //! Many runs, a few at a time.
 
-mod check;
-mod git;
 mod job;
-mod names;
+mod night;
 mod queue;
 mod results;
 mod resume;
 mod shard;
+mod shield;
 mod spending;
 mod task;
 mod task_file;
-mod worktree;
+mod trial;
 mod worktrees;
 
 use std::num::NonZeroUsize;
@@ -24,14 +23,16 @@ use pi_bridge_root::Root;
 use tokio::time::{Instant, timeout_at};
 
 use self::job::{Job, Terms};
+pub use self::night::Night;
 use self::queue::Queue;
 pub use self::results::{Results, ResultsError, TaskResult};
 pub use self::resume::Earlier;
 pub use self::shard::Shard;
+pub use self::shield::Shield;
 pub use self::spending::Spending;
 pub use self::task::Task;
 pub use self::task_file::TaskFileError;
-pub use self::worktree::Diffstat;
+pub use self::trial::Trial;
 pub use self::worktrees::{WorktreeError, Worktrees};
 use crate::{Event, Launch, Status, template};
 
@@ -66,7 +67,7 @@ enum Starts {
     Stopped,
 }
 
-/// Why a batch left tasks unstarted.
+/// Why a batch left tasks undone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Limit {
@@ -104,11 +105,14 @@ pub struct Batch<'a> {
     capacity: usize,
     worktrees: Worktrees,
     sessions: Option<PathBuf>,
+    setup: Option<String>,
     check: Option<String>,
     retries: u32,
     max_cost: f64,
     /// Of the tasks that have ended.
     cost: f64,
+    /// How many of those were cut short.
+    interrupted: usize,
     failures_left: usize,
     fail_fast: bool,
     /// In a chain, the final text of the step before.
@@ -129,10 +133,12 @@ impl<'a> Batch<'a> {
             capacity: capacity(),
             worktrees: Worktrees::default(),
             sessions: None,
+            setup: None,
             check: None,
             retries: 0,
             max_cost: f64::INFINITY,
             cost: 0.0,
+            interrupted: 0,
             failures_left: usize::MAX,
             fail_fast: false,
             previous: None,
@@ -175,6 +181,11 @@ impl<'a> Batch<'a> {
         Self { sessions: Some(folder.into()), ..self }
     }
 
+    /// Runs this shell command in each task's folder before its agent, within its timeout.
+    pub fn setup(self, command: impl Into<String>) -> Self {
+        Self { setup: Some(command.into()), ..self }
+    }
+
     /// A task succeeds only if this shell command then does, in the task's folder and within its timeout.
     pub fn verify(self, command: impl Into<String>) -> Self {
         Self { check: Some(command.into()), ..self }
@@ -185,7 +196,7 @@ impl<'a> Batch<'a> {
         Self { retries, ..self }
     }
 
-    /// Starts no task and no retry once this many dollars have been spent. Those that run go on.
+    /// Once this many dollars have been spent, stops each task whose agent has yet to answer, and starts no more.
     pub fn max_cost(self, dollars: f64) -> Self {
         Self { max_cost: dollars, ..self }
     }
@@ -200,14 +211,12 @@ impl<'a> Batch<'a> {
         self.capacity
     }
 
-    /// What the cost or the failures have reached, if either keeps tasks from starting.
+    /// What the cost or the failures have reached, if either keeps tasks from being done.
     pub fn limit_reached(&self) -> Option<Limit> {
-        let limit = if self.failures_left == 0 {
-            Some(Limit::Failures)
-        } else {
-            self.is_spent().then_some(Limit::Cost)
-        };
-        limit.filter(|_| self.queue.len() > 0)
+        if self.failures_left == 0 && self.queue.len() > 0 {
+            return Some(Limit::Failures);
+        }
+        (self.is_spent() && self.queue.len() + self.interrupted > 0).then_some(Limit::Cost)
     }
 
     /// The dollars spent so far, by running tasks too.
@@ -259,6 +268,9 @@ impl<'a> Batch<'a> {
                 }
                 return None;
             }
+            if self.is_spent() {
+                self.running.iter_mut().for_each(Job::stop_spending);
+            }
             let park_times =
                 self.running.iter().filter_map(|running| Some(running.waiting_since? + PARK_TIME));
             let next_park = park_times.filter(|&at| at > now).min();
@@ -281,6 +293,7 @@ impl<'a> Batch<'a> {
             let mut running = self.running.remove(at);
             let index = running.index;
             let Some(event) = event else {
+                self.cost += running.cost();
                 return Some(self.finished(index, running.into_result()));
             };
             if let Event::Waiting(is_waiting) = event {
@@ -311,16 +324,12 @@ impl<'a> Batch<'a> {
             task = task.with_prompt(prompt);
         }
         let stem = if self.previous.is_some() { "step" } else { "task" };
-        let agent = task.agent(self.launch.agent.as_deref().unwrap_or(stem));
+        let agent = task.agent(self.launch.agent.as_deref().unwrap_or(stem), self.previous.is_some());
         let mut launch = task.apply_to(self.launch.clone()).agent(&agent);
         launch.session =
-            launch.session.or_else(|| Some(job::fresh_session(self.sessions.as_ref()?, task.id())));
-        self.running.push(Job::new(
-            index,
-            launch,
-            self.worktrees.take(&task),
-            TaskResult::begin(&task, &agent),
-        ));
+            launch.session.or_else(|| Some(job::fresh_session(self.sessions.as_ref()?, task.name())));
+        let (plan, begun) = (self.worktrees.get(&task), TaskResult::begin(&task, &agent));
+        self.running.push(Job::new(index, self.root, launch, plan, self.setup.clone(), begun));
         Progress::Started(index, agent)
     }
 
@@ -328,7 +337,7 @@ impl<'a> Batch<'a> {
         self.queue.release(index);
         result.remaining = self.queue.len() + self.running.len();
         let summary = &result.summary;
-        self.cost += summary.usage.cost;
+        self.interrupted += usize::from(summary.status == Status::Interrupted);
         if !matches!(summary.status, Status::Success | Status::Interrupted) {
             self.status = self.status.max(summary.status);
             self.failures_left = self.failures_left.saturating_sub(1);

@@ -46,6 +46,10 @@ impl Queue {
         self.len
     }
 
+    pub(super) fn first(&self) -> Option<&Task> {
+        self.ready.values().next()
+    }
+
     pub(super) fn pop(&mut self) -> Option<(usize, Task)> {
         self.ready.pop_first().inspect(|_| self.len -= 1)
     }

@@ -1,13 +1,15 @@
 //! A batch's results file: a JSON line per ended task, safe to resume from after any crash.
 
 use std::fmt;
-use std::fs::{File, OpenOptions, TryLockError};
-use std::io::{self, BufRead, BufReader, Seek, Write};
-use std::path::Path;
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::{self, BufReader, Read, Seek, Write};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use pi_bridge_core::files::{self, Draft};
 use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::text::visible_json;
+use same_file::Handle;
 use serde::{Deserialize, Serialize};
 
 use crate::{Diffstat, Summary, Task};
@@ -28,8 +30,14 @@ pub struct TaskResult {
     version: u32,
     /// The task's id.
     pub id: String,
+    /// What the task is called, if that isn't its id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
     /// What Pi was asked, after substitution.
     pub prompt: String,
+    /// What a reviewer added to that, if this run was a redo.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
     /// The name that starts its agent paths in the log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
@@ -45,6 +53,9 @@ pub struct TaskResult {
     /// Whether the check passed, if it ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verified: Option<bool>,
+    /// The checkout whose repository has its branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
     /// The branch that has its work.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
@@ -57,6 +68,9 @@ pub struct TaskResult {
     /// Its worktree, if that was kept for what the branch lacks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worktree: Option<String>,
+    /// Earlier folders at its place, which were moved aside since they may hold work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<String>,
     /// The file that has its transcript.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
@@ -70,11 +84,20 @@ fn one() -> u32 {
 }
 
 impl TaskResult {
+    /// What its branch, its agent and the report call the task.
+    pub fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or(&self.id)
+    }
+
     pub(super) fn begin(task: &Task, agent: &str) -> Self {
         Self {
             version: VERSION,
             id: task.id().into(),
+            name: Some(task.name().to_owned()).filter(|name| name != task.id()),
             prompt: task.prompt().into(),
+            comment: task.comment.clone(),
+            repository: None,
+            set_aside: Vec::new(),
             agent: Some(agent.into()),
             started_at: Some(humantime::format_rfc3339_millis(SystemTime::now()).to_string()),
             attempts: 0,
@@ -118,6 +141,7 @@ pub enum ResultsError {
 #[derive(Debug)]
 pub struct Results {
     file: File,
+    path: PathBuf,
 }
 
 impl Results {
@@ -128,7 +152,7 @@ impl Results {
 
     /// Opens a file to add to it, or starts one. A last line that a crash tore is removed.
     pub fn resume(path: &Path) -> Result<Self, ResultsError> {
-        let mut results = Self::open(path, File::options().read(true).create(true))?;
+        let mut results = Self::open(path, File::options().create(true))?;
         let (whole_bytes, ends_line) = scan(&results.file, drop)?;
         // It may have been there already. If it is another user's, the mode is theirs to choose.
         #[cfg(unix)]
@@ -158,7 +182,7 @@ impl Results {
         std::os::windows::fs::OpenOptionsExt::share_mode(options, 1);
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
-        let file = options.write(true).open(path).map_err(|error| match error.raw_os_error() {
+        let file = options.read(true).write(true).open(path).map_err(|error| match error.raw_os_error() {
             Some(WINDOWS_SHARING_VIOLATION) if cfg!(windows) => ResultsError::InUse,
             _ if error.kind() == io::ErrorKind::AlreadyExists => ResultsError::Exists,
             _ => error.into(),
@@ -166,13 +190,40 @@ impl Results {
         if cfg!(unix) && stays_locked(&file) {
             return Err(ResultsError::InUse);
         }
-        Ok(Self { file })
+        Ok(Self { file, path: dunce::canonicalize(path).unwrap_or_else(|_| path.into()) })
     }
 
     /// Appends a result, and returns once it is on disk.
     pub fn append(&mut self, result: &TaskResult) -> io::Result<()> {
         self.file.write_all(format!("{result}\n").as_bytes())?;
-        self.file.sync_data()
+        self.file.sync_data()?;
+        self.restore()
+    }
+
+    /// A task's `git stash -a` or `git clean -x` may have taken the file away, or put an older copy in its place.
+    fn restore(&mut self) -> io::Result<()> {
+        let is_in_place =
+            || io::Result::Ok(Handle::from_path(&self.path)? == Handle::from_file(self.file.try_clone()?)?);
+        // Windows lets nobody remove it.
+        if cfg!(windows) || !self.file.metadata()?.is_file() || is_in_place().unwrap_or(false) {
+            return Ok(());
+        }
+        let mut whole = Vec::new();
+        self.file.rewind().and_then(|()| self.file.read_to_end(&mut whole))?;
+        if fs::read(&self.path).is_ok_and(|there| !whole.starts_with(&there)) {
+            let beside = self.path.with_added_extension("kept");
+            Draft::new(&beside, whole)?.synced()?.create()?;
+            return Err(io::Error::other(format!(
+                "another file has taken its place, so it is now {}",
+                beside.display()
+            )));
+        }
+        fs::create_dir_all(self.path.with_file_name(""))?;
+        let draft = Draft::new(&self.path, whole)?.synced()?;
+        let file = draft.file().try_clone()?;
+        file.lock().and_then(|()| draft.replace())?;
+        self.file = file;
+        Ok(())
     }
 }
 
@@ -181,8 +232,7 @@ impl Results {
 fn scan(file: impl io::Read, mut take: impl FnMut(TaskResult)) -> Result<(u64, bool), ResultsError> {
     let (mut reader, mut line, mut whole_bytes, mut ends_line) = (BufReader::new(file), Vec::new(), 0, true);
     for number in 1.. {
-        line.clear();
-        if reader.read_until(b'\n', &mut line)? == 0 {
+        if !files::read_line(&mut reader, &mut line)? {
             break;
         }
         let text = String::from_utf8_lossy(&line);
@@ -213,8 +263,6 @@ fn starts_as_result(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     #[test]

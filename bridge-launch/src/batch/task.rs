@@ -8,15 +8,19 @@ use pi_bridge_protocol::Payload;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Launch, template};
+use crate::{Launch, names, template};
 
 /// One prompt, and what differs for it from the batch's [`Launch`]. It serializes as its line of a task file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Task {
     id: String,
-    /// What tells its agent from the others: its own id, or else its number.
+    #[serde(skip)]
+    name: String,
+    /// What tells a chain's step from the others: its own id, or else its number.
     #[serde(skip)]
     label: String,
+    #[serde(skip)]
+    pub(super) comment: Option<String>,
     #[serde(flatten)]
     spec: Spec,
 }
@@ -119,6 +123,16 @@ impl Task {
         &self.id
     }
 
+    /// What its branch, its agent and the report call it: its own id, or else words from its prompt.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The same task, to be done again with what its reviewer said.
+    pub(crate) fn again(self, name: &str, comment: &str) -> Self {
+        Self { name: name.into(), comment: Some(comment.into()), ..self }
+    }
+
     /// What Pi is asked.
     pub fn prompt(&self) -> &str {
         &self.spec.prompt
@@ -155,8 +169,11 @@ impl Task {
     }
 
     /// The agent's name: the task's own choice, or else `stem` and what tells this task apart.
-    pub(crate) fn agent(&self, stem: &str) -> String {
-        self.spec.agent.clone().unwrap_or_else(|| format!("{stem}-{}", self.label))
+    pub(crate) fn agent(&self, stem: &str, is_step: bool) -> String {
+        self.spec
+            .agent
+            .clone()
+            .unwrap_or_else(|| format!("{stem}-{}", if is_step { &self.label } else { &self.name }))
     }
 
     pub(crate) fn apply_to(&self, mut launch: Launch) -> Launch {
@@ -210,6 +227,7 @@ impl Tools {
 struct Ids {
     count: usize,
     repeats: HashMap<String, usize>,
+    names: HashSet<String>,
 }
 
 impl Ids {
@@ -220,7 +238,10 @@ impl Ids {
             Id::Number(number) => number.to_string(),
         });
         let label = own.clone().unwrap_or_else(|| self.count.to_string());
-        Task { id: own.unwrap_or_else(|| self.derive(&spec)), label, spec }
+        let id = own.clone().unwrap_or_else(|| self.derive(&spec));
+        let readable =
+            || Some(names::readable(&spec.prompt, &id)).filter(|name| self.names.insert(name.clone()));
+        Task { name: own.or_else(readable).unwrap_or_else(|| id.clone()), id, label, comment: None, spec }
     }
 
     /// Stored results depend on this recipe, so it must never change.
@@ -247,6 +268,18 @@ mod tests {
         assert_eq!(
             ids(&Task::from_prompts(["a", "b", "a"])),
             ["965610f5a448", "7c6bcc9162fa", "965610f5a448-2"]
+        );
+    }
+
+    #[test]
+    fn a_task_with_no_id_is_named_by_its_first_words() {
+        let tasks = Task::from_prompts(["Fix the `parser`, so that it reads CRLF too", "a", "a", "?"]);
+        assert!(
+            tasks[0].name().starts_with("fix-the-parser-so-that-it-reads-") && tasks[0].name().len() == 38
+        );
+        assert_eq!(
+            [tasks[1].name(), tasks[2].name(), tasks[3].name()],
+            ["a-965610", "a-965610-2", &tasks[3].id[..6]]
         );
     }
 

@@ -1,47 +1,53 @@
 //! Where each task of a batch will work, settled before any starts.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
-use pi_bridge_core::dirs::state_dir;
+use anyhow::{Context, bail, ensure};
 use pi_bridge_protocol::text::excerpt;
 use sha2::{Digest, Sha256};
 
-use super::git::{Failure, git};
-use super::names;
-use super::worktree::Worktree;
-use crate::{Launch, Task, TaskResult};
+use crate::checkout::{Plan, Slot, Source, empty_trash};
+use crate::git::{self, Git};
+use crate::{Earlier, Launch, Task, TaskResult, names};
 
 /// Why the tasks can't have worktrees.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct WorktreeError(Failure);
+pub struct WorktreeError(String);
 
-/// A git worktree and a branch `pi-bridge/ID` for each task, to give to [`crate::Batch::worktrees`].
+/// A checkout of its own and a branch `pi-bridge/NAME` for each task, to give to [`crate::Batch::worktrees`].
 #[derive(Debug, Default)]
 pub struct Worktrees {
-    by_task: HashMap<String, Worktree>,
+    by_task: HashMap<String, Plan>,
     warnings: BTreeSet<String>,
 }
 
 /// What the tasks of one folder share.
-struct Source {
-    git_dir: PathBuf,
+struct Start {
+    source: Arc<Source>,
     prefix: PathBuf,
     base: String,
-    branches: String,
+    branches: HashSet<String>,
+    copies: Vec<PathBuf>,
 }
 
 impl Worktrees {
-    /// Changes nothing yet. With the `earlier` results of a batch that resumes, the tasks start from
-    /// its commit, or go on from their branches. Without, a branch that exists is an error.
+    /// Changes nothing yet. Each task gets the `copies` from its folder in the user's checkout. If there are `earlier`
+    /// results, the tasks start from that batch's commit, or go on from their branches. Otherwise a branch that
+    /// exists is an error.
     pub async fn plan(
         launch: &Launch,
         tasks: &[Task],
-        earlier: Option<&[TaskResult]>,
+        copies: &[PathBuf],
+        earlier: &Earlier,
     ) -> Result<Self, WorktreeError> {
         let mut plan = Self::default();
-        plan.add(launch, tasks, earlier).await.map_err(WorktreeError)?;
+        plan.add(launch, tasks, copies, earlier)
+            .await
+            .map_err(|error| WorktreeError(format!("{error:#}")))?;
         Ok(plan)
     }
 
@@ -54,136 +60,176 @@ impl Worktrees {
         self.by_task.is_empty()
     }
 
-    pub(super) fn take(&mut self, task: &Task) -> Option<Worktree> {
-        self.by_task.remove(task.id())
+    pub(super) fn get(&self, task: &Task) -> Option<Plan> {
+        self.by_task.get(task.id()).cloned()
     }
 
     async fn add(
         &mut self,
         launch: &Launch,
         tasks: &[Task],
-        earlier: Option<&[TaskResult]>,
-    ) -> Result<(), Failure> {
+        copies: &[PathBuf],
+        earlier: &Earlier,
+    ) -> anyhow::Result<()> {
         if let Some(name) =
             ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().find(|it| std::env::var_os(it).is_some())
         {
-            return Err(format!("{name} is set, which would lead every task to the same checkout"));
+            bail!("{name} is set, which would lead every task to the same checkout");
         }
-        let home = state_dir().map_err(|error| error.to_string())?.join("worktrees");
-        let (mut sources, mut taken) = (HashMap::new(), BTreeSet::new());
-        let recorded: HashSet<_> =
-            earlier.into_iter().flatten().filter_map(|it| it.branch.as_ref()).collect();
+        let mut runs: HashMap<_, Vec<_>> = HashMap::new();
+        for result in earlier.results().unwrap_or_default() {
+            runs.entry(result.id.as_str()).or_default().push(result);
+        }
+        let (owner, mut starts, mut taken) = (earlier.owner(), HashMap::new(), BTreeSet::new());
         for task in tasks {
             let folder = task.folder(launch);
-            if !sources.contains_key(folder) {
-                let source = self.survey(folder, launch, earlier.unwrap_or_default()).await;
-                sources.insert(folder, source.map_err(|cause| format!("{}: {cause}", folder.display()))?);
+            if !starts.contains_key(folder) {
+                let start =
+                    self.survey(&task.apply_to(launch.clone()), folder, copies, earlier.results()).await;
+                starts.insert(folder, start.with_context(|| folder.display().to_string())?);
             }
-            let (Source { git_dir, prefix, base, branches }, branch) =
-                (&sources[folder], names::branch(task.id()));
-            // A branch is a file, and some systems ignore letter case.
-            let path = (git_dir.clone(), format!("{}/", branch.to_lowercase()));
-            let neighbours = taken.range(..=&path).next_back().into_iter().chain(taken.range(&path..).next());
-            let clashes = |(dir, other): &&(PathBuf, String)| {
-                dir == git_dir && (other.starts_with(&path.1) || path.1.starts_with(other))
-            };
-            if let Some((_, other)) = neighbours.into_iter().find(clashes) {
-                return Err(format!(
-                    "git can't keep {branch} beside {}; change an id",
-                    other.trim_end_matches('/')
-                ));
-            }
-            taken.insert(path);
-            let repository = hex::encode(&Sha256::digest(git_dir.as_os_str().as_encoded_bytes())[..4]);
-            let top = home.join(repository).join(names::file_name(task.id()));
-            let worktree = Worktree {
-                owner: hex::encode(Sha256::digest(task.prompt())),
-                git_dir: git_dir.clone(),
-                base: base.clone(),
-                branch,
-                top,
-                prefix: prefix.clone(),
-                is_resuming: earlier.is_some(),
-            };
-            let is_own = earlier.is_some() && (recorded.contains(&worktree.branch) || worktree.was_opened());
-            if !is_own && branches.lines().any(|existing| existing == worktree.branch) {
-                return Err(format!(
-                    "the branch {} exists; resume the batch that made it, or rename or delete it. Its task is \"{}\"",
-                    worktree.branch,
-                    excerpt(task.prompt(), 60)
-                ));
-            }
-            self.by_task.insert(task.id().into(), worktree);
+            let start = &starts[folder];
+            let runs = earlier.results().map(|_| runs.get(task.id()).map_or(&[][..], Vec::as_slice));
+            let plan = start.plan(task, &owner, runs)?;
+            claim_name(&mut taken, &plan)?;
+            ensure!(
+                !start.branches.contains(&plan.branch) || plan.owns(plan.slot.read().as_ref()),
+                "the branch {} exists; review or resume the batch that made it, or rename or delete it. Its task is \"{}\"",
+                plan.branch,
+                excerpt(task.prompt(), 60)
+            );
+            self.by_task.insert(task.id().into(), plan);
         }
         Ok(())
     }
 
     async fn survey(
         &mut self,
-        folder: &Path,
         launch: &Launch,
-        earlier: &[TaskResult],
-    ) -> Result<Source, Failure> {
-        let ask =
-            async |what| git(folder, &["rev-parse", "--path-format=absolute", what]).await.map(PathBuf::from);
-        let (top, git_dir) = (ask("--show-toplevel").await?, ask("--git-common-dir").await?);
-        let commit = async |name: &str| {
-            git(folder, &["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])
-                .await
-                .ok()
-        };
-        let head = commit("HEAD").await.ok_or("it has no commit to start from")?;
+        folder: &Path,
+        copies: &[PathBuf],
+        earlier: Option<&[TaskResult]>,
+    ) -> anyhow::Result<Start> {
+        let (source, git) = (Source::survey(folder).await?, Git::around(folder));
+        let head = git.commit_of("HEAD").await.context("it has no commit to start from")?;
         let mut base = None;
-        for recorded in earlier.iter().filter_map(|result| result.base.as_deref()).collect::<BTreeSet<_>>() {
-            base = base.or(commit(recorded).await);
+        for recorded in
+            earlier.into_iter().flatten().filter_map(|it| it.base.as_deref()).collect::<BTreeSet<_>>()
+        {
+            base = base.or(git.commit_of(recorded).await);
         }
         let base = base.unwrap_or_else(|| head.clone());
-        git(folder, &["cat-file", "-e", &format!("{base}:./")])
+        git.run(&["cat-file", "-e", &format!("{base}:./")])
             .await
-            .map_err(|_| "git has no file in this folder")?;
-        keep_project_gates(folder, launch, &base).await?;
+            .ok()
+            .context("git has no file in this folder")?;
+        let prefix = git.path(&["--show-prefix"]).await?;
+        if launch.is_trusted() == Some(true) {
+            keep_project_gates(&git, &base, copies).await?;
+        }
+        let mut placed = Vec::new();
+        for copy in copies {
+            placed.push(
+                place_copy(&source, &prefix, &base, copy)
+                    .await
+                    .with_context(|| format!("--copy {}", copy.display()))?,
+            );
+        }
 
-        let mut warn = |words: String| self.warnings.insert(format!("{}: {words}", top.display()));
+        let mut warn = |words: String| self.warnings.insert(format!("{}: {words}", source.top.display()));
         if base != head {
             warn(format!(
                 "HEAD has moved, and the tasks start from {base:.10}, as the batch did; a new results file begins a new batch"
             ));
         }
-        if !git(folder, &["status", "--porcelain", "--untracked-files=no"]).await?.is_empty() {
+        if !git.run(&["status", "--porcelain", "--untracked-files=no"]).await?.is_empty() {
             warn("the tasks won't see the uncommitted changes".into());
         }
-        if let Some(stash) = commit("refs/stash").await {
-            warn(format!(
-                "worktrees share the stash, so an agent could pop yours; `git stash store {stash:.10}` would put it back"
-            ));
-        }
-        Ok(Source {
-            git_dir,
-            prefix: ask("--show-prefix").await?,
-            base,
-            branches: git(folder, &["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/pi-bridge/"])
-                .await?,
+        empty_trash(&Slot::new(&source.git_dir, "any")?.top.with_file_name(""));
+        let branches =
+            git.run(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/pi-bridge/"]).await?;
+        let branches = branches.lines().map(Into::into).collect();
+        Ok(Start { source: source.into(), prefix, base, branches, copies: placed })
+    }
+}
+
+impl Start {
+    /// `runs` are the task's earlier results, unless the batch is a new one.
+    fn plan(&self, task: &Task, owner: &str, runs: Option<&[&TaskResult]>) -> anyhow::Result<Plan> {
+        let slot = Slot::new(&self.source.git_dir, task.id())?;
+        // Version 0.2 named every branch by its id, and kept no record.
+        let by_id = names::branch(task.id());
+        let prompt_hash = hex::encode(Sha256::digest(task.prompt()));
+        let owns_unrecorded = runs.into_iter().flatten().any(|run| run.branch.is_some())
+            || fs::read_to_string(slot.note_of_0_2()).is_ok_and(|hash| hash == prompt_hash);
+        Ok(Plan {
+            branch: if runs.is_some() && self.branches.contains(&by_id) {
+                by_id
+            } else {
+                names::branch(task.name())
+            },
+            recorded: runs.map(|runs| runs.iter().filter_map(|run| run.started_at.clone()).collect()),
+            source: Arc::clone(&self.source),
+            base: self.base.clone(),
+            prefix: self.prefix.clone(),
+            copies: self.copies.clone(),
+            owner: owner.into(),
+            owns_unrecorded,
+            slot,
         })
     }
 }
 
-/// A gate that Pi would load in `folder` must not silently go missing in a worktree.
-async fn keep_project_gates(folder: &Path, launch: &Launch, base: &str) -> Result<(), Failure> {
-    let has = |flags: [&str; 2]| launch.args.iter().any(|arg| flags.iter().any(|flag| arg == flag));
-    let files = [".pi/extensions", ".pi/settings.json"];
-    if has(["--no-approve", "-na"]) || !files.iter().any(|file| folder.join(file).exists()) {
-        return Ok(());
-    }
-    let changed = git(folder, &[&["diff", "--name-only", base, "--"][..], &files].concat()).await?;
-    let unknown =
-        git(folder, &[&["ls-files", "--others", "--exclude=node_modules", "--"][..], &files].concat())
-            .await?;
-    let cause = match changed.lines().chain(unknown.lines()).next() {
-        Some(file) => format!("{file} isn't committed as it is; commit it and add --approve"),
-        None if has(["--approve", "-a"]) => return Ok(()),
-        None => "Pi's saved trust doesn't reach there; add --approve".into(),
+/// A branch is a file, and some systems ignore letter case.
+fn claim_name(taken: &mut BTreeSet<(PathBuf, String)>, plan: &Plan) -> anyhow::Result<()> {
+    let path = (plan.source.git_dir.clone(), format!("{}/", plan.branch.to_lowercase()));
+    let mut neighbours = taken.range(..=&path).next_back().into_iter().chain(taken.range(&path..).next());
+    let clashes = |(dir, other): &&(PathBuf, String)| {
+        *dir == path.0 && (other.starts_with(&path.1) || path.1.starts_with(other))
     };
-    Err(format!(
-        "a worktree would skip any gate in its .pi folder, since {cause}. To do without, add `-- --no-approve`"
-    ))
+    if let Some((_, other)) = neighbours.find(clashes) {
+        bail!("git can't keep {} beside {}; change an id", plan.branch, other.trim_end_matches('/'));
+    }
+    taken.insert(path);
+    Ok(())
+}
+
+/// The place of a file to copy, from the top.
+async fn place_copy(source: &Source, prefix: &Path, base: &str, copy: &Path) -> anyhow::Result<PathBuf> {
+    let mut place = PathBuf::new();
+    for part in prefix.components().chain(copy.components()) {
+        match part {
+            Component::Normal(name) if name != ".git" => place.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if place.pop() => {}
+            _ => bail!("give a path from the tasks' folder that stays in the checkout"),
+        }
+    }
+    ensure!(source.top.join(&place).exists(), "there is no {}", source.top.join(&place).display());
+    let mut listed =
+        Git::around(&source.top).command(["--literal-pathspecs", "ls-tree", "-r", "--name-only", base, "--"]);
+    listed.arg(Path::new(".").join(&place));
+    if let Some(file) = git::output(listed).await?.lines().next() {
+        bail!("{file} is committed, so every task has it already; name only what git doesn't keep");
+    }
+    Ok(place)
+}
+
+/// A project's own permission gate must be in a task's folder too.
+async fn keep_project_gates(git: &Git, base: &str, copies: &[PathBuf]) -> anyhow::Result<()> {
+    let files = ["--", ".pi/extensions", ".pi/settings.json"];
+    let changed =
+        git.list(&[&["diff", "--name-only", "--relative", "-z", base][..], &files].concat()).await?;
+    let unknown =
+        git.list(&[&["ls-files", "-z", "--others", "--exclude=node_modules"][..], &files].concat()).await?;
+    let is_copied = |file: &&String| {
+        copies.iter().any(|copy| Path::new(file).starts_with(copy.strip_prefix(".").unwrap_or(copy)))
+    };
+    match changed.iter().chain(&unknown).find(|file| !is_copied(file)) {
+        Some(file) => bail!(
+            "a worktree would skip any gate in its .pi folder, since {file} isn't committed as it is. Commit it or \
+             --copy it, or add --no-approve to do without"
+        ),
+        None => Ok(()),
+    }
 }

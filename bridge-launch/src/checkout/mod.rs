@@ -1,15 +1,34 @@
-//! One task's worktree, from its making to the commit of what it holds. Nothing here forces git.
+//! One task's own checkout, from its making to the commit of what it holds.
+//!
+//! [`slot::Stage`] names the steps. A kill between any two is safe, because nothing is committed from a folder that
+//! isn't known to be whole, and a folder that may hold work is only ever moved aside.
 
+mod commit;
+mod folder;
+mod leftovers;
+mod slot;
+mod source;
+mod vacating;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Write as _;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::io::Write as _;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use pi_bridge_core::dirs::private_dir;
+use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::git::{self, Failure, git};
-
-/// Ignored folders that a tool can make again. Others mark themselves with a `CACHEDIR.TAG`.
-const CACHES: [&str; 4] = ["node_modules", "__pycache__", ".venv", ".DS_Store"];
+pub(crate) use self::folder::empty_trash;
+pub(crate) use self::slot::Slot;
+use self::slot::{Record, Stage};
+pub(crate) use self::source::Source;
+pub(crate) use self::vacating::Vacating;
+use crate::git::{self, Git};
+use crate::process::Mark;
+use crate::script::Scene;
+use crate::{Status, TaskResult};
 
 /// How a task's branch differs from the commit that it started at.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,164 +43,290 @@ pub struct Diffstat {
     pub deletions: u64,
 }
 
+/// Where a task will work.
 #[derive(Clone, Debug)]
-pub(super) struct Worktree {
-    /// The repository's own folder, which all its worktrees share.
-    pub(super) git_dir: PathBuf,
-    pub(super) base: String,
-    pub(super) branch: String,
-    pub(super) top: PathBuf,
+pub(crate) struct Plan {
+    pub(crate) source: Arc<Source>,
+    pub(crate) slot: Slot,
+    pub(crate) base: String,
+    pub(crate) branch: String,
     /// The place of the task's folder below the top.
-    pub(super) prefix: PathBuf,
-    /// Otherwise a worktree or a branch that is there is another batch's.
-    pub(super) is_resuming: bool,
-    /// A hash of its task's prompt.
-    pub(super) owner: String,
+    pub(crate) prefix: PathBuf,
+    /// The user's files to bring along, from the top.
+    pub(crate) copies: Vec<PathBuf>,
+    pub(crate) owner: String,
+    /// When each of this task's recorded runs started. `None` if the batch is a new one.
+    pub(crate) recorded: Option<HashSet<String>>,
+    /// Whether a branch with no record is this task's.
+    pub(crate) owns_unrecorded: bool,
 }
 
-impl Worktree {
-    fn reference(&self) -> String {
-        format!("refs/heads/{}", self.branch)
+impl Plan {
+    pub(crate) fn folder(&self) -> PathBuf {
+        self.slot.top.components().chain(self.prefix.components()).collect()
     }
 
-    /// Whether this task has been here before, though a kill may have left no result to say so.
-    pub(super) fn was_opened(&self) -> bool {
-        self.top.exists()
-            || fs::read_to_string(self.top.with_extension("task")).is_ok_and(|owner| owner == self.owner)
+    /// Whether an earlier run of this batch has made the branch, if it is there.
+    pub(crate) fn owns(&self, record: Option<&Record>) -> bool {
+        let Some(recorded) = &self.recorded else { return false };
+        record.map_or(self.owns_unrecorded, |record| {
+            record.belongs_to(&self.owner, |time| recorded.contains(time))
+        })
+    }
+}
+
+/// Its methods block on the disk.
+#[derive(Debug)]
+pub(crate) struct Checkout {
+    plan: Plan,
+    record: Record,
+    git: Git,
+    source: Git,
+    _lock: File,
+}
+
+impl Checkout {
+    /// Takes the task's place and its branch. It goes on from an earlier run's folder only if that is whole.
+    pub(crate) async fn claim(plan: Plan, begun: &TaskResult, mark: &Mark) -> anyhow::Result<Self> {
+        let (mut this, earlier) = Self::lock(plan, begun, mark).await?;
+        let (Plan { slot, branch, .. }, reference) = (&this.plan, git::reference(&this.plan.branch));
+        let (tip, is_own) = (this.source.commit_of(&reference).await, this.plan.owns(earlier.as_ref()));
+        ensure!(tip.is_none() || is_own, "another batch has made the branch {branch}");
+        // A git of ours that was killed may have left the branch locked.
+        _ = fs::remove_file(slot.git_dir.join(format!("{reference}.lock")));
+        this.record.tip = tip.clone().unwrap_or_else(|| this.plan.base.clone());
+        this.record.aside = earlier.iter().filter(|_| is_own).flat_map(|it| it.aside.clone()).collect();
+        match earlier {
+            Some(earlier) if is_own && tip.is_some() && this.can_go_on_from(&earlier, begun).await => {
+                (this.record.made, this.record.copies) = (earlier.made, earlier.copies);
+                this.record.stage =
+                    if this.is_unreported(&earlier.stage, begun) { earlier.stage } else { Stage::Working };
+            }
+            earlier => this.clear_the_way(earlier).await?,
+        }
+        this.plan.slot.write(&this.record)?;
+        _ = fs::remove_file(this.plan.slot.note_of_0_2());
+        if tip.is_none() {
+            this.source.run(&["update-ref", "-m", "pi-bridge", &reference, &this.plan.base, ""]).await?;
+        }
+        Ok(this)
     }
 
-    /// Goes on from the worktree or the branch of an earlier run, if there is one.
-    pub(super) async fn open(&self) -> Result<(), Failure> {
-        let turn = self.take_turn().await?;
-        if self.is_resuming && self.top.exists() {
-            return self.vouch().await;
-        }
-        // Git may still list one that the user has deleted.
-        if !self.top.exists() {
-            _ = self.remove(&turn).await;
-        }
-        _ = fs::write(self.top.with_extension("task"), &self.owner);
-        let mut add = git::command(&self.git_dir, ["worktree", "add", "--quiet"]);
-        if self.is_resuming && git(&self.git_dir, &["show-ref", "--verify", &self.reference()]).await.is_ok()
-        {
-            add.arg(&self.top).arg(&self.branch);
-        } else {
-            add.args(["-b", &self.branch]).arg(&self.top).arg(&self.base);
-        }
-        in_turn(add, &turn).await
-    }
-
-    /// Git's commands on worktrees trip over one that is half made, even another batch's.
-    async fn take_turn(&self) -> Result<File, Failure> {
-        let folder = self.top.with_file_name("");
-        let lock = move || {
-            private_dir(&folder)?;
-            let file = File::create(folder.join(".lock"))?;
-            file.lock().map(|()| file)
+    /// A checkout that has no branch in the user's repository, and is only ever [discarded](Self::discard).
+    /// It takes the first place that no other batch is trying in, and so tidies up after one that was killed there.
+    pub(crate) async fn for_a_trial(
+        mut plan: Plan,
+        begun: &TaskResult,
+        scene: &mut Scene,
+    ) -> anyhow::Result<Self> {
+        const PLACES: u32 = 8;
+        let mut number = 1;
+        let (this, _) = loop {
+            plan.slot = Slot::new(&plan.source.git_dir, &format!("trial {number}"))?;
+            match Self::lock(plan.clone(), begun, &scene.mark).await {
+                Err(_) if number < PLACES => number += 1,
+                locked => break locked?,
+            }
         };
-        let locked = tokio::task::spawn_blocking(lock).await.unwrap_or_else(|error| Err(error.into()));
-        locked.map_err(|error| format!("can't make room for {}: {error}", self.top.display()))
+        scene.folder = plan.folder();
+        this.plan.slot.write(&this.record)?;
+        Ok(this)
     }
 
-    /// Were its `.git` gone, git would act on whichever repository is above it.
-    async fn vouch(&self) -> Result<(), Failure> {
-        let found = git(&self.top, &["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?;
-        let is_ours = self.top.join(".git").is_file()
-            && fs::canonicalize(found).ok() == fs::canonicalize(&self.git_dir).ok();
-        if is_ours {
-            Ok(())
-        } else {
-            Err(format!("{} is no worktree of this repository", self.top.display()))
-        }
+    async fn lock(plan: Plan, begun: &TaskResult, mark: &Mark) -> anyhow::Result<(Self, Option<Record>)> {
+        let lock = plan.slot.lock().await?;
+        let record = Record {
+            version: Record::VERSION,
+            owner: plan.owner.clone(),
+            started_at: begun.started_at.clone(),
+            mark: mark.clone(),
+            tip: plan.base.clone(),
+            copies: Vec::new(),
+            made: BTreeMap::new(),
+            aside: Vec::new(),
+            stage: Stage::Making,
+        };
+        let (earlier, (name, value)) = (plan.slot.read(), mark.variable());
+        let [git, source] =
+            [Git::at_top(&plan.slot.top), Git::of(&plan.slot.git_dir)].map(|git| git.env(name, value));
+        Ok((Self { plan, record, git, source, _lock: lock }, earlier))
     }
 
-    /// Puts all that the task has left on its branch, whichever branch the agent has switched to.
-    pub(super) async fn commit(&self, message: &str) -> Result<(), Failure> {
-        self.vouch().await?;
-        let (top, reference) = (&self.top, self.reference());
-        if git(top, &["merge-base", "--is-ancestor", &reference, "HEAD"]).await.is_err() {
-            return Err(format!("the agent has left {}", self.branch));
+    async fn can_go_on_from(&self, earlier: &Record, begun: &TaskResult) -> bool {
+        match earlier.stage {
+            Stage::Leaving | Stage::Making => return false,
+            Stage::Saved(_) if self.is_unreported(&earlier.stage, begun) => return true,
+            _ => folder::clear_locks(&self.plan.slot.top.join(".git")),
         }
-        if !git(top, &["ls-files", "--unmerged"]).await?.is_empty() {
-            return Err("the agent has left a conflict unresolved".into());
-        }
-        if git(top, &["symbolic-ref", "HEAD"]).await.ok().as_ref() != Some(&reference) {
-            git(top, &["update-ref", &reference, "HEAD"]).await?;
-            git(top, &["symbolic-ref", "HEAD", &reference]).await?;
-        }
-        git(top, &["add", "--all"]).await?;
-        if git(top, &["diff", "--cached", "--quiet"]).await.is_ok() {
+        // The user may have committed on the branch since.
+        let is_current = earlier.tip == self.record.tip
+            || self.git.commit_of("HEAD").await.as_ref() == Some(&self.record.tip);
+        is_current && self.check_fitness().await.is_ok()
+    }
+
+    /// Whether this very task succeeded, and a kill came before its result was written.
+    fn is_unreported(&self, stage: &Stage, begun: &TaskResult) -> bool {
+        let (Stage::Saving(result) | Stage::Saved(result)) = stage else { return false };
+        let is_recorded =
+            self.plan.recorded.iter().any(|times| result.started_at.iter().any(|it| times.contains(it)));
+        result.summary.status == Status::Success
+            && !is_recorded
+            && (&result.prompt, &result.comment) == (&begun.prompt, &begun.comment)
+    }
+
+    async fn clear_the_way(&mut self, earlier: Option<Record>) -> anyhow::Result<()> {
+        let slot = &self.plan.slot;
+        let pointer = slot.detach_linked(&self.plan.branch).await;
+        if !slot.top.exists() || earlier.as_ref().is_some_and(|it| matches!(it.stage, Stage::Making)) {
             return Ok(());
         }
-        // No key can ask for its passphrase.
-        let mut args = vec!["commit", "--quiet", "--no-gpg-sign", "-m", message];
-        if git(top, &["var", "GIT_COMMITTER_IDENT"]).await.is_err() {
-            args.splice(..0, ["-c", "user.name=pi-bridge", "-c", "user.email=pi-bridge@localhost"]);
-        }
-        git(top, &args).await.map(drop)
+        let aside = folder::name_aside(&slot.top);
+        self.record.aside.push(aside.clone());
+        let copies = earlier.map(|it| it.copies).unwrap_or_default();
+        slot.write(&Record { stage: Stage::Leaving, copies: copies.clone(), ..self.record.clone() })?;
+        slot.move_to(&aside, &copies, pointer)
     }
 
-    pub(super) async fn diffstat(&self) -> Option<Diffstat> {
-        let range = format!("{}...{}", self.base, self.reference());
-        let mut total = Diffstat::default();
-        for line in git(&self.git_dir, &["diff", "--numstat", &range, "--"]).await.ok()?.lines() {
-            // A binary file has dashes.
-            let mut counts = line.split('\t').map(|count| count.parse::<u64>().unwrap_or(0));
-            total.files += 1;
-            total.insertions += counts.next()?;
-            total.deletions += counts.next()?;
+    /// The result of a run that succeeded but was never reported. It only needs [saving](Self::save).
+    pub(crate) fn unreported(&self) -> Option<&TaskResult> {
+        if let Stage::Saving(result) | Stage::Saved(result) = &self.record.stage {
+            Some(result)
+        } else {
+            None
         }
-        Some(total)
     }
 
-    /// Git would remove ignored files with it, and those may be work too.
-    pub(super) async fn remove_if_clean(&self) -> Result<(), Failure> {
-        let listed =
-            git(&self.top, &["status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=all"])
-                .await?;
-        let is_cache = |path: &Path| {
-            path.iter().any(|name| CACHES.iter().any(|cache| name == *cache))
-                || path.ancestors().take(2).any(|folder| self.top.join(folder).join("CACHEDIR.TAG").exists())
-        };
-        let is_spare = |entry: &str| entry.strip_prefix("!! ").is_some_and(|path| is_cache(path.as_ref()));
-        // `status` sees into neither a submodule that isn't checked out, nor a file that is assumed unchanged.
-        let hides_work = |entry: &str| {
-            let (about, path) = entry.split_once('\t').unwrap_or_default();
-            let has_files =
-                || fs::read_dir(self.top.join(path)).is_ok_and(|mut files| files.next().is_some());
-            about.starts_with(char::is_lowercase) || (about.contains(" 160000 ") && has_files())
-        };
-        let index = git(&self.top, &["ls-files", "-z", "-v", "--stage"]).await?;
-        let is_clean =
-            listed.split_terminator('\0').all(is_spare) && !index.split_terminator('\0').any(hides_work);
-        if is_clean && !self.has_detached_commit().await? {
-            self.remove(&self.take_turn().await?).await?;
+    pub(crate) fn is_saved(&self) -> bool {
+        matches!(self.record.stage, Stage::Saved(_))
+    }
+
+    /// Checks the work that gave `result`. After a kill meanwhile, only the check is done again.
+    pub(crate) async fn check(
+        &mut self,
+        script: &str,
+        result: TaskResult,
+        scene: &Scene,
+    ) -> anyhow::Result<()> {
+        self.enter(Stage::Saving(result.into()))?;
+        let checked = self.run("the check", script, scene, false).await;
+        checked.or_else(|failure| self.hand_over().and(Err(failure)))
+    }
+
+    /// Makes the folder if need be, brings the copies, and runs any `setup`.
+    pub(crate) async fn prepare(&mut self, setup: Option<&str>, scene: &Scene) -> anyhow::Result<()> {
+        let Plan { slot, source, branch, .. } = &self.plan;
+        if matches!(self.record.stage, Stage::Making) {
+            folder::discard(&slot.top)?;
+            source
+                .check_out(&self.git, &slot.top, branch, &self.record.tip)
+                .await
+                .context("it got no worktree")?;
+        }
+        self.bring_copies()?;
+        if let Some(script) = setup {
+            self.run("the setup", script, scene, true).await?;
         }
         Ok(())
     }
 
-    /// A commit that the agent made on no branch and then left is known only to the worktree's own reflog.
-    async fn has_detached_commit(&self) -> Result<bool, Failure> {
-        let moves = git(&self.top, &["reflog", "--format=%gs"]).await?;
-        let left =
-            moves.lines().filter_map(|line| line.strip_prefix("checkout: moving from ")?.split(' ').next());
-        for commit in left.filter(|name| name.len() >= 40 && hex::decode(name).is_ok()) {
-            if git(&self.top, &["for-each-ref", "--count=1", "--contains", commit]).await?.is_empty() {
-                return Ok(true);
+    /// From here on the folder may hold work.
+    pub(crate) fn hand_over(&mut self) -> anyhow::Result<()> {
+        self.enter(Stage::Working)
+    }
+
+    fn bring_copies(&mut self) -> anyhow::Result<()> {
+        self.remove_copies();
+        self.record.copies.clone_from(&self.plan.copies);
+        let Plan { slot, source, copies, .. } = &self.plan;
+        if copies.is_empty() {
+            return Ok(());
+        }
+        slot.write(&self.record)?;
+        let mut patterns = String::new();
+        for path in copies {
+            let copied =
+                folder::within(&slot.top, path).and_then(|to| folder::copy(&source.top.join(path), &to));
+            copied.with_context(|| format!("can't copy {}", path.display()))?;
+            _ = write!(patterns, "\n{}\n", git::pattern(path));
+        }
+        let mut exclude =
+            File::options().append(true).create(true).open(slot.top.join(".git/info/exclude"))?;
+        Ok(exclude.write_all(patterns.as_bytes())?)
+    }
+
+    fn remove_copies(&self) {
+        folder::remove_within(&self.plan.slot.top, &self.record.copies);
+    }
+
+    /// Runs the user's command, and notes what it makes as no work of the agent's: ignored files, or with `is_all` any.
+    async fn run(&mut self, what: &str, script: &str, scene: &Scene, is_all: bool) -> anyhow::Result<()> {
+        let (git, top) = (&self.git, &self.plan.slot.top);
+        let before = leftovers::changes(git, top).await;
+        let ended = scene.run(what, script).await;
+        if let (Ok(before), Ok(after)) = (before, leftovers::changes(git, top).await) {
+            let work: HashSet<_> =
+                before.into_iter().filter(|it| !it.is_among(&self.record.made)).map(|it| it.path).collect();
+            let made = after.into_iter().filter(|it| (is_all || it.is_ignored) && !work.contains(&it.path));
+            self.record.made.extend(made.map(|it| (it.path, it.digest)));
+        }
+        ended
+    }
+
+    fn enter(&mut self, stage: Stage) -> anyhow::Result<()> {
+        let before = std::mem::replace(&mut self.record.stage, stage);
+        self.plan.slot.write(&self.record).inspect_err(|_| self.record.stage = before)
+    }
+
+    /// Commits what the task has left, and removes the folder unless it holds more. `result` then says where the work is.
+    pub(crate) async fn save(mut self, mut result: TaskResult, scene: &Scene) -> TaskResult {
+        let top = self.plan.slot.top.clone();
+        let saved = match self.record.stage {
+            Stage::Making => folder::discard(&top).map_err(Into::into),
+            Stage::Working | Stage::Saving(_) => self.commit_and_publish(&result, scene).await,
+            Stage::Leaving | Stage::Saved(_) => Ok(()),
+        };
+        self.remove_copies();
+        let is_spare = saved.is_ok()
+            && !(top.exists() && leftovers::holds_work(&self.git, &top, &self.record.made).await);
+        let Plan { source, base, branch, .. } = &self.plan;
+        (result.branch, result.base) = (Some(branch.clone()), Some(base.clone()));
+        result.repository = Some(source.top.display().to_string());
+        result.diffstat = commit::diffstat(&self.source, base, &self.record.tip).await;
+        result.worktree = (!is_spare).then(|| top.display().to_string());
+        result.set_aside =
+            self.record.aside.iter().filter(|it| it.exists()).map(|it| it.display().to_string()).collect();
+        match saved {
+            _ if matches!(self.record.stage, Stage::Making) => {}
+            Ok(()) if self.enter(Stage::Saved(result.clone().into())).is_ok() && is_spare => {
+                _ = folder::discard(&top)
+            }
+            Ok(()) => {}
+            Err(cause) => {
+                _ = self.enter(Stage::Working);
+                let also = result
+                    .summary
+                    .error_message
+                    .as_ref()
+                    .map(|first| format!("; also, {first}"))
+                    .unwrap_or_default();
+                let reason =
+                    format!("its work is in {}, and not on its branch: {cause:#}{also}", top.display());
+                result.summary.set_verdict(Status::Failed.max(result.summary.status), reason);
             }
         }
-        Ok(false)
+        result
     }
 
-    async fn remove(&self, turn: &File) -> Result<(), Failure> {
-        let mut remove = git::command(&self.git_dir, ["worktree", "remove"]);
-        remove.arg(&self.top);
-        in_turn(remove, turn).await
+    async fn commit_and_publish(&mut self, result: &TaskResult, scene: &Scene) -> anyhow::Result<()> {
+        self.enter(Stage::Saving(result.clone().into()))?;
+        self.commit(result, scene).await?;
+        self.record.tip = self.publish().await?;
+        Ok(())
     }
-}
 
-/// If we are killed, git keeps the turn until it is done, and a resume waits for it.
-async fn in_turn(mut git: tokio::process::Command, turn: &File) -> Result<(), Failure> {
-    git.stdin(turn.try_clone().map_err(|error| error.to_string())?);
-    git::output(git).await.map(drop)
+    pub(crate) fn discard(self) {
+        if folder::discard(&self.plan.slot.top).is_ok() {
+            self.plan.slot.forget();
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! Finds what a run has left behind, in whichever session or group.
 
 /// A variable that one run's descendants inherit. Its name is the unique part, so that nested runs keep it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Mark(String);
 
 impl Mark {

@@ -37,6 +37,13 @@ pub fn resolve_in(program: impl AsRef<OsStr>, path: Option<&OsStr>) -> io::Resul
     }
 }
 
+/// Does work that waits for processes and also blocks on the disk, where it holds up no other.
+pub(crate) fn off_runtime<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> tokio::task::JoinHandle<T> {
+    tokio::task::spawn_blocking(move || tokio::runtime::Handle::current().block_on(work))
+}
+
 /// A process that leads a session of its own (on Windows, a job). Dropping it kills them all.
 ///
 /// A session rather than just a group: a member that wants the terminal is told that there is

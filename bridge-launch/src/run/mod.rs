@@ -178,6 +178,11 @@ impl Run {
         self.tally.summary.usage.cost
     }
 
+    /// Whether the model's last message was its final one.
+    pub(crate) fn has_answered(&self) -> bool {
+        self.tally.summary.stop_reason.as_deref() == Some("stop")
+    }
+
     fn is_cut_short(&self) -> bool {
         self.stop.is_some_and(|stop| stop != Stop::Lingering)
     }

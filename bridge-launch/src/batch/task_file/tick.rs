@@ -20,11 +20,8 @@ static ITEM: LazyLock<Regex> = LazyLock::new(|| {
 
 /// False if the file has no open item that gives the task `id`.
 pub(crate) fn tick(file: &Path, id: &str) -> io::Result<bool> {
-    let file = fs::canonicalize(file)?;
-    let Some(text) = ticked(&fs::read_to_string(&file)?, id) else { return Ok(false) };
-    let draft = Draft::new(&file, text)?;
-    draft.file().set_permissions(fs::metadata(&file)?.permissions())?;
-    draft.synced()?.replace().map(|()| true)
+    let Some(text) = ticked(&fs::read_to_string(file)?, id) else { return Ok(false) };
+    Draft::replace_alike(file, text).map(|()| true)
 }
 
 fn ticked(text: &str, id: &str) -> Option<String> {
