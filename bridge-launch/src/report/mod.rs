@@ -10,7 +10,7 @@ use serde::Serialize;
 pub use self::log::read_log;
 use crate::{DialogRecord, Diffstat, Outcome, Status, TaskResult, Usage};
 
-use pi_bridge_protocol::text::count;
+use pi_bridge_protocol::text::{count, excerpt};
 
 /// The report. It serializes as `report --json` prints it.
 #[derive(Serialize)]
@@ -44,6 +44,7 @@ struct Totals {
 struct Concern<'a> {
     /// The task's; none for the batch as a whole.
     id: Option<&'a str>,
+    name: Option<&'a str>,
     why: String,
 }
 
@@ -51,6 +52,7 @@ struct Concern<'a> {
 #[serde(rename_all = "camelCase")]
 struct TaskLine<'a> {
     id: &'a str,
+    name: &'a str,
     prompt: &'a str,
     outcome: &'static str,
     exit_code: Status,
@@ -101,8 +103,13 @@ impl From<DialogRecord> for RuledDialog {
 }
 
 impl<'a> Morning<'a> {
-    /// From the results of one batch or of its shards, and the decisions that were `logged`.
-    pub fn gather(files: &'a [Vec<TaskResult>], logged: Vec<DialogRecord>) -> Self {
+    /// From the results of one batch or of its shards, the decisions that were `logged`, and any
+    /// [conflicts](crate::review::conflicts).
+    pub fn gather(
+        files: &'a [Vec<TaskResult>],
+        logged: Vec<DialogRecord>,
+        conflicts: &HashMap<String, String>,
+    ) -> Self {
         let (tasks, runs) = (runs_by_task(files), files.iter().flatten());
         let decisions = decisions(runs.clone().flat_map(|run| &run.summary.dialogs), logged);
         let ruled = |ruling| decisions.iter().filter(|decision| decision.ruling == ruling).count();
@@ -138,8 +145,9 @@ impl<'a> Morning<'a> {
             }),
             (empty > 0).then(|| format!("no task has ended in {}", count(empty as u64, "results file"))),
         ];
-        let of_batch = of_batch.into_iter().flatten().map(|why| (0, Concern { id: None, why }));
-        let mut concerns: Vec<_> = of_batch.chain(lasts().filter_map(concern)).collect();
+        let of_batch = of_batch.into_iter().flatten().map(|why| (0, Concern { id: None, name: None, why }));
+        let mut concerns: Vec<_> =
+            of_batch.chain(lasts().flat_map(|last| concerns(last, conflicts.get(&last.id)))).collect();
         concerns.sort_by_key(|&(rank, _)| rank);
         Self {
             totals,
@@ -155,7 +163,7 @@ impl<'a> Morning<'a> {
     }
 }
 
-/// In one file an id is one task, whose prompt may have been edited. Two files share a task only if they share its prompt too.
+/// By the order of the lines, since clocks jump and differ. In one file an id is one task, whose prompt may have been edited. Two files share a task only if they share its prompt too.
 fn runs_by_task(files: &[Vec<TaskResult>]) -> Vec<Vec<&TaskResult>> {
     let (mut tasks, mut places) = (Vec::new(), HashMap::new());
     for file in files {
@@ -166,10 +174,6 @@ fn runs_by_task(files: &[Vec<TaskResult>]) -> Vec<Vec<&TaskResult>> {
             tasks[at].push(run);
         }
     }
-    for runs in &mut tasks {
-        runs.sort_by_key(|run| &run.started_at);
-    }
-    tasks.sort_by_key(|runs| runs.first().map(|run| &run.started_at));
     tasks
 }
 
@@ -178,46 +182,85 @@ fn decisions<'a>(
     recorded: impl Iterator<Item = &'a DialogRecord>,
     logged: Vec<DialogRecord>,
 ) -> Vec<RuledDialog> {
-    let mut unmatched: HashMap<_, Vec<_>> = HashMap::new();
-    for record in &logged {
-        unmatched.entry(&record.title).or_default().push(record);
+    let mut places: HashMap<_, Vec<_>> = HashMap::new();
+    for (at, record) in logged.iter().enumerate().rev() {
+        let below = record.agent.match_indices('/').map(|(slash, _)| &record.agent[slash + 1..]);
+        for agent in below.chain([&*record.agent]) {
+            places.entry((&*record.title, record.outcome, agent)).or_default().push(at);
+        }
     }
-    let mut is_logged = |own: &DialogRecord| {
-        let same = unmatched.get_mut(&own.title)?;
-        let is_same = |other: &&DialogRecord| {
-            other.outcome == own.outcome && format!("/{}", other.agent).ends_with(&format!("/{}", own.agent))
-        };
-        Some(same.swap_remove(same.iter().position(is_same)?))
+    let mut is_matched = vec![false; logged.len()];
+    let mut is_logged = |own: &'a DialogRecord| {
+        let same = places.get_mut(&(&*own.title, own.outcome, &*own.agent));
+        same.is_some_and(|same| {
+            std::iter::from_fn(|| same.pop()).any(|at| !std::mem::replace(&mut is_matched[at], true))
+        })
     };
-    let others: Vec<_> = recorded.filter(|own| is_logged(own).is_none()).cloned().collect();
+    let others: Vec<_> = recorded.filter(|own| !is_logged(own)).cloned().collect();
     logged.into_iter().chain(others).map(RuledDialog::from).collect()
 }
 
-/// The lower its rank, the sooner it wants a look.
-fn concern(last: &TaskResult) -> Option<(u8, Concern<'_>)> {
-    let summary = &last.summary;
-    let (rank, why) = match (summary.status, &last.worktree) {
-        (Status::Interrupted, _) => (2, "interrupted".into()),
-        (Status::Success, _) if summary.unanswered > 0 => {
-            (1, format!("done, but with {}", count(summary.unanswered as u64, "unanswered dialog")))
+/// What about a task wants a look. The lower its rank, the sooner.
+fn concerns<'a>(
+    last: &'a TaskResult,
+    conflict: Option<&String>,
+) -> impl Iterator<Item = (u8, Concern<'a>)> + use<'a> {
+    let ending = match last.summary.status {
+        Status::Success => last.doubt().map(|(rank, why)| (rank, format!("done, but {why}"))),
+        Status::Interrupted => {
+            Some((2, last.summary.error_message.clone().unwrap_or_else(|| "interrupted".into())))
         }
-        (Status::Success, _) if summary.denied > 0 => {
-            (3, format!("done, but after {}", count(summary.denied as u64, "denial")))
-        }
-        (Status::Success, Some(kept)) => (4, format!("done, and left files that its branch lacks in {kept}")),
-        (Status::Success, None) if last.diffstat.is_some_and(|it| it.files == 0) => {
-            (5, "done, but changed nothing".into())
-        }
-        (Status::Success, None) => return None,
-        _ => (0, summary.error_message.clone().unwrap_or_else(|| summary.status.verdict().into())),
+        status => Some((0, last.summary.error_message.clone().unwrap_or_else(|| status.verdict().into()))),
     };
-    Some((rank, Concern { id: Some(&last.id), why }))
+    let aside = last
+        .set_aside
+        .iter()
+        .map(|folder| (4, format!("an earlier folder, which may hold work, is now {folder}")));
+    let all: Vec<_> = ending.into_iter().chain(conflict.map(|why| (3, why.clone()))).chain(aside).collect();
+    all.into_iter().map(|(rank, why)| (rank, Concern { id: Some(&last.id), name: Some(last.name()), why }))
+}
+
+impl TaskResult {
+    /// Why a task that succeeded may not be done after all, as words to follow "but"; and how much that matters, from 1 down.
+    pub fn doubt(&self) -> Option<(u8, String)> {
+        let (summary, has_changed) = (&self.summary, self.diffstat.map(|it| it.files > 0));
+        let question = closing_question(&summary.final_text).filter(|_| has_changed != Some(true));
+        let refusals = [
+            (summary.unanswered, "unanswered dialog"),
+            (summary.blocked, "blocked call"),
+            (summary.denied, "denial"),
+        ];
+        let refusals = refusals
+            .into_iter()
+            .filter(|&(number, _)| number > 0)
+            .map(|(number, noun)| count(number as u64, noun));
+        let doubts = [
+            question.map(|question| (1, format!("it asks: {}", excerpt(question, 200)))),
+            Some(refusals.collect::<Vec<_>>().join(" and ")).filter(|it| !it.is_empty()).map(|refusals| {
+                (if summary.unanswered + summary.blocked > 0 { 1 } else { 3 }, format!("after {refusals}"))
+            }),
+            self.worktree.as_ref().map(|kept| (4, format!("it left files that its branch lacks in {kept}"))),
+            (has_changed == Some(false)).then(|| (5, "it changed nothing".into())),
+        ];
+        let (ranks, words): (Vec<u8>, Vec<_>) = doubts.into_iter().flatten().unzip();
+        Some((ranks.into_iter().min()?, words.join("; ")))
+    }
+}
+
+/// The last line that asks something, if no more than a list of choices or a parting line follows it.
+fn closing_question(text: &str) -> Option<&str> {
+    const LAST_LINES: usize = 6;
+    let asks = |line: &&str| {
+        line.split_whitespace().any(|word| word.trim_end_matches(['*', '_', ')', '"']).ends_with(['?', '？']))
+    };
+    text.lines().rev().filter(|line| !line.trim().is_empty()).take(LAST_LINES).find(asks)
 }
 
 fn task_line<'a>(runs: &[&'a TaskResult]) -> Option<TaskLine<'a>> {
     let last = *runs.last()?;
     Some(TaskLine {
         id: &last.id,
+        name: last.name(),
         prompt: &last.prompt,
         outcome: last.summary.status.verdict(),
         exit_code: last.summary.status,

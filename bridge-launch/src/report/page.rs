@@ -27,7 +27,7 @@ pub(super) fn write(morning: &Morning<'_>) -> String {
     let concerns = morning.look_at_first.iter();
     section(
         "Look at first",
-        concerns.map(|it| format!("{}{}", named(it.id), excerpt(&it.why, 300))).collect(),
+        concerns.map(|it| format!("{}{}", named(it.name), excerpt(&it.why, 1000))).collect(),
     );
     section("Tasks", morning.tasks.iter().flat_map(task).collect());
     for (ruling, heading) in HEADINGS {
@@ -75,7 +75,7 @@ fn task(task: &TaskLine<'_>) -> Vec<String> {
     let details = places.into_iter().filter_map(|(what, place, more)| {
         Some(format!("{what} {}{}", excerpt(place?, 1000), more.unwrap_or_default()))
     });
-    let head = format!("{:<11} {}: {}", task.outcome, excerpt(task.id, 60), excerpt(task.prompt, 70));
+    let head = format!("{:<11} {}: {}", task.outcome, excerpt(task.name, 60), excerpt(task.prompt, 70));
     [head]
         .into_iter()
         .chain([figures.join(", ")].into_iter().chain(details).map(|line| format!("{:12}{line}", "")))
