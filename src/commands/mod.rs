@@ -16,6 +16,7 @@ mod log;
 mod mcp;
 mod pending;
 mod report;
+mod review;
 mod rules;
 mod run;
 mod setup;
@@ -45,6 +46,7 @@ enum Command {
     Run(run::Run),
     Batch(batch::Batch),
     Report(report::Report),
+    Review(review::Review),
     Chain(chain::Chain),
     Host(host::Host),
     Ask(ask::Ask),
@@ -71,10 +73,11 @@ impl Cli {
     pub(crate) async fn run(self) -> exit::Result {
         match self.command {
             Command::Run(command) => Box::pin(command.run()).await,
-            Command::Batch(command) => command.run().await,
+            Command::Batch(command) => Box::pin(command.run()).await,
+            Command::Review(command) => Box::pin(command.run()).await,
             Command::Chain(command) => command.run().await,
             Command::Extension(_) => extension::run(),
-            Command::Report(command) => command.run(),
+            Command::Report(command) => command.run().await,
             Command::Rules(command) => command.run(),
             Command::Log(command) => command.run(),
             Command::Judge(_) => judge::run().await,

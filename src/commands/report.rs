@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use pi_bridge_core::files;
 use pi_bridge_launch::report::{self, Morning};
-use pi_bridge_launch::{DialogRecord, Payload, Results, TaskResult};
+use pi_bridge_launch::{DialogRecord, Payload, Results, TaskResult, review};
 use pi_bridge_protocol::text::{visible_json, visible_lines};
 
 use crate::{console, exit};
@@ -31,10 +31,14 @@ pub(super) struct Report {
 }
 
 impl Report {
-    pub(super) fn run(self) -> exit::Result {
+    pub(super) fn of(results: PathBuf) -> Self {
+        Self { files: vec![results], logs: Vec::new(), json: false }
+    }
+
+    pub(super) async fn run(self) -> exit::Result {
         let files = read_each(&self.files, results).map_err(exit::usage)?;
         let logged = read_each(&self.logs, decisions).map_err(exit::usage)?.concat();
-        let morning = Morning::gather(&files, logged);
+        let morning = Morning::gather(&files, logged, &review::conflicts(files.iter().flatten()).await);
         console::print(if self.json {
             visible_json(Payload::of(&morning).as_str())
         } else {

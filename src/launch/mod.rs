@@ -169,10 +169,14 @@ impl LaunchOptions {
         Ok(Launcher { launch: launch.forward(forward), root, signals })
     }
 
-    /// Whether `--events` or `--log` names this file.
+    /// The files of `--events` and `--log`.
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = &Path> {
+        self.events.iter().chain(&self.root.log).map(AsRef::as_ref)
+    }
+
     pub(crate) fn writes_to(&self, file: &Path) -> bool {
         let absolute = |path: &Path| std::path::absolute(path).ok();
-        self.events.iter().chain(&self.root.log).any(|path| absolute(path) == absolute(file))
+        self.outputs().any(|path| absolute(path) == absolute(file))
     }
 
     pub(crate) fn launch(&self) -> Launch {

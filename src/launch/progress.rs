@@ -17,6 +17,8 @@ pub(crate) struct BatchProgress {
     /// What Pis have said on stderr, since each would say the same of a bad option.
     warned: HashSet<String>,
     is_live: bool,
+    /// Whether there is a limit on cost, which a model with no price escapes.
+    pub(crate) needs_prices: bool,
     total: usize,
     skipped: usize,
     done: usize,
@@ -34,6 +36,12 @@ struct Row {
     cost: f64,
 }
 
+#[derive(serde::Deserialize)]
+struct Unpriced {
+    /// The model's name.
+    message: String,
+}
+
 impl BatchProgress {
     pub(crate) fn new(console: Console, total: usize, skipped: usize, quiet: bool) -> Self {
         Self {
@@ -41,6 +49,7 @@ impl BatchProgress {
             is_quiet: quiet,
             warned: HashSet::new(),
             is_live: !quiet && platform::is_our_terminal(&io::stderr()),
+            needs_prices: false,
             total,
             skipped,
             done: 0,
@@ -61,8 +70,17 @@ impl BatchProgress {
             Progress::Started(index, ref agent) => {
                 self.running.insert(
                     index,
-                    Row { agent: excerpt(agent, 40), tool: None, is_waiting: false, cost: 0.0 },
+                    Row { agent: excerpt(agent, 60), tool: None, is_waiting: false, cost: 0.0 },
                 );
+            }
+            Progress::Event(_, Event::Other { ref kind, ref raw, .. }) if kind == "pi_bridge_unpriced" => {
+                let model = raw.read().map_or_else(|_| "the model".into(), |Unpriced { message }| message);
+                if self.needs_prices && self.warned.insert(model.clone()) {
+                    let model = excerpt(&model, 100);
+                    self.console.warn(format_args!(
+                        "{model} has no price, so --max-cost can't stop it; give it a \"cost\" in Pi's models.json"
+                    ));
+                }
             }
             Progress::Event(index, ref event) => match (event, self.running.get_mut(&index)) {
                 (Event::Message(message), Some(row)) => row.cost += message.usage.cost,
@@ -76,7 +94,8 @@ impl BatchProgress {
         }
     }
 
-    fn finish(&mut self, index: usize, TaskResult { prompt, summary, .. }: &TaskResult) {
+    fn finish(&mut self, index: usize, result: &TaskResult) {
+        let TaskResult { prompt, summary, .. } = result;
         *match summary.status {
             Status::Success => &mut self.done,
             Status::Interrupted => &mut self.interrupted,
@@ -89,16 +108,22 @@ impl BatchProgress {
         {
             console.warn(format_args!("{} said: {said}", row.agent));
         }
+        for folder in &result.set_aside {
+            console
+                .warn(format_args!("{}: an earlier folder, which may hold work, is now {folder}", row.agent));
+        }
         if self.is_quiet {
             return;
         }
         let detail = match &summary.error_message {
-            Some(error) if summary.status != Status::Interrupted => excerpt(error, 200).into(),
+            Some(error) if summary.status != Status::Interrupted => excerpt(error, 400).into(),
             _ => figures(summary),
         };
         let (ended, total) = (self.done + self.failed + self.interrupted, self.total);
+        let doubt = result.doubt().filter(|_| summary.status == Status::Success);
+        let doubt = doubt.map(|(_, why)| format!(", but {}", excerpt(&why, 400))).unwrap_or_default();
         console.log(format_args!(
-            "[{ended}/{total}] {} {}: {} ({detail})",
+            "[{ended}/{total}] {} {}: {} ({detail}){doubt}",
             row.agent,
             summary.status.verdict(),
             excerpt(prompt, 50)

@@ -1,16 +1,19 @@
 mod terms;
 
+use std::fs;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use pi_bridge_launch::{Earlier, Limit, Results, Spending, Status, Task};
+use pi_bridge_launch::{Earlier, Launch, Limit, Night, Results, Shield, Spending, Status, Task, Worktrees};
 use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::text::{count, visible_json};
 
 use self::terms::Terms;
 use crate::launch::{self, BatchProgress, LaunchOptions, Launcher, ResultWriter};
-use crate::{console, exit, platform};
+use crate::platform::{self, Signals};
+use crate::root::RunningRoot;
+use crate::{console, exit};
 
 /// Run Pi on each task of a file, several at a time, with all their dialogs in one place
 #[derive(clap::Args)]
@@ -64,38 +67,124 @@ pub(super) struct Batch {
     options: LaunchOptions,
 }
 
+/// How a batch that has started came out.
+struct Ending {
+    status: Status,
+    limit: Option<Limit>,
+    totals: String,
+    writer: ResultWriter,
+    spending: Spending,
+}
+
 impl Batch {
     pub(super) async fn run(self) -> exit::Result {
-        let mut tasks = self.tasks().map_err(exit::usage)?;
-        let earlier = self.earlier().map_err(exit::usage)?;
-        let listed = tasks.len();
-        earlier.drop_done(&mut tasks, !self.options.allow_unanswered);
+        let tasks = self.tasks().map_err(exit::usage)?;
         if self.dry_run {
+            let (mut tasks, earlier) = (tasks, self.earlier().map_err(exit::usage)?);
+            earlier.drop_done(&mut tasks, !self.options.allow_unanswered);
             tasks.iter().try_for_each(|task| console::print(visible_json(Payload::of(task).as_str())))?;
             return Ok(0);
         }
+        self.run_tasks(tasks, false).await
+    }
+
+    /// Runs these tasks of an earlier batch again, and adds to its `results`.
+    pub(super) async fn redo(self, tasks: Vec<Task>, results: PathBuf) -> exit::Result {
+        Self { out: Some(results), resume: true, ..self }.run_tasks(tasks, true).await
+    }
+
+    async fn run_tasks(&self, listed: Vec<Task>, is_redo: bool) -> exit::Result {
+        let earlier = self.earlier().map_err(exit::usage)?;
         platform::raise_open_file_limit();
-        let prepared = self.terms.prepare(&self.options.launch(), &tasks, earlier.results()).await;
-        let worktrees = prepared.map_err(exit::usage)?;
-        let Launcher { root, launch, mut signals } = self.options.open(Some(&tasks), self.resume).await?;
-        // Another batch may have ended while this one waited for the file.
-        let (results, latest) = match self.results().and_then(|results| Ok((results, self.earlier()?))) {
-            Ok(opened) => opened,
-            Err(error) => {
-                root.close(signals).await;
-                return Err(exit::usage(error));
+        let Launcher { root, launch, mut signals } = self.options.open(Some(&listed), self.resume).await?;
+        let ending = self.drive(&root, launch, &mut signals, (listed, is_redo), &earlier).await;
+        let (interruption, console) = (signals.exit_code(), root.console.clone());
+        root.close(signals).await;
+        let Ending { status, limit, totals, writer, spending } = ending?;
+        writer.caught_up().await;
+        console.flush(|| false);
+        spending.close().await;
+
+        if !self.options.quiet {
+            console::complain(totals);
+        }
+        self.advise(
+            limit,
+            !is_redo && (interruption.is_some() || writer.error().is_some() || status != Status::Success),
+        );
+        match writer.error() {
+            Some(error) => Err(anyhow!("stopped, as a result could not be written: {error}").into()),
+            None => Ok(interruption.unwrap_or(status.code().into())),
+        }
+    }
+
+    async fn drive(
+        &self,
+        root: &RunningRoot,
+        launch: Launch,
+        signals: &mut Signals,
+        (listed, is_redo): (Vec<Task>, bool),
+        earlier: &Earlier,
+    ) -> exit::Result<Ending> {
+        let mut tasks = listed.clone();
+        let drop_done = |results: &Earlier, tasks: &mut Vec<_>| {
+            if !is_redo {
+                results.drop_done(tasks, !self.options.allow_unanswered);
             }
         };
-        latest.drop_done(&mut tasks, !self.options.allow_unanswered);
+        drop_done(earlier, &mut tasks);
+        let worktrees =
+            signals.unless_ended(self.terms.prepare(&launch, &tasks, earlier)).await?.map_err(exit::usage)?;
+        worktrees.warnings().for_each(|warning| root.console.warn(warning));
+        let (results, latest) = (self.results().map_err(exit::usage)?, self.earlier().map_err(exit::usage)?);
+        // Another batch may have ended while this one waited for the file.
+        drop_done(&latest, &mut tasks);
         let limited = self.out.as_deref().filter(|_| self.terms.max_cost.is_some());
         let mut spending = Spending::open(limited, earlier.results().and(latest.results()));
+        let mut view = BatchProgress::new(
+            root.console.clone(),
+            tasks.len(),
+            listed.len() - tasks.len(),
+            self.options.quiet,
+        );
+        view.needs_prices = self.terms.max_cost.is_some();
+        let mut batch = self.batch(root, launch, tasks, worktrees, spending.before());
+
+        let outputs = self.out.as_deref().into_iter().chain(self.options.outputs());
+        let _shield = Shield::raise(outputs.filter(|_| !self.terms.worktree)).await;
+        if !is_redo {
+            if let Err(exit) = Terms::try_out(&batch, &root.console, signals).await {
+                spending.close().await;
+                // The same command then works once the setup has been mended.
+                _ = self.out.iter().filter(|_| earlier.results().is_none()).try_for_each(fs::remove_file);
+                return Err(exit);
+            }
+            self.keep_options(earlier, &listed, root);
+        }
+        let writer = ResultWriter::new(results, root.console.clone());
+        launch::drive_batch(root, signals, &mut batch, &mut view, &writer, &mut spending).await;
+        Ok(Ending {
+            status: batch.status(),
+            limit: batch.limit_reached(),
+            totals: view.close(),
+            writer,
+            spending,
+        })
+    }
+
+    fn batch<'a>(
+        &self,
+        root: &'a RunningRoot,
+        launch: Launch,
+        tasks: Vec<Task>,
+        worktrees: Worktrees,
+        spent: f64,
+    ) -> pi_bridge_launch::Batch<'a> {
         let at_once = tasks.len().min(self.jobs.map_or(1, NonZeroUsize::get));
-        let mut view =
-            BatchProgress::new(root.console.clone(), tasks.len(), listed - tasks.len(), self.options.quiet);
         let batch = pi_bridge_launch::Batch::new(&root.inner, launch, tasks)
             .worktrees(worktrees)
             .fail_fast(self.fail_fast);
-        let mut batch = self.terms.apply(batch, spending.before());
+        let mut batch = self.terms.apply(batch, spent);
         if let Some(jobs) = self.jobs {
             batch = batch.jobs(jobs);
         }
@@ -112,41 +201,38 @@ impl Batch {
                 count(batch.capacity() as u64, "task")
             ));
         }
+        batch
+    }
 
-        let writer = ResultWriter::new(results, root.console.clone());
-        launch::drive_batch(&root, &mut signals, &mut batch, &mut view, &writer, &mut spending).await;
-        let (status, limit) = (batch.status(), batch.limit_reached());
-        drop(batch);
-        let totals = view.close();
-        let (interruption, console) = (signals.exit_code(), root.console.clone());
-        root.close(signals).await;
-        writer.caught_up().await;
-        console.flush(|| false);
-        spending.close().await;
-        let write_error = writer.error();
+    fn keep_options(&self, earlier: &Earlier, tasks: &[Task], root: &RunningRoot) {
+        if self.out.is_some()
+            && self.terms.worktree
+            && let Err(error) = Night::keep(earlier, std::env::args_os().collect(), &self.file, tasks)
+        {
+            root.console.warn(format_args!(
+                "`review` won't be able to redo a task: can't write in ~/.pi-bridge: {error}"
+            ));
+        }
+    }
 
-        if !self.options.quiet {
-            console::complain(totals);
+    fn advise(&self, limit: Option<Limit>, is_unfinished: bool) {
+        match limit {
+            Some(Limit::Cost) => console::complain(
+                "stopped, as --max-cost was reached; it counts over all resumes, so raise it",
+            ),
+            Some(_) => console::complain("started no more tasks, as --max-failures was reached"),
+            None => {}
         }
-        if let Some(limit) = limit {
-            console::complain(if limit == Limit::Cost {
-                "started no more tasks, as --max-cost was reached; it counts over all resumes, so raise it"
-            } else {
-                "started no more tasks, as --max-failures was reached"
-            });
+        match (&self.out, is_unfinished) {
+            (Some(out), true) => console::complain(format_args!(
+                "to go on, run the same command with --resume; it skips the successes in {}",
+                out.display()
+            )),
+            (None, true) => console::complain("to be able to --resume a batch, give it --out FILE"),
+            (_, false) => {}
         }
-        if interruption.is_some() || write_error.is_some() || status != Status::Success {
-            console::complain(match &self.out {
-                Some(out) => format!(
-                    "to go on, run the same command with --resume; it skips the successes in {}",
-                    out.display()
-                ),
-                None => "to be able to --resume a batch, give it --out FILE".to_owned(),
-            });
-        }
-        match write_error {
-            Some(error) => Err(anyhow!("stopped, as a result could not be written: {error}").into()),
-            None => Ok(interruption.unwrap_or(status.code().into())),
+        if let Some(out) = self.out.as_ref().filter(|_| self.terms.worktree && !self.options.quiet) {
+            console::complain(format_args!("to merge the work, run: pi-bridge review {}", out.display()));
         }
     }
 

@@ -4,17 +4,27 @@ use std::fs;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
-use pi_bridge_launch::{Batch, Launch, Shard, Task, TaskResult, Worktrees};
+use anyhow::{Context, anyhow, ensure};
+use pi_bridge_launch::{Batch, Earlier, Launch, Shard, Task, Trial, Worktrees};
 
-use crate::console;
+use crate::console::Console;
+use crate::exit;
+use crate::platform::Signals;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Overnight options")]
 pub(super) struct Terms {
-    /// Give each task a git worktree and the branch pi-bridge/ID, and commit its work there
+    /// Give each task a checkout of its own, and commit its work to the branch pi-bridge/NAME
     #[arg(long)]
-    worktree: bool,
+    pub(super) worktree: bool,
+
+    /// Run this shell command in each task's folder before its agent
+    #[arg(long, value_name = "COMMAND", value_parser = command)]
+    setup: Option<String>,
+
+    /// Bring a file that git doesn't keep, such as .env, into each task's folder; repeatable
+    #[arg(long = "copy", value_name = "PATH", requires = "worktree")]
+    copies: Vec<PathBuf>,
 
     /// A task succeeds only if this shell command then does, in its directory
     #[arg(long, value_name = "COMMAND", value_parser = command)]
@@ -24,7 +34,7 @@ pub(super) struct Terms {
     #[arg(long, value_name = "N", default_value = "0")]
     retries: u32,
 
-    /// Start no more tasks once this much is spent, over all resumes
+    /// Stop the tasks once this much is spent, over all resumes
     #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
     pub(super) max_cost: Option<f64>,
 
@@ -58,7 +68,7 @@ impl Terms {
         &self,
         launch: &Launch,
         tasks: &[Task],
-        earlier: Option<&[TaskResult]>,
+        earlier: &Earlier,
     ) -> anyhow::Result<Worktrees> {
         if let Some(folder) = &self.sessions {
             let mut builder = fs::DirBuilder::new();
@@ -72,12 +82,33 @@ impl Terms {
         if !self.worktree {
             return Ok(Worktrees::default());
         }
-        let worktrees = Worktrees::plan(launch, tasks, earlier).await.context("--worktree")?;
-        worktrees.warnings().for_each(console::complain);
-        Ok(worktrees)
+        Worktrees::plan(launch, tasks, &self.copies, earlier).await.context("--worktree")
+    }
+
+    /// Finds out whether the setup and the check work, before any agent is paid for.
+    pub(super) async fn try_out(
+        batch: &Batch<'_>,
+        console: &Console,
+        signals: &mut Signals,
+    ) -> exit::Result<()> {
+        let trial = batch.try_out(async { _ = signals.next().await }).await;
+        if let Some(code) = signals.exit_code() {
+            return Err(exit::Exit { code, error: None });
+        }
+        match trial {
+            Trial::SetupFailed(output) => return Err(anyhow!("no task was started, since {output}").into()),
+            Trial::CheckFailed(output) => {
+                console.warn(format_args!("going on, though before any task {output}"))
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     pub(super) fn apply<'a>(&self, mut batch: Batch<'a>, spent: f64) -> Batch<'a> {
+        if let Some(command) = &self.setup {
+            batch = batch.setup(command);
+        }
         if let Some(command) = &self.verify {
             batch = batch.verify(command);
         }
