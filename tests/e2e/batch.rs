@@ -156,7 +156,7 @@ fn ctrl_c_ends_every_child_and_says_how_to_resume() {
     let mut batch = world.with_fake_pi(&["batch", "tasks", "--jobs", "2", "--out", "out"]).start();
     let children = ["a", "b"].map(|name| world.await_mark(name));
     batch.signal(rustix::process::Signal::INT);
-    batch.finish().exits(130).says("task-1 interrupted").says("0 tool calls)").says("--resume");
+    batch.finish().exits(130).says("task-do-mark-a-hang-").says("0 tool calls)").says("--resume");
     children.into_iter().for_each(await_end);
     assert!(world.lines("c").is_empty());
 }

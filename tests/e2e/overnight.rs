@@ -19,7 +19,7 @@ fn numbered(count: usize) -> String {
 #[test]
 fn a_task_succeeds_only_if_its_check_does_and_a_retry_is_told_why() {
     let world = World::new();
-    let check = "test -e second || { touch second; echo $PI_BRIDGE_TASK_ID is red; exit 7; }";
+    let check = "test -e tried || exec touch tried; test -e second || { touch second; echo $PI_BRIDGE_TASK_ID is red; exit 7; }";
     batch(&world, r#"{"id":"a","prompt":"Fix"}"#, &["--verify", check, "--retries=3"]).exits(0);
     batch(&world, "Other", &["--verify=true && false", "--retries=1"]).exits(1).says("the check failed");
     batch(&world, r#"{"prompt":"Slow","timeout":"2s"}"#, &["--verify=sleep 600"]).exits(1).says("(2s)");
@@ -39,7 +39,13 @@ fn a_task_succeeds_only_if_its_check_does_and_a_retry_is_told_why() {
 fn a_check_that_is_interrupted_has_not_passed() {
     let world = World::new();
     world.write("tasks", "One");
-    let mut batch = world.with_fake_pi(&["batch", "tasks", "--verify=echo $$ >check; sleep 600"]).start();
+    let mut batch = world
+        .with_fake_pi(&[
+            "batch",
+            "tasks",
+            "--verify=test -e tried || exec touch tried; echo $$ >check; sleep 600",
+        ])
+        .start();
     let check = world.await_mark("check");
     batch.signal(Signal::INT);
     assert_eq!(batch.finish().exits(130).json()["exitCode"], 130);
@@ -67,7 +73,7 @@ fn what_a_killed_task_had_spent_counts_too() {
     let world = World::new();
     let task = r#"do: print {"type":"entry_appended","entry":{"usage":{"cost":3}}}; await go; say x"#;
     world.write("tasks", task);
-    let mut killed = world.with_fake_pi(&["batch", "tasks", "--out=out", "--max-cost=2"]).start();
+    let mut killed = world.with_fake_pi(&["batch", "tasks", "--out=out", "--max-cost=9"]).start();
     crate::support::until("the total", || world.lines("out.spent").concat().starts_with("3.0").then_some(()));
     killed.kill();
     world.write("go", "");
@@ -153,4 +159,15 @@ fn tasks_that_can_write_in_one_folder_take_turns_and_others_go_ahead() {
     ];
     let done = batch(&world, &tasks.join("\n"), &[]);
     assert_eq!(done.exits(0).stderr.matches("side by side").count(), 1);
+}
+
+#[test]
+fn at_the_limit_on_cost_the_running_tasks_stop_and_the_batch_resumes() {
+    let world = World::new();
+    let spends = r#"do: print {"type":"entry_appended","entry":{"usage":{"cost":15}}}; await go; say x"#;
+    let tasks = format!("{spends}\n{spends}");
+    batch(&world, &tasks, &["-j2", "--max-cost=20"]).exits(1).says("--max-cost was reached").says("--resume");
+    assert!(world.json_lines("out").iter().all(|it| it["errorMessage"] == "stopped at the limit on cost"));
+    world.write("go", "");
+    batch(&world, &tasks, &["-j2", "--max-cost=100"]).exits(0).says("2 done");
 }

@@ -87,3 +87,26 @@ fn failures_come_first_every_run_counts_and_a_decision_counts_once() {
         assert!(page.contains(words), "{words} is not in {page}");
     }
 }
+
+#[test]
+fn a_tasks_last_line_counts_whatever_the_clock_said() {
+    let world = World::new();
+    for prompt in ["do: exit 1", "Fine"] {
+        let task = json!({ "id": "a", "prompt": prompt }).to_string();
+        world.with_fake_pi(&["batch", "-", "--out=out", "--resume"]).run_with(task);
+    }
+    let [mut failed, done] = <[Value; 2]>::try_from(world.json_lines("out")).unwrap();
+    failed["startedAt"] = "2999-01-01T00:00:00.000Z".into();
+    world.write("out", format!("{failed}\n{done}\n"));
+    assert_eq!(world.cli(&["report", "out", "--json"]).run().json()["totals"]["done"], 1);
+}
+
+#[test]
+#[cfg(unix)]
+fn an_endless_line_is_refused() {
+    let world = World::new();
+    world.write("out", "");
+    for args in [&["/dev/zero"][..], &["out", "--log=/dev/zero"]] {
+        world.cli(&["report"]).args(args).run().exits(4).says("a line is past the limit");
+    }
+}

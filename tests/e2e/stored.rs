@@ -127,11 +127,26 @@ fn a_night_that_was_killed_half_way_is_resumed_with_all_its_work() {
         ("finished:finished", "finished"),
         ("kept:kept", "kept"),
         ("failed:failed", "failed\nfailed"),
-        ("killed:notes", "start\nkilled\nkilled"),
-        ("killed:new", "new\nnew"),
+        ("killed:notes", "start\nkilled"),
+        ("killed:new", "new"),
         ("unstarted:unstarted", "unstarted"),
     ] {
         assert_eq!(world.git("shop", &format!("show pi-bridge/{file}")), text);
     }
-    assert_eq!(world.lines(&format!("{folder}/kept/report.out")), ["report"]);
+    // Nothing says that its folder was whole, so that is moved aside as it was.
+    let killed = world.json_lines("results.jsonl").into_iter().find(|it| it["id"] == "killed").unwrap();
+    assert_eq!(killed["setAside"], serde_json::json!([format!("{folder}/killed.kept-1")]));
+    assert_eq!(world.git(&format!("{folder}/killed.kept-1"), "status --short"), " M notes\n?? new");
+
+    // Its results don't say where their repository is, and its branch is checked out in its folder.
+    let base = world.git("shop", "rev-parse main");
+    assert!(night("results.jsonl").contains(&base));
+    let done =
+        world.cli(&["review", "../results.jsonl", "merge", "kept"]).current_dir(world.path("shop")).run();
+    assert!(done.exits(0).stdout.contains("kept.kept-1"));
+    assert_eq!(
+        [world.lines("shop/kept"), world.lines(&format!("{folder}/kept.kept-1/report.out"))],
+        [["kept"], ["report"]]
+    );
+    assert_eq!(world.git("shop", "branch --list pi-bridge/kept"), "");
 }

@@ -1,3 +1,4 @@
+mod batch;
 mod history;
 mod hook;
 mod host;
@@ -20,7 +21,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 /// A measurement, given a scratch home.
 type Bench = fn(&Path);
 
-const BENCHES: [(&str, Bench); 15] = [
+const BENCHES: [(&str, Bench); 17] = [
     ("round-trip", round_trip::measure),
     ("ask", host::ask),
     ("hook", hook::answered),
@@ -30,6 +31,8 @@ const BENCHES: [(&str, Bench); 15] = [
     ("children", host::children),
     ("events", pi::events),
     ("run", pi::run),
+    ("checkout", batch::checkouts),
+    ("report", batch::report),
     ("policy", policy::decide),
     ("gate", policy::gate),
     ("screen", screen::key),

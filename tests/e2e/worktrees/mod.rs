@@ -1,5 +1,10 @@
 //! `batch --worktree`, with real git and a fake Pi.
 
+mod apart;
+mod crashes;
+mod review;
+mod setup;
+
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -13,10 +18,28 @@ fn world_with(tasks: &[(&str, &str)]) -> World {
     world.write("repo/.gitignore", "*.out\nnode_modules\n");
     world.write("repo/sub/file", "");
     world.repository("repo");
+    list(&world, tasks);
+    world
+}
+
+fn list(world: &World, tasks: &[(&str, &str)]) {
     let line =
         |(id, script): &(&str, &str)| json!({ "id": id, "prompt": format!("do: {script}") }).to_string();
     world.write("tasks", tasks.iter().map(line).collect::<Vec<_>>().join("\n"));
-    world
+}
+
+fn program(world: &World, path: &str, script: &str) {
+    world.write(path, format!("#!/bin/sh\n{script}\n"));
+    world.program("chmod").args(["+x", path]).run().exits(0);
+}
+
+/// The names of the tasks' folders that are there.
+fn folders(world: &World) -> Vec<String> {
+    let entries = |path| std::fs::read_dir(path).into_iter().flatten().map(Result::unwrap);
+    let all = entries(world.path(".pi-bridge/worktrees")).flat_map(|repository| entries(repository.path()));
+    let mut names: Vec<_> = all.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
 }
 
 fn result(world: &World, id: &str) -> Value {
@@ -40,7 +63,7 @@ fn whatever_a_task_does_its_work_is_kept_and_the_checkout_is_untouched() {
             "sh git checkout -q --detach && git -c user.email=a@example.com commit --no-gpg-sign --allow-empty -qnm j && git checkout -q -; say x",
         ),
         ("strays", "sh git checkout -q --orphan other && echo e >new; say x"),
-        ("unlinks", "sh rm .git && echo f >new; say x"),
+        ("unlinks", "sh rm -r .git && echo f >new; say x"),
     ]);
     // The home folder is a repository too, as some people's is.
     world.git(".", "init");
@@ -49,8 +72,10 @@ fn whatever_a_task_does_its_work_is_kept_and_the_checkout_is_untouched() {
     world.git("repo", "commit --amend --no-edit");
     world.git("repo", "branch develop");
     world.write("repo/notes", "mine\n");
-    world.write("repo/.git/hooks/pre-commit", "#!/bin/sh\nexit 1");
-    world.program("chmod").args(["+x", "repo/.git/hooks/pre-commit"]).run().exits(0);
+    for hook in ["commit-msg", "prepare-commit-msg"] {
+        program(&world, &format!("repo/.git/hooks/{hook}"), r#"test -z "$PI_BRIDGE_HOOK" || exit 1"#);
+    }
+    program(&world, "repo/.git/hooks/pre-commit", "true");
     for setting in ["--unset user.email", "commit.gpgsign true", "user.useConfigOnly true"] {
         world.git("repo", &format!("config {setting}"));
     }
@@ -76,7 +101,7 @@ fn whatever_a_task_does_its_work_is_kept_and_the_checkout_is_untouched() {
     ] {
         let result = result(&world, id);
         assert!(
-            world.path(result["worktree"].as_str().unwrap()).join(file).exists()
+            world.path(result["worktree"].as_str().expect(id)).join(file).exists()
                 && result["exitCode"] == code,
             "{result}"
         );
@@ -113,7 +138,8 @@ fn an_interrupted_task_goes_on_from_its_branch_and_the_rest_from_the_same_commit
     world.with_fake_pi(&BATCH).arg("--resume").run().exits(0).says("HEAD has moved");
     assert_eq!(world.git("repo", "show pi-bridge/1:sub/file"), "run\nrun");
     assert_eq!(world.git("repo", "log --format=%s pi-bridge/2"), "start");
-    assert_eq!(world.git("repo", "worktree list").lines().count(), 1);
+    assert_eq!(world.git("repo", "log -1 --format=%b pi-bridge/1"), "pi-bridge task 1");
+    assert_eq!(folders(&world), [""; 0]);
 }
 
 #[test]
@@ -129,6 +155,6 @@ fn what_would_mix_work_or_drop_a_gate_is_named_first() {
     world.with_fake_pi(&BATCH).arg("--approve").run().exits(4).says("gate.ts isn't committed");
     world.git("repo", "add .");
     world.git("repo", "commit -m gate");
-    world.with_fake_pi(&BATCH).run().exits(4).says("add --approve");
+    world.with_fake_pi(&BATCH).run().exits(4).says("Add --approve");
     assert!(!world.path("out").exists());
 }
