@@ -13,12 +13,13 @@ pub(super) fn read() -> Value {
     read().unwrap_or_default()
 }
 
-/// Returns true once Claude Code has shown its own prompt, and gone on.
+/// Returns true once Claude Code has shown its own prompt, and gone on. That may have been between two looks, so
+/// any later change of its state counts too.
 pub(super) fn prompt_watch() -> impl FnMut() -> bool {
-    let mut has_waited = false;
+    let (first_change, mut has_waited) = (read()["statusUpdatedAt"].clone(), false);
     move || {
         let session = read();
-        has_waited |= session["status"] == "waiting";
+        has_waited |= session["status"] == "waiting" || session["statusUpdatedAt"] != first_change;
         has_waited && (session["status"] == "busy" || session["status"] == "idle")
     }
 }
