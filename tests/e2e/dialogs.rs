@@ -254,8 +254,8 @@ fn an_answer_from_elsewhere_closes_the_hosts_own_dialog() {
 #[test]
 fn a_batchs_progress_gives_way_to_a_dialog() {
     let world = World::new();
-    world.write("tasks", "do: await go; confirm Go?; say a\nb");
-    let mut pty = Pty::new(&world.with_fake_pi(&["batch", "tasks", "--out", "out"]), 80, 24);
+    world.write("tasks", "{\"id\":1,\"prompt\":\"do: await go; confirm Go?; say a\"}\n{\"prompt\":\"b\"}");
+    let mut pty = Pty::new(&world.with_fake_pi(&["batch", "tasks", "-j2", "--out", "out"]), 80, 24);
     pty.shows(&["1/2 done · 0 failed · 1 running · $0.25", " left", "▸ task-1: thinking"]);
     world.write("go", "");
     pty.answer("╭ task-1", "y");
