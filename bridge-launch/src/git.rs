@@ -72,6 +72,13 @@ impl Git {
         self.run(&[&["rev-parse", "--path-format=absolute"], what].concat()).await.map(PathBuf::from)
     }
 
+    /// The folder whose hooks the user's own git would run.
+    pub(crate) async fn hooks(&self) -> anyhow::Result<PathBuf> {
+        output(self.as_the_user(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]))
+            .await
+            .map(Into::into)
+    }
+
     pub(crate) async fn commit_of(&self, name: &str) -> Option<String> {
         self.run(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).await.ok()
     }

@@ -78,6 +78,19 @@ pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Gives `to` each file of `from` that it lacks, as a hard link if that can be. None is ever there in part.
+pub(super) fn share(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in WalkDir::new(from).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        let target = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
+        fs::create_dir_all(target.with_file_name(""))?;
+        if !target.exists() && fs::hard_link(entry.path(), &target).is_err() {
+            let draft = target.with_extension(uuid::Uuid::new_v4().simple().to_string());
+            fs::copy(entry.path(), &draft).and_then(|_| fs::rename(&draft, target))?;
+        }
+    }
+    Ok(())
+}
+
 /// `inner` within `top`, unless a link on the way would lead out, perhaps to the user's own file.
 pub(super) fn within(top: &Path, inner: &Path) -> io::Result<PathBuf> {
     let is_link = |above: &Path| !above.as_os_str().is_empty() && top.join(above).is_symlink();

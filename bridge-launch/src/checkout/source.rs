@@ -23,14 +23,20 @@ const NOT_COPIED: [&str; 13] = [
 ];
 
 /// The files of the source's `.git` that a checkout needs too.
-const COPIED: [&str; 4] = ["info/exclude", "info/attributes", "shallow", "git-crypt"];
+const COPIED: [&str; 5] = ["info/exclude", "info/attributes", "shallow", "git-crypt", "hooks"];
+
+const LARGE_FILES: &str = "lfs/objects";
 
 #[derive(Debug)]
 pub(crate) struct Source {
     pub(crate) top: PathBuf,
     /// The repository's own folder, which all its worktrees share.
     pub(crate) git_dir: PathBuf,
+    /// Within that, the folder of this worktree alone.
+    own_dir: PathBuf,
     pub(super) hooks: PathBuf,
+    /// Where Git LFS keeps its objects.
+    large_files: PathBuf,
     /// The file of patterns, if the checkout is sparse.
     pub(super) sparse: Option<PathBuf>,
     hash: String,
@@ -42,8 +48,7 @@ impl Source {
     pub(crate) async fn survey(folder: &Path) -> anyhow::Result<Self> {
         let git = Git::around(folder);
         let (top, git_dir) = (git.path(&["--show-toplevel"]).await?, git.path(&["--git-common-dir"]).await?);
-        let hooks = git.as_the_user(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
-        let hooks = PathBuf::from(git::output(hooks).await?);
+        let (own_dir, hooks) = (git.path(&["--git-dir"]).await?, git.hooks().await?);
         let is_sparse =
             git.run(&["config", "--type=bool", "core.sparseCheckout"]).await.is_ok_and(|it| it == "true");
         let sparse = git.path(&["--git-path", "info/sparse-checkout"]).await?;
@@ -56,8 +61,12 @@ impl Source {
             let folder = Some(top.join(&value)).filter(|path| is_url && path.exists());
             write_setting(&mut config, &key, &folder.map_or(value, |path| path.display().to_string()));
         }
-        write_setting(&mut config, "core.hooksPath", &hooks.to_string_lossy());
-        write_setting(&mut config, "lfs.storage", &large_files.to_string_lossy());
+        // The usual hooks are copied, so that a setup can install more. Others may need the files beside them.
+        if git::output(git.as_the_user(["config", "core.hooksPath"])).await.is_ok() {
+            write_setting(&mut config, "core.hooksPath", &hooks.to_string_lossy());
+        }
+        // In a shared store, a task's `git lfs prune` would delete what only the user's stash or another task has.
+        write_setting(&mut config, "lfs.storage", "lfs");
         write_setting(&mut config, "gc.auto", "0");
 
         let kinds = ["refs/heads", "refs/tags", "refs/remotes", "refs/notes", "refs/replace"];
@@ -73,7 +82,9 @@ impl Source {
             refs: refs.collect(),
             top,
             git_dir,
+            own_dir,
             hooks,
+            large_files: large_files.join("objects"),
             config,
         })
     }
@@ -97,13 +108,25 @@ impl Source {
         fs::write(own.join("objects/info/alternates"), format!("{}/objects\n", self.git_dir.display()))?;
         fs::write(own.join("packed-refs"), format!("{}{commit} {}\n", self.refs, git::reference(branch)))?;
         File::options().append(true).open(own.join("config"))?.write_all(self.config.as_bytes())?;
-        for name in COPIED.into_iter().filter(|name| self.git_dir.join(name).exists()) {
-            folder::copy(&self.git_dir.join(name), &own.join(name))?;
+        for name in COPIED {
+            let places = [&self.own_dir, &self.git_dir].map(|folder| folder.join(name));
+            if let Some(from) = places.iter().find(|path| path.exists()) {
+                folder::copy(from, &own.join(name))?;
+            }
+        }
+        // Git LFS finds the usual store by itself, beside the borrowed objects.
+        if self.large_files != self.git_dir.join(LARGE_FILES) {
+            folder::share(&self.large_files, &own.join(LARGE_FILES))?;
         }
         if let Some(patterns) = &self.sparse {
             fs::copy(patterns, own.join("info/sparse-checkout"))?;
         }
         git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).await.map(drop)
+    }
+
+    /// Git doesn't fetch these with the branch of the checkout at `top`.
+    pub(super) fn take_large_files(&self, top: &Path) -> std::io::Result<()> {
+        folder::share(&top.join(".git").join(LARGE_FILES), &self.large_files)
     }
 }
 
