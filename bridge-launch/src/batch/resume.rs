@@ -51,6 +51,6 @@ impl Earlier {
             .filter(|it| last[&it.id] == Status::Success)
             .map(|it| (it.id.as_str(), it.prompt.as_str()))
             .collect();
-        tasks.retain(|task| !done.contains(&(task.id(), task.prompt())));
+        tasks.retain(|task| task.comment.is_some() || !done.contains(&(task.id(), task.prompt())));
     }
 }

@@ -129,8 +129,8 @@ impl Task {
     }
 
     /// The same task, to be done again with what its reviewer said.
-    pub(crate) fn again(self, name: &str, comment: &str) -> Self {
-        Self { name: name.into(), comment: Some(comment.into()), ..self }
+    pub(crate) fn named(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     /// What Pi is asked.

@@ -1,6 +1,6 @@
 //! Where each task of a batch will work, settled before any starts.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -30,7 +30,8 @@ struct Start {
     source: Arc<Source>,
     prefix: PathBuf,
     base: String,
-    branches: HashSet<String>,
+    /// Each with the checkout that is on it, or else an empty path.
+    branches: HashMap<String, PathBuf>,
     copies: Vec<PathBuf>,
 }
 
@@ -93,11 +94,19 @@ impl Worktrees {
             let plan = start.plan(task, &owner, runs)?;
             claim_name(&mut taken, &plan)?;
             ensure!(
-                !start.branches.contains(&plan.branch) || plan.owns(plan.slot.read().as_ref()),
+                !start.branches.contains_key(&plan.branch) || plan.owns(plan.slot.read().as_ref()),
                 "the branch {} exists; review or resume the batch that made it, or rename or delete it. Its task is \"{}\"",
                 plan.branch,
                 excerpt(task.prompt(), 60)
             );
+            if let Some(Ok(checkout)) = start.branches.get(&plan.branch).map(dunce::canonicalize) {
+                ensure!(
+                    dunce::canonicalize(&plan.slot.top).is_ok_and(|own| own == checkout),
+                    "{} is checked out in {}; switch to another branch there",
+                    plan.branch,
+                    checkout.display()
+                );
+            }
             self.by_task.insert(task.id().into(), plan);
         }
         Ok(())
@@ -146,9 +155,10 @@ impl Worktrees {
             warn("the tasks won't see the uncommitted changes".into());
         }
         empty_trash(&Slot::new(&source.git_dir, "any")?.top.with_file_name(""));
-        let branches =
-            git.run(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/pi-bridge/"]).await?;
-        let branches = branches.lines().map(Into::into).collect();
+        let format = "--format=%(refname:lstrip=2) %(worktreepath)";
+        let branches = git.run(&["for-each-ref", format, "refs/heads/pi-bridge/"]).await?;
+        let branches = branches.lines().filter_map(|line| line.split_once(' '));
+        let branches = branches.map(|(branch, checkout)| (branch.into(), checkout.into())).collect();
         Ok(Start { source: source.into(), prefix, base, branches, copies: placed })
     }
 }
@@ -163,7 +173,7 @@ impl Start {
         let owns_unrecorded = runs.into_iter().flatten().any(|run| run.branch.is_some())
             || fs::read_to_string(slot.note_of_0_2()).is_ok_and(|hash| hash == prompt_hash);
         Ok(Plan {
-            branch: if runs.is_some() && self.branches.contains(&by_id) {
+            branch: if runs.is_some() && self.branches.contains_key(&by_id) {
                 by_id
             } else {
                 names::branch(task.name())

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use pi_bridge_protocol::text::excerpt;
 
-use super::{Checkout, Diffstat, folder, leftovers};
+use super::{Checkout, Diffstat, folder};
 use crate::git::{self, Git};
 use crate::script::{Scene, printed};
 use crate::{Status, TaskResult};
@@ -41,12 +41,17 @@ impl Checkout {
         folder::clear_locks(&self.plan.slot.top.join(".git"));
         self.check_fitness().await?;
         let (git, reference) = (&self.git, git::reference(&self.plan.branch));
-        let head = git.run(&["log", "-1", "--no-show-signature", "--format=%H%n%b"]).await?;
-        let (commit, body) = head.split_once('\n').unwrap_or((&head, ""));
         if git.run(&["symbolic-ref", "HEAD"]).await.ok().as_ref() != Some(&reference) {
-            git.run(&["update-ref", &reference, commit]).await?;
+            git.run(&["update-ref", &reference, "HEAD"]).await?;
             git.run(&["symbolic-ref", "HEAD", &reference]).await?;
         }
+        // A merge would bring back what the agent undid by going below its start, and that was never checked.
+        let follows = async |commit| git.run(&["merge-base", "--is-ancestor", commit, "HEAD"]).await.is_ok();
+        if !follows(&self.plan.base).await && !follows(&self.record.tip).await {
+            git.run(&["reset", "--quiet", "--soft", &self.record.tip]).await?;
+        }
+        let head = git.run(&["log", "-1", "--no-show-signature", "--format=%H%n%b"]).await?;
+        let (commit, body) = head.split_once('\n').unwrap_or((&head, ""));
         let mut signature = format!("pi-bridge task {}", excerpt(result.name(), 100));
         if result.summary.status != Status::Success {
             signature += UNFINISHED;
@@ -56,34 +61,40 @@ impl Checkout {
         {
             git.run(&["reset", "--quiet", "--soft", "HEAD^"]).await?;
         }
-        self.stage().await?;
-        if git.run(&["diff", "--cached", "--quiet", "--ignore-submodules=none"]).await.is_err() {
-            self.commit_staged(&format!("{}\n\n{signature}", excerpt(&result.prompt, 70)), scene).await?;
+        let message = format!("{}\n\n{signature}", excerpt(&result.prompt, 70));
+        if let Err(refusal) = self.commit_all(&message, scene).await {
+            // A hook that has put the files in order refuses once, to have them added again.
+            let unstaged = git.list(&["diff", "--name-only", "-z"]).await?;
+            if scene.stop.is_cancelled() || unstaged.iter().all(|path| self.record.made.contains_key(path)) {
+                return Err(refusal);
+            }
+            self.commit_all(&message, scene).await?;
         }
-        self.refuse_committed_copies().await
+        self.refuse_committed(&self.record.copies).await
     }
 
-    async fn stage(&self) -> anyhow::Result<()> {
-        let (git, top) = (&self.git, &self.plan.slot.top);
-        let mut left_out: Vec<_> =
-            self.record.copies.iter().map(|path| path.to_string_lossy().into_owned()).collect();
-        if !self.record.made.is_empty() {
-            let changes = leftovers::changes(git, top).await?.into_iter();
-            left_out.extend(
-                changes.filter(|it| !it.is_ignored && it.is_among(&self.record.made)).map(|it| it.path),
-            );
-        }
+    async fn commit_all(&self, message: &str, scene: &Scene) -> anyhow::Result<()> {
+        let (git, given) = (&self.git, self.sort_out_given().await?);
         self.open_nested_repositories().await?;
         let sparse = self.plan.source.sparse.as_ref().map(|_| "--sparse");
         git::output(git.command(["add", "--all"].into_iter().chain(sparse))).await?;
-        if !left_out.is_empty() {
-            let list = top.join(".git/pi-bridge-left-out");
-            fs::write(&list, left_out.join("\0"))?;
-            let mut reset = git.command(["--literal-pathspecs", "reset", "--quiet", "--pathspec-file-nul"]);
-            reset.arg("--pathspec-from-file").arg(list);
-            git::output(reset).await?;
+        self.run_on(&["reset", "--quiet"], &given).await?;
+        if git.run(&["diff", "--cached", "--quiet", "--ignore-submodules=none"]).await.is_err() {
+            self.commit_staged(message, scene).await?;
         }
         Ok(())
+    }
+
+    /// Runs git on just these paths, however many they are.
+    pub(super) async fn run_on(&self, args: &[&str], paths: &[String]) -> anyhow::Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let list = self.plan.slot.top.join(".git/pi-bridge-paths");
+        fs::write(&list, paths.join("\0"))?;
+        let mut git = self.git.command([&["--literal-pathspecs"], args, &["--pathspec-file-nul"]].concat());
+        git.arg("--pathspec-from-file").arg(list);
+        git::output(git).await.map(drop)
     }
 
     /// Git would record a repository within as a link that leads nowhere. It takes one for a plain folder once the
@@ -121,7 +132,11 @@ impl Checkout {
     }
 
     async fn commit_staged(&self, message: &str, scene: &Scene) -> anyhow::Result<()> {
-        let hook = self.plan.source.hooks.join("pre-commit");
+        let mut hook = self.plan.source.hooks.join("pre-commit");
+        if !hook.exists() {
+            // The setup may have installed one.
+            hook = self.git.hooks().await?.join("pre-commit");
+        }
         let mut commit = self.git.command([""; 0]);
         if self.git.run(&["var", "GIT_COMMITTER_IDENT"]).await.is_err() {
             commit.args(["-c", "user.name=pi-bridge", "-c", "user.email=pi-bridge@localhost"]);
@@ -146,27 +161,13 @@ impl Checkout {
         Ok(())
     }
 
-    async fn refuse_committed_copies(&self) -> anyhow::Result<()> {
-        for copy in &self.record.copies {
-            let range = format!("{}..HEAD", self.plan.base);
-            let mut commits =
-                self.git.command(["--literal-pathspecs", "rev-list", "-1", "--full-history", &range, "--"]);
-            commits.arg(copy);
-            ensure!(
-                git::output(commits).await?.is_empty(),
-                "the agent has committed the copy of {}",
-                copy.display()
-            );
-        }
-        Ok(())
-    }
-
     /// Returns the branch's new commit. It replaces only what this task put there.
     pub(super) async fn publish(&self) -> anyhow::Result<String> {
         let reference = git::reference(&self.plan.branch);
         let new = self.git.commit_of(&reference).await.context("its branch is gone")?;
         let old = self.source.commit_of(&reference).await;
         if old.as_ref() != Some(&new) {
+            self.plan.source.take_large_files(&self.plan.slot.top)?;
             let force = if old.as_ref() == Some(&self.record.tip) { "+" } else { "" };
             let mut fetch =
                 self.source.command(["-c", "protocol.file.allow=always", "fetch", "--quiet", "--no-tags"]);

@@ -12,42 +12,62 @@ use crate::git::Git;
 /// Ignored folders that a tool can make again. Others mark themselves with a `CACHEDIR.TAG`.
 const CACHES: [&str; 4] = ["node_modules", "__pycache__", ".venv", ".DS_Store"];
 
+const SMALL_FILE_BYTES: u64 = 16 << 20;
+
 /// A path that differs from the last commit.
 pub(super) struct Change {
     pub(super) path: String,
     pub(super) is_ignored: bool,
+    pub(super) is_tracked: bool,
     /// It changes whenever anything there does.
     pub(super) digest: String,
 }
 
-/// Leaves out the caches.
-pub(super) async fn changes(git: &Git, top: &Path) -> anyhow::Result<Vec<Change>> {
-    let status = [
-        "status",
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "--ignored=matching",
-        "-unormal",
-        "--ignore-submodules=none",
-    ];
-    let is_cache = |path: &Path| {
-        path.iter().any(|name| CACHES.iter().any(|cache| name == *cache))
-            || path.ancestors().take(2).any(|folder| top.join(folder).join("CACHEDIR.TAG").exists())
-    };
-    let change = |entry: &String| {
-        let (is_ignored, path) = (entry.starts_with("!!"), entry.get(3..)?);
-        let is_wanted = !(is_ignored && is_cache(path.as_ref()));
-        is_wanted.then(|| Change { path: path.into(), is_ignored, digest: digest(&top.join(path)) })
-    };
-    Ok(git.list(&status).await?.iter().filter_map(change).collect())
+async fn status(git: &Git, untracked: &str) -> anyhow::Result<Vec<String>> {
+    let plain = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=none"];
+    git.list(&[&plain[..], &["--ignored=matching", untracked]].concat()).await
 }
 
+fn is_cache(top: &Path, path: &Path) -> bool {
+    path.iter().any(|name| CACHES.iter().any(|cache| name == *cache))
+        || path.ancestors().take(2).any(|folder| top.join(folder).join("CACHEDIR.TAG").exists())
+}
+
+/// Those that git doesn't keep, whether it ignores them or not.
+pub(super) async fn caches(git: &Git, top: &Path) -> anyhow::Result<Vec<String>> {
+    let entries = status(git, "-unormal").await?;
+    let paths = entries.iter().filter_map(|entry| entry.strip_prefix("!! ").or(entry.strip_prefix("?? ")));
+    Ok(paths.filter(|path| is_cache(top, path.as_ref())).map(Into::into).collect())
+}
+
+/// Leaves out the ignored caches.
+pub(super) async fn changes(git: &Git, top: &Path) -> anyhow::Result<Vec<Change>> {
+    let change = |entry: &String| {
+        let (is_ignored, is_tracked, path) =
+            (entry.starts_with('!'), !entry.starts_with(['!', '?']), entry.get(3..)?);
+        let is_wanted = !(is_ignored && is_cache(top, path.as_ref()));
+        is_wanted.then(|| Change {
+            path: path.into(),
+            is_ignored,
+            is_tracked,
+            digest: digest(&top.join(path)),
+        })
+    };
+    Ok(status(git, "-uall").await?.iter().filter_map(change).collect())
+}
+
+/// A file goes by its content, which a stash leaves as it was. A folder or a large file goes by sizes and times.
 fn digest(path: &Path) -> String {
     let mut hash = Sha256::new();
-    for entry in WalkDir::new(path).follow_root_links(false).sort_by_file_name().into_iter().flatten() {
-        let stamp = entry.metadata().ok().filter(|it| !it.is_dir()).map(|it| (it.len(), it.modified().ok()));
-        hash.update(format!("{} {stamp:?}\n", entry.path().display()));
+    let is_small = fs::symlink_metadata(path).is_ok_and(|it| it.is_file() && it.len() <= SMALL_FILE_BYTES);
+    if is_small && let Ok(content) = fs::read(path) {
+        hash.update(content);
+    } else {
+        for entry in WalkDir::new(path).follow_root_links(false).sort_by_file_name().into_iter().flatten() {
+            let stamp =
+                entry.metadata().ok().filter(|it| !it.is_dir()).map(|it| (it.len(), it.modified().ok()));
+            hash.update(format!("{} {stamp:?}\n", entry.path().display()));
+        }
     }
     hex::encode(&hash.finalize()[..8])
 }

@@ -6,18 +6,17 @@
 mod commit;
 mod folder;
 mod leftovers;
+mod setup;
 mod slot;
 mod source;
 mod vacating;
 
 use std::collections::{BTreeMap, HashSet};
-use std::fmt::Write as _;
 use std::fs::{self, File};
-use std::io::Write as _;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::folder::empty_trash;
@@ -66,6 +65,13 @@ impl Plan {
         self.slot.top.components().chain(self.prefix.components()).collect()
     }
 
+    /// Adds where its branch is.
+    fn placed(&self, mut result: TaskResult) -> TaskResult {
+        (result.branch, result.base) = (Some(self.branch.clone()), Some(self.base.clone()));
+        result.repository = Some(self.source.top.display().to_string());
+        result
+    }
+
     /// Whether an earlier run of this batch has made the branch, if it is there.
     pub(crate) fn owns(&self, record: Option<&Record>) -> bool {
         let Some(recorded) = &self.recorded else { return false };
@@ -94,11 +100,16 @@ impl Checkout {
         ensure!(tip.is_none() || is_own, "another batch has made the branch {branch}");
         // A git of ours that was killed may have left the branch locked.
         _ = fs::remove_file(slot.git_dir.join(format!("{reference}.lock")));
+        this.record.begun = Some(this.plan.placed(begun.clone()).into());
         this.record.tip = tip.clone().unwrap_or_else(|| this.plan.base.clone());
         this.record.aside = earlier.iter().filter(|_| is_own).flat_map(|it| it.aside.clone()).collect();
         match earlier {
             Some(earlier) if is_own && tip.is_some() && this.can_go_on_from(&earlier, begun).await => {
                 (this.record.made, this.record.copies) = (earlier.made, earlier.copies);
+                if this.is_unreported(&earlier.stage, begun) {
+                    // The result that it will report is that run's.
+                    this.record.begun = earlier.begun;
+                }
                 this.record.stage =
                     if this.is_unreported(&earlier.stage, begun) { earlier.stage } else { Stage::Working };
             }
@@ -139,6 +150,7 @@ impl Checkout {
             version: Record::VERSION,
             owner: plan.owner.clone(),
             started_at: begun.started_at.clone(),
+            begun: None,
             mark: mark.clone(),
             tip: plan.base.clone(),
             copies: Vec::new(),
@@ -161,7 +173,9 @@ impl Checkout {
         // The user may have committed on the branch since.
         let is_current = earlier.tip == self.record.tip
             || self.git.commit_of("HEAD").await.as_ref() == Some(&self.record.tip);
-        is_current && self.check_fitness().await.is_ok()
+        is_current
+            && self.check_fitness().await.is_ok()
+            && self.refuse_committed(&earlier.copies).await.is_ok()
     }
 
     /// Whether this very task succeeded, and a kill came before its result was written.
@@ -208,68 +222,22 @@ impl Checkout {
         scene: &Scene,
     ) -> anyhow::Result<()> {
         self.enter(Stage::Saving(result.into()))?;
-        let checked = self.run("the check", script, scene, false).await;
+        let (git, top) = (&self.git, &self.plan.slot.top);
+        let before = leftovers::changes(git, top).await;
+        let checked = scene.run("the check", script).await;
+        // The ignored files that it makes are no work of the agent's.
+        if let (Ok(before), Ok(after)) = (before, leftovers::changes(git, top).await) {
+            let work: HashSet<_> =
+                before.into_iter().filter(|it| !it.is_among(&self.record.made)).map(|it| it.path).collect();
+            let made = after.into_iter().filter(|it| it.is_ignored && !work.contains(&it.path));
+            self.record.made.extend(made.map(|it| (it.path, it.digest)));
+        }
         checked.or_else(|failure| self.hand_over().and(Err(failure)))
-    }
-
-    /// Makes the folder if need be, brings the copies, and runs any `setup`.
-    pub(crate) async fn prepare(&mut self, setup: Option<&str>, scene: &Scene) -> anyhow::Result<()> {
-        let Plan { slot, source, branch, .. } = &self.plan;
-        if matches!(self.record.stage, Stage::Making) {
-            folder::discard(&slot.top)?;
-            source
-                .check_out(&self.git, &slot.top, branch, &self.record.tip)
-                .await
-                .context("it got no worktree")?;
-        }
-        self.bring_copies()?;
-        if let Some(script) = setup {
-            self.run("the setup", script, scene, true).await?;
-        }
-        Ok(())
     }
 
     /// From here on the folder may hold work.
     pub(crate) fn hand_over(&mut self) -> anyhow::Result<()> {
         self.enter(Stage::Working)
-    }
-
-    fn bring_copies(&mut self) -> anyhow::Result<()> {
-        self.remove_copies();
-        self.record.copies.clone_from(&self.plan.copies);
-        let Plan { slot, source, copies, .. } = &self.plan;
-        if copies.is_empty() {
-            return Ok(());
-        }
-        slot.write(&self.record)?;
-        let mut patterns = String::new();
-        for path in copies {
-            let copied =
-                folder::within(&slot.top, path).and_then(|to| folder::copy(&source.top.join(path), &to));
-            copied.with_context(|| format!("can't copy {}", path.display()))?;
-            _ = write!(patterns, "\n{}\n", git::pattern(path));
-        }
-        let mut exclude =
-            File::options().append(true).create(true).open(slot.top.join(".git/info/exclude"))?;
-        Ok(exclude.write_all(patterns.as_bytes())?)
-    }
-
-    fn remove_copies(&self) {
-        folder::remove_within(&self.plan.slot.top, &self.record.copies);
-    }
-
-    /// Runs the user's command, and notes what it makes as no work of the agent's: ignored files, or with `is_all` any.
-    async fn run(&mut self, what: &str, script: &str, scene: &Scene, is_all: bool) -> anyhow::Result<()> {
-        let (git, top) = (&self.git, &self.plan.slot.top);
-        let before = leftovers::changes(git, top).await;
-        let ended = scene.run(what, script).await;
-        if let (Ok(before), Ok(after)) = (before, leftovers::changes(git, top).await) {
-            let work: HashSet<_> =
-                before.into_iter().filter(|it| !it.is_among(&self.record.made)).map(|it| it.path).collect();
-            let made = after.into_iter().filter(|it| (is_all || it.is_ignored) && !work.contains(&it.path));
-            self.record.made.extend(made.map(|it| (it.path, it.digest)));
-        }
-        ended
     }
 
     fn enter(&mut self, stage: Stage) -> anyhow::Result<()> {
@@ -288,10 +256,8 @@ impl Checkout {
         self.remove_copies();
         let is_spare = saved.is_ok()
             && !(top.exists() && leftovers::holds_work(&self.git, &top, &self.record.made).await);
-        let Plan { source, base, branch, .. } = &self.plan;
-        (result.branch, result.base) = (Some(branch.clone()), Some(base.clone()));
-        result.repository = Some(source.top.display().to_string());
-        result.diffstat = commit::diffstat(&self.source, base, &self.record.tip).await;
+        result = self.plan.placed(result);
+        result.diffstat = commit::diffstat(&self.source, &self.plan.base, &self.record.tip).await;
         result.worktree = (!is_spare).then(|| top.display().to_string());
         result.set_aside =
             self.record.aside.iter().filter(|it| it.exists()).map(|it| it.display().to_string()).collect();

@@ -9,6 +9,7 @@ use anyhow::{Context, bail};
 use pi_bridge_core::dirs::{private_dir, state_dir};
 use pi_bridge_core::files::Draft;
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::folder;
 use crate::git::{self, Git};
@@ -43,6 +44,8 @@ pub(crate) struct Record {
     pub(super) owner: String,
     /// When the task started. It tells the batch by its results, if their file has moved.
     pub(super) started_at: Option<String>,
+    /// What stands in for its result, should a kill leave it with none. A trial has none.
+    pub(super) begun: Option<Box<TaskResult>>,
     /// What all of its processes bear.
     pub(super) mark: Mark,
     /// The commit of its branch in the user's repository, when the folder was opened or saved.
@@ -57,6 +60,10 @@ pub(crate) struct Record {
 
 impl Record {
     pub(super) const VERSION: u32 = 1;
+
+    fn read(file: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(file).ok()?).ok().filter(|it: &Self| it.version == Self::VERSION)
+    }
 
     pub(crate) fn belongs_to(&self, owner: &str, is_recorded: impl Fn(&str) -> bool) -> bool {
         self.owner == owner || self.started_at.as_deref().is_some_and(is_recorded)
@@ -79,9 +86,15 @@ impl Slot {
     }
 
     pub(crate) fn read(&self) -> Option<Record> {
-        serde_json::from_slice(&fs::read(&self.record).ok()?)
-            .ok()
-            .filter(|it: &Record| it.version == Record::VERSION)
+        Record::read(&self.record)
+    }
+
+    /// The last run that each of this batch's tasks has begun, in any repository.
+    pub(crate) fn begun_by(owner: &str) -> Vec<TaskResult> {
+        let files =
+            state_dir().into_iter().flat_map(|home| WalkDir::new(home.join("tasks")).sort_by_file_name());
+        let records = files.flatten().filter_map(|file| Record::read(file.path()));
+        records.filter(|it| it.owner == owner).filter_map(|it| Some(*it.begun?)).collect()
     }
 
     pub(super) fn write(&self, record: &Record) -> anyhow::Result<()> {

@@ -11,12 +11,14 @@ use pi_bridge_protocol::text::excerpt;
 pub use self::conflicts::conflicts;
 use crate::checkout::{Slot, Vacating};
 use crate::git::{self, Git};
-use crate::{Earlier, Night, TaskResult};
+use crate::{Earlier, Night, Status, TaskResult};
 
 /// The tasks of one results file.
 #[derive(Debug)]
 pub struct Review {
     batch: Earlier,
+    /// The runs that have no result.
+    killed: Vec<TaskResult>,
 }
 
 /// A task whose branch is still there.
@@ -49,7 +51,13 @@ pub struct Closed {
 impl Review {
     /// `batch` must have been read from a file that is there.
     pub fn new(batch: Earlier) -> Self {
-        Self { batch }
+        let ended: HashMap<_, _> = batch.results().into_iter().flatten().map(|it| (&it.id, it)).collect();
+        let mut killed = Slot::begun_by(&batch.owner());
+        killed.retain(|run| ended.get(&run.id).is_none_or(|last| last.started_at < run.started_at));
+        for run in &mut killed {
+            run.summary.set_verdict(Status::Interrupted, "it was killed, or is still at work".into());
+        }
+        Self { batch, killed }
     }
 
     /// How the batch was started, if that is known.
@@ -59,7 +67,7 @@ impl Review {
 
     /// The last run of each task, in the order of their first.
     pub fn tasks(&self) -> Vec<&TaskResult> {
-        last_runs(self.batch.results().unwrap_or_default().iter())
+        last_runs(self.batch.results().unwrap_or_default().iter().chain(&self.killed))
     }
 
     /// By its id, its name, its agent's or its branch's.
@@ -103,7 +111,16 @@ impl Review {
     /// Merges it into the current branch of its checkout, ticks its item, and removes it. A conflict changes nothing.
     pub async fn merge(&self, branch: &Branch) -> anyhow::Result<Closed> {
         let (git, vacating) = (Git::around(&branch.top), branch.vacate().await?);
-        git.run(&["symbolic-ref", "HEAD"]).await.ok().context("no branch is checked out to merge into")?;
+        let into = git
+            .run(&["symbolic-ref", "HEAD"])
+            .await
+            .ok()
+            .context("no branch is checked out to merge into")?;
+        ensure!(
+            into != git::reference(&branch.name),
+            "you are on {}; switch to the branch to merge into",
+            branch.name
+        );
         ensure!(git.commit_of("MERGE_HEAD").await.is_none(), "finish the merge that is under way first");
         ensure!(
             !branch.changes(&["--name-only"]).await?.is_empty(),
@@ -140,7 +157,7 @@ impl Review {
         }
 
         let mut closed = Closed::default();
-        match self.night().map_or(Ok(None), |night| night.tick(&branch.result.id)) {
+        match self.night().map_or(Ok(None), |night| night.tick(&self.batch, &branch.result.id)) {
             Ok(list) => closed.ticked = list,
             Err(error) => closed.warnings.push(format!("its item can't be ticked: {error}")),
         }

@@ -81,6 +81,7 @@ impl Batch {
         let tasks = self.tasks().map_err(exit::usage)?;
         if self.dry_run {
             let (mut tasks, earlier) = (tasks, self.earlier().map_err(exit::usage)?);
+            Night::resume(&earlier, &mut tasks);
             earlier.drop_done(&mut tasks, !self.options.allow_unanswered);
             tasks.iter().try_for_each(|task| console::print(visible_json(Payload::of(task).as_str())))?;
             return Ok(0);
@@ -93,8 +94,15 @@ impl Batch {
         Self { out: Some(results), resume: true, ..self }.run_tasks(tasks, true).await
     }
 
-    async fn run_tasks(&self, listed: Vec<Task>, is_redo: bool) -> exit::Result {
+    async fn run_tasks(&self, mut listed: Vec<Task>, is_redo: bool) -> exit::Result {
         let earlier = self.earlier().map_err(exit::usage)?;
+        let had_branches = earlier.results().into_iter().flatten().any(|it| it.branch.is_some());
+        if self.resume && had_branches && !self.terms.worktree {
+            return Err(exit::usage(anyhow!("this batch ran with --worktree; add that to resume it")));
+        }
+        if !is_redo {
+            Night::resume(&earlier, &mut listed);
+        }
         platform::raise_open_file_limit();
         let Launcher { root, launch, mut signals } = self.options.open(Some(&listed), self.resume).await?;
         let ending = self.drive(&root, launch, &mut signals, (listed, is_redo), &earlier).await;
@@ -126,19 +134,14 @@ impl Batch {
         (listed, is_redo): (Vec<Task>, bool),
         earlier: &Earlier,
     ) -> exit::Result<Ending> {
-        let mut tasks = listed.clone();
-        let drop_done = |results: &Earlier, tasks: &mut Vec<_>| {
-            if !is_redo {
-                results.drop_done(tasks, !self.options.allow_unanswered);
-            }
-        };
-        drop_done(earlier, &mut tasks);
+        let (mut tasks, is_strict) = (listed.clone(), !self.options.allow_unanswered);
+        earlier.drop_done(&mut tasks, is_strict);
         let worktrees =
             signals.unless_ended(self.terms.prepare(&launch, &tasks, earlier)).await?.map_err(exit::usage)?;
         worktrees.warnings().for_each(|warning| root.console.warn(warning));
         let (results, latest) = (self.results().map_err(exit::usage)?, self.earlier().map_err(exit::usage)?);
         // Another batch may have ended while this one waited for the file.
-        drop_done(&latest, &mut tasks);
+        latest.drop_done(&mut tasks, is_strict);
         let limited = self.out.as_deref().filter(|_| self.terms.max_cost.is_some());
         let mut spending = Spending::open(limited, earlier.results().and(latest.results()));
         let mut view = BatchProgress::new(
@@ -152,7 +155,9 @@ impl Batch {
 
         let outputs = self.out.as_deref().into_iter().chain(self.options.outputs());
         let _shield = Shield::raise(outputs.filter(|_| !self.terms.worktree)).await;
-        if !is_redo {
+        if is_redo {
+            Night::keep_redos(&latest, &listed).context("can't write in ~/.pi-bridge")?;
+        } else {
             if let Err(exit) = Terms::try_out(&batch, &root.console, signals).await {
                 spending.close().await;
                 // The same command then works once the setup has been mended.
@@ -218,7 +223,7 @@ impl Batch {
     fn advise(&self, limit: Option<Limit>, is_unfinished: bool) {
         match limit {
             Some(Limit::Cost) => console::complain(
-                "stopped, as --max-cost was reached; it counts over all resumes, so raise it",
+                "stopped, as --max-cost was reached; it counts over all resumes, so resume with a higher one",
             ),
             Some(_) => console::complain("started no more tasks, as --max-failures was reached"),
             None => {}

@@ -174,3 +174,14 @@ fn a_tasks_folder_is_trusted_exactly_as_its_source_is() {
         world.git("repo", "branch -D pi-bridge/a");
     }
 }
+
+#[test]
+fn a_task_has_its_own_store_of_large_files_and_hands_over_what_it_adds() {
+    let store = r#"cd .git && mkdir -p "$(git config lfs.storage)" && cd "$(git config lfs.storage)""#;
+    let prunes =
+        format!("sh touch new && {store} && rm -rf objects && mkdir objects && touch objects/tasks; say x");
+    let world = world_with(&[("a", &prunes)]);
+    world.write("repo/.git/lfs/objects/mine", "");
+    world.with_fake_pi(&BATCH).run().exits(0);
+    assert!(["mine", "tasks"].iter().all(|name| world.path("repo/.git/lfs/objects").join(name).exists()));
+}

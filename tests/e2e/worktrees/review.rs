@@ -82,3 +82,66 @@ fn a_task_that_only_asked_is_flagged_with_its_question() {
     assert_eq!(report["lookAtFirst"], json!([{ "id": "asks", "name": "asks", "why": why }]));
     review(&world, &["merge", "asks"]).exits(1).says("no change to merge");
 }
+
+#[test]
+fn a_resume_finishes_a_redo_that_failed() {
+    let world = world_with(&[("a", r#"sh test ! -e "$HOME/fail" && echo run >>notes; say x; exit 0; "#)]);
+    world.with_fake_pi(&BATCH).run().exits(0);
+    world.write("fail", "");
+    review(&world, &["redo", "a", "--comment=Rename it"]).exits(1);
+    std::fs::remove_file(world.path("fail")).unwrap();
+    world
+        .with_fake_pi(&BATCH[..3])
+        .args(["--out=out", "--resume"])
+        .run()
+        .exits(4)
+        .says("ran with --worktree");
+    world.with_fake_pi(&BATCH).arg("--resume").run().exits(0);
+    assert_eq!(result(&world, "a")["comment"], "Rename it");
+    world.with_fake_pi(&BATCH).arg("--resume").run().exits(0).says("1 done before");
+}
+
+#[test]
+fn an_item_that_failed_isnt_taken_for_a_merged_one_with_the_same_words() {
+    let world = world_with(&[]);
+    world.write("todo.md", "- [ ] do: sh mkdir \"$HOME/once\" && echo run >>notes; say x\n".repeat(2));
+    let night =
+        || world.with_fake_pi(&["batch", "todo.md"]).args(&BATCH[2..]).args(["-j1", "--resume"]).run();
+    night().exits(1);
+    let [first, second] = [0, 1].map(|at| world.json_lines("out")[at]["id"].as_str().unwrap().to_owned());
+    review(&world, &["merge", &first]).exits(0);
+    std::fs::remove_dir(world.path("once")).unwrap();
+    night().exits(0);
+    assert_eq!(result(&world, &second)["exitCode"], 0);
+}
+
+#[test]
+fn a_merge_brings_the_tree_that_was_checked_and_never_into_the_tasks_own_branch() {
+    let world = world_with(&[("a", "sh git reset -q --hard HEAD~ && echo x >new; say x")]);
+    world.write("repo/bug", "");
+    world.git("repo", "add bug");
+    world.git("repo", "commit -m bug");
+    world.with_fake_pi(&BATCH).arg("--verify=test ! -e bug").run().exits(0);
+    world.git("repo", "switch pi-bridge/a");
+    review(&world, &["merge", "a"]).exits(1).says("switch to the branch to merge into");
+    review(&world, &["redo", "a", "--comment=x"]).exits(4).says("is checked out in");
+    world.git("repo", "switch main");
+    review(&world, &["merge", "a"]).exits(0);
+    assert!(world.path("repo/new").exists() && !world.path("repo/bug").exists());
+}
+
+#[test]
+fn a_task_that_was_killed_can_be_dropped() {
+    let world = world_with(&[]);
+    let started = world.path("started");
+    list(&world, &[("a", &format!("sh echo x >new; mark {}; await never", started.display()))]);
+    world.write("repo/.env", "TOKEN=1");
+    let mut batch = world.with_fake_pi(&BATCH).arg("--copy=.env").start();
+    world.await_mark("started");
+    batch.signal(Signal::KILL);
+    batch.finish();
+    let dropped = review(&world, &["drop", "a"]).exits(0).stdout.clone();
+    let kept = world.path(dropped.trim_end().rsplit(' ').next().unwrap());
+    assert!(kept.join("new").exists() && !kept.join(".env").exists(), "{dropped}");
+    assert_eq!(world.git("repo", "branch"), "* main");
+}
