@@ -36,12 +36,18 @@ pub(super) struct Review {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Print what a task changed
+    #[command(after_help = "Example:\n  pi-bridge review night.jsonl diff docs")]
     Diff(Which),
     /// Merge a task into the current branch, tick its item, and remove its branch and folder
+    #[command(after_help = "Example:\n  pi-bridge review night.jsonl merge docs")]
     Merge(Which),
     /// Remove a task's branch and folder, and say how to get the work back
+    #[command(after_help = "Example:\n  pi-bridge review night.jsonl drop docs")]
     Drop(Which),
     /// Have the agent go on from the task's branch, with the batch's options
+    #[command(
+        after_help = "Example:\n  pi-bridge review night.jsonl redo docs --comment 'Keep the old heading'"
+    )]
     Redo {
         #[command(flatten)]
         which: Which,
