@@ -58,8 +58,8 @@ impl Checkout {
         slot.write(&self.record)?;
         for path in copies {
             let from = self.plan.source.top.join(path);
-            let copied = folder::within(&slot.top, path).and_then(|to| folder::copy(&from, &to));
-            copied.with_context(|| format!("can't copy {}", path.display()))?;
+            let done = folder::within(&slot.top, path).and_then(|to| folder::copy(&from, &to));
+            done.with_context(|| format!("can't copy {}", path.display()))?;
         }
         self.exclude(copies)
     }
