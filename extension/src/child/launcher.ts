@@ -18,7 +18,8 @@ export function reportBlocked(): void {
 
 /** Pi will count this model's work as free, so a limit on cost can't hold. */
 export function reportIfUnpriced(model: ExtensionContext["model"]): void {
-  if (model && !model.cost?.input && !model.cost?.output) report("pi_bridge_unpriced", `${model.provider}/${model.id}`);
+  if (model && !model.cost?.input && !model.cost?.output)
+    report("pi_bridge_unpriced", `${model.provider}/${model.id}`);
 }
 
 /** Adds records to Pi's event stream, so that the launcher ends no work and misses no failure. */
