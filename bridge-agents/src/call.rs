@@ -131,6 +131,23 @@ impl ToolCall {
         if let Subject::Approval(approval) = &mut self.subject { Some(approval) } else { None }
     }
 
+    /// Its tool, and what that works on.
+    pub(crate) fn summary(&self) -> String {
+        let Subject::Approval(approval) = &self.subject else { return self.question() };
+        let subject = [&approval.command, &approval.path, &approval.url].into_iter().flatten().next();
+        subject.map_or_else(|| approval.tool.clone(), |subject| format!("{}: {subject:.1000}", approval.tool))
+    }
+
+    /// What a person is asked about it.
+    pub(crate) fn question(&self) -> String {
+        match &self.subject {
+            Subject::Approval(_) => format!("Allow {}?", self.summary()),
+            Subject::Questions(asked) => {
+                asked.questions.first().map(|it| it.question.clone()).unwrap_or_default()
+            }
+        }
+    }
+
     /// A command may edit files too, so only what merely looks is left to the rules.
     pub(crate) fn keep_to_planning(&mut self) {
         let looks =

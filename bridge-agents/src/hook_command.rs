@@ -7,11 +7,14 @@ use std::{env, fs, io};
 use pi_bridge_launch::process::{resolve, split_words};
 use serde_json::{Value, json};
 
-use crate::events::{ASKING, BEFORE};
+use crate::events::{ASKING, BEFORE, LIFE};
 use crate::{Checkup, Error};
 
 /// How long an agent is told to wait for the hook. Its default would end a question after minutes.
 pub const TIMEOUT: Duration = Duration::from_hours(24);
+
+/// The same for a hook that only reports. Should the disk stall, the agent goes on.
+pub(crate) const REPORT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The shell that runs an agent's hooks.
 #[derive(Clone, Copy)]
@@ -69,13 +72,23 @@ pub(crate) fn for_agent(agent: &str, shell: Shell, old: Option<&str>) -> io::Res
     })
 }
 
-/// Our hook for each event, as Claude Code and Codex take it. What the user has changed in it stays.
-pub(crate) fn wanted(agent: &str, shell: Shell, installed: &Installed) -> io::Result<Installed> {
+/// Our hook for each event, the agent's `own_events` included, as Claude Code and Codex take it. What the user has
+/// changed in it stays.
+pub(crate) fn wanted(
+    agent: &str,
+    shell: Shell,
+    own_events: &[&'static str],
+    installed: &Installed,
+) -> io::Result<Installed> {
     let command = for_agent(agent, shell, installed.iter().find_map(|(_, hook)| hook["command"].as_str()))?;
-    let hook = |event, status: &str| {
+    let plain = |event, timeout: Duration| {
         let old = installed.iter().find(|(its, _)| *its == event).map(|(_, hook)| hook.clone());
-        let mut hook = old.unwrap_or_else(|| json!({ "type": "command", "timeout": TIMEOUT.as_secs() }));
+        let mut hook = old.unwrap_or_else(|| json!({ "type": "command", "timeout": timeout.as_secs() }));
         hook["command"] = command.as_str().into();
+        hook
+    };
+    let hook = |event, status: &str| {
+        let mut hook = plain(event, TIMEOUT);
         if hook["statusMessage"].is_null() {
             hook["statusMessage"] = status.into();
         }
@@ -83,7 +96,9 @@ pub(crate) fn wanted(agent: &str, shell: Shell, installed: &Installed) -> io::Re
     };
     let mut before = hook(BEFORE, "Checking with pi-bridge; any question is in `pi-bridge attach`");
     before["onFailure"] = "block".into();
-    Ok(vec![(BEFORE, before), (ASKING, hook(ASKING, "Waiting for your answer in `pi-bridge attach`"))])
+    let calls = [(BEFORE, before), (ASKING, hook(ASKING, "Waiting for your answer in `pi-bridge attach`"))];
+    let reports = LIFE.iter().chain(own_events).map(|&event| (event, plain(event, REPORT_TIMEOUT)));
+    Ok(calls.into_iter().chain(reports).collect())
 }
 
 pub(crate) fn check(agent: &'static str, installed: Result<Installed, Error>) -> Checkup {
@@ -93,7 +108,15 @@ pub(crate) fn check(agent: &'static str, installed: Result<Installed, Error>) ->
             && hooks.iter().any(|(event, _)| *event == ASKING);
         Some((program, is_whole))
     };
-    report(agent, installed.map(state))
+    let reports = installed
+        .as_ref()
+        .is_ok_and(|hooks| LIFE.iter().all(|event| hooks.iter().any(|(its, _)| its == event)));
+    let mut checkup = report(agent, installed.map(state));
+    if checkup.is_set_up && !reports {
+        checkup
+            .fact(agent, format!("isn't shown by `ps`; `pi-bridge setup {agent}` adds the hooks for that"));
+    }
+    checkup
 }
 
 /// `found` is the hook's program, and whether the setup is all that this version writes.

@@ -4,10 +4,9 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstObject};
 use jsonc_parser::json;
 use serde_json::Value;
 
-use crate::Error;
-use crate::events::{ASKING, BEFORE};
 use crate::hook_command::{Installed, parse_ours};
 use crate::settings::SettingsFile;
+use crate::{Error, events};
 
 /// Each of our hooks, after its group.
 fn our_hooks(groups: &CstArray) -> Vec<(CstObject, CstObject)> {
@@ -28,7 +27,7 @@ pub(crate) fn installed(settings: &SettingsFile) -> Result<Installed, Error> {
         let groups = top.object_value("hooks")?.array_value(event)?;
         Some((event, our_hooks(&groups).pop()?.1.to_serde_value()?))
     };
-    Ok([BEFORE, ASKING].into_iter().filter_map(of).collect())
+    Ok(events::all().filter_map(of).collect())
 }
 
 /// Both agents ignore a whole file that isn't plain JSON, such as one with a comment.
@@ -57,7 +56,11 @@ pub(crate) fn with(settings: &SettingsFile, wanted: &Installed) -> Result<String
             for (name, new) in
                 fields.as_object().into_iter().flatten().filter(|&(name, new)| old[name] != *new)
             {
-                let new = new.as_str().map_or_else(|| CstInputValue::Number(new.to_string()), Into::into);
+                let new = match new {
+                    Value::String(text) => text.as_str().into(),
+                    Value::Bool(is_on) => CstInputValue::Bool(*is_on),
+                    number => CstInputValue::Number(number.to_string()),
+                };
                 match hook.get(name) {
                     Some(field) => field.set_value(new),
                     None => _ = hook.append(name, new),

@@ -18,13 +18,16 @@ mod events;
 mod finding;
 mod hook_command;
 mod hooks_json;
+mod life;
 mod notes;
 mod opencode;
 mod past;
 mod patch;
 pub mod pi;
 mod processes;
+pub mod roster;
 mod settings;
+pub mod steering;
 mod tools;
 mod transcript;
 
@@ -37,9 +40,13 @@ use pi_bridge_protocol::Payload;
 pub use call::{Origin, Permission, Stage, ToolCall, unquote_questions};
 pub use finding::{Checkup, Finding};
 pub use hook_command::TIMEOUT;
+pub use life::News;
 pub use past::Visit;
 pub use settings::Edit;
 pub use tools::Tools;
+
+use crate::roster::{Mailbox, Order, Record};
+use crate::steering::Ways;
 
 /// Every agent that has a hook. Pi has an extension instead.
 pub const ALL: &[&dyn Agent] = &[&claude::Claude, &codex::Codex, &copilot::Copilot, &opencode::Opencode];
@@ -62,6 +69,48 @@ pub trait Agent: Sync {
 
     /// What its hook prints, in place of no decision, to have this text shown to the person.
     fn warning(&self, _text: &str) -> Option<Payload> {
+        None
+    }
+
+    /// Reads what it gives its hook, if that is about its life and no call.
+    fn read_news(&self, input: &Payload) -> Option<News>;
+
+    /// Which of a session's ids tell it from the others in its process.
+    fn identify<'s>(&self, session: &'s [String]) -> &'s [String] {
+        session
+    }
+
+    /// Adds what its hook can find out at the start or the end of a turn.
+    fn describe(&self, _record: &mut Record) {}
+
+    /// Adds what has happened since its last hook.
+    fn bring_up_to_date(&self, _record: &mut Record) {}
+
+    /// How one that hasn't ended can be told and stopped.
+    fn ways(&self, record: &Record) -> Ways;
+
+    /// What its hook prints after any news, if the agent looks in its mailbox by itself.
+    fn acknowledge(&self, _mailbox: &Mailbox) -> Option<Payload> {
+        None
+    }
+
+    /// What its hook prints to pass on a message or a stop: after a tool, or with `is_over` at the turn's end.
+    fn pass_on(&self, _text: Option<&str>, _is_stop: bool, _is_over: bool) -> Option<Payload> {
+        None
+    }
+
+    /// If the agent doesn't wait for this hook, blocks until there is a message to wake it with.
+    fn listen(&self, _news: &News, _record: &Record) -> Option<String> {
+        None
+    }
+
+    /// Carries out an order by [its own means](steering::Way::Own).
+    fn send(&self, _record: &Record, _order: &Order) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// What the person should know of a message that they have just sent it.
+    fn caveat(&self, _record: &Record) -> Option<&'static str> {
         None
     }
 

@@ -24,7 +24,7 @@ impl Tail {
         for size in [FIRST_BYTES, MOST_BYTES] {
             let Ok(bytes) = read_end(path, size) else { break };
             let lines = bytes.rsplit(|&byte| byte == b'\n').map(String::from_utf8_lossy);
-            let telling = lines.filter(|line| line.contains("\"assistant\"") || line.contains("_id\""));
+            let telling = lines.filter(|line| line.contains("\"assistant") || line.contains("_id\""));
             tail = parse(&mut telling.filter_map(|line| line.parse::<Payload>().ok()?.read().ok()));
             if tail.last_message.is_some() || (bytes.len() as u64) < size {
                 break;

@@ -1,9 +1,10 @@
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::PossibleValuesParser;
-use pi_bridge_agents::{self as agents, Origin, Permission, Stage, ToolCall};
+use pi_bridge_agents::{self as agents, Agent, News, Origin, Permission, Stage, ToolCall};
 use pi_bridge_core::files;
 use pi_bridge_protocol::text::visible;
 
@@ -16,10 +17,16 @@ const WATCH_TIME: Duration = Duration::from_millis(250);
 /// A question ends this long before its agent gives up on the hook, since one would then run the call.
 const MARGIN: Duration = Duration::from_mins(1);
 
+/// A decision that takes longer is a person's.
+const RULE_TIME: Duration = Duration::from_millis(50);
+
+/// It makes Claude Code read what a hook in the background has printed on stderr.
+const WAKE: u8 = 2;
+
 /// Bring another agent's tool call to your rules and to you, as its hook
 ///
 /// It reads the call on stdin and prints the decision. Where it prints none, the agent runs the call, asks
-/// or refuses by itself. It exits 1 if the input is no call.
+/// or refuses by itself. News of the agent's turns goes to `pi-bridge ps`. It exits 1 for any other input.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples, which add it to an agent's settings:
@@ -42,7 +49,11 @@ impl Hook {
             .context("standard input is not a permission request")?;
         let agent =
             self.agent.as_deref().and_then(agents::named).unwrap_or_else(|| agents::sender_of(&input));
+        if let Some(news) = agent.read_news(&input) {
+            return Ok(report(agent, &news));
+        }
         let call = agent.read_call(&input)?;
+        let show = |is_waiting| _ = News::of_call(&call, is_waiting).report(agent);
         let mut asker = Asker::new(self.host);
         match &call.origin {
             Origin::Inherited => {}
@@ -51,8 +62,15 @@ impl Hook {
         }
         let permission = match call.take_carried() {
             Some(carried) => carried,
-            None => decide(&asker, &call).await,
+            None => noting_a_wait(decide(&asker, &call), || show(true)).await,
         };
+        match permission {
+            // The agent has gone on, and may have reported since.
+            _ if call.has_ended() => {}
+            // Its own prompt is next.
+            Permission::Unanswered(_) | Permission::HandedBack => show(true),
+            _ => show(false),
+        }
         call.carry(&permission);
         // No agent shows a hook's stderr, and a deny that was just typed may be in a file that doesn't load.
         let warning = || agent.warning(&format!("pi-bridge: {}", visible(asker.warning.get()?)));
@@ -61,6 +79,25 @@ impl Hook {
         printed?;
         Ok(0)
     }
+}
+
+/// Returns the exit code.
+fn report(agent: &dyn Agent, news: &News) -> i32 {
+    let Some(record) = news.report(agent) else { return 0 };
+    news.hand_over(agent, record.clone(), console::print);
+    agent.listen(news, &record).map_or(0, |message| {
+        _ = writeln!(io::stderr(), "{message}");
+        WAKE.into()
+    })
+}
+
+async fn noting_a_wait(deciding: impl Future<Output = Permission>, note: impl FnOnce()) -> Permission {
+    let mut deciding = std::pin::pin!(deciding);
+    if let Ok(permission) = tokio::time::timeout(RULE_TIME, &mut deciding).await {
+        return permission;
+    }
+    note();
+    deciding.await
 }
 
 async fn decide(asker: &Asker, call: &ToolCall) -> Permission {

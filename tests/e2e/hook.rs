@@ -38,7 +38,7 @@ fn with_nobody_to_ask_a_broken_bridge_or_bad_input_there_is_no_decision() {
         decision(&world.cli(&["hook"]).run_with(format!("\u{feff}{pwd}\r\n"))),
         json!({ "behavior": "allow" })
     );
-    for bad in ["", "junk", "[]", "{}", &pwd.replace("PermissionRequest", "Stop")] {
+    for bad in ["", "junk", "[]", "{}", &pwd.replace("PermissionRequest", "PreCompact")] {
         world.cli(&["hook"]).run_with(bad).exits(1).prints("").says("not a permission request");
     }
     host.process.kill();

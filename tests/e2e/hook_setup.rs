@@ -76,7 +76,7 @@ fn an_earlier_setup_is_noticed_and_completed_with_its_options() {
     let settings = fs::read_to_string(world.path(".claude/settings.json")).unwrap();
     assert_eq!(
         [settings.matches("hook claude --host mine").count(), settings.matches("86400").count()],
-        [2, 1]
+        [10, 1]
     );
     let report = world.cli(&["doctor"]).run().stdout;
     assert!(report.contains("has the hook") && report.contains("nobody is there to answer"), "{report}");
@@ -91,7 +91,7 @@ fn codex_gets_its_hooks_in_the_file_where_the_user_has_theirs() {
     world.write(".codex/hooks.json", r#"{ "hooks": { "Stop": [] } }"#);
     world.cli(&["setup", "codex"]).run().exits(0).says("removed from");
     assert_eq!(read("config.toml"), "model = 'm'\n");
-    assert_eq!(read("hooks.json").matches("hook codex").count(), 2);
+    assert_eq!(read("hooks.json").matches("hook codex").count(), 9);
 }
 
 #[test]

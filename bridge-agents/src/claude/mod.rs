@@ -8,11 +8,16 @@ mod transcript;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::Duration;
 
+use self::session::Session;
 use self::tools::TOOLS;
 use self::transcript::CallRecord;
 use crate::call::Context;
 use crate::events::{self, Event};
+use crate::life::{self, Moment, News};
+use crate::roster::{Mailbox, Record, State};
+use crate::steering::{Way, Ways};
 use crate::tools::Place;
 use crate::{Agent, Checkup, Edit, Error, Permission, Stage, ToolCall, Tools, Visit, hook_command, past};
 use futures_util::FutureExt;
@@ -20,6 +25,9 @@ use futures_util::future::BoxFuture;
 use pi_bridge_protocol::Payload;
 
 const NAME: &str = "claude";
+
+/// How often a hook that listens looks for the person's message.
+const LOOK_TIME: Duration = Duration::from_millis(250);
 
 pub(crate) struct Claude;
 
@@ -58,6 +66,73 @@ impl Agent for Claude {
 
     fn warning(&self, text: &str) -> Option<Payload> {
         Some(events::warning(text))
+    }
+
+    fn read_news(&self, input: &Payload) -> Option<News> {
+        let mut news = events::read_news(input)?;
+        news.cwd = env::var("CLAUDE_PROJECT_DIR").ok().or(news.cwd);
+        Some(news)
+    }
+
+    fn describe(&self, record: &mut Record) {
+        let session = Session::own();
+        record.label = session.chosen_name().or(record.label.take());
+        (record.own_files, record.is_served) = (session::own_file(), session.can_be_woken());
+        record.is_headless = crate::processes::above(NAME)
+            .is_some_and(|it| it.words.iter().any(|word| word == "-p" || word == "--print"));
+        // The hook for a prompt runs in the background, and a short turn may be over first.
+        if record.is_busy() && session.is_idle() && session.has_window() {
+            record.state = State::Idle;
+        }
+    }
+
+    fn bring_up_to_date(&self, record: &mut Record) {
+        if record.activity.as_deref() != Some(events::BACKGROUND) {
+            Session::read(record.own_files.as_deref()).correct(record);
+        }
+    }
+
+    fn ways(&self, record: &Record) -> Ways {
+        let mut ways = if record.is_within { return Ways::OF_A_SUBAGENT } else { Ways::by_hook(record) };
+        if record.is_served {
+            ways.tell = ways.tell.or(Ok(Way::Mail));
+        }
+        Ways { stop: ways.stop.or(Ok(Way::Hook)), ..ways }
+    }
+
+    fn pass_on(&self, text: Option<&str>, is_stop: bool, is_over: bool) -> Option<Payload> {
+        let mut reply = text.map(|text| events::follow_up(text, is_over)).unwrap_or_default();
+        if is_stop {
+            (reply["continue"], reply["stopReason"]) = (false.into(), "Stopped from pi-bridge".into());
+        }
+        Some(reply.into())
+    }
+
+    fn listen(&self, news: &News, record: &Record) -> Option<String> {
+        let is_in_background =
+            matches!(news.moment, Moment::Started | Moment::Prompted(_)) && !record.is_within;
+        let mailbox = Mailbox::of(&record.id).ok().filter(|_| is_in_background && record.is_served)?;
+        let _alone = mailbox.listen()?;
+        while record.processes.iter().all(|it| it.is_running())
+            && Record::with_id(&record.id)?.state != State::Ended
+        {
+            // While it works, the hook at a tool's end gives it the message.
+            if let Some(text) = Session::own()
+                .is_idle()
+                .then(|| mailbox.take(|orders| Ok(life::messages(&orders))))
+                .flatten()
+                .flatten()
+            {
+                return Some(text);
+            }
+            std::thread::sleep(LOOK_TIME);
+        }
+        None
+    }
+
+    fn caveat(&self, record: &Record) -> Option<&'static str> {
+        (!record.is_busy())
+            .then_some("Claude Code passes it on as a notice, which doesn't count as your consent")
     }
 
     fn set_up(&self, is_wanted: bool) -> Result<Vec<Edit>, Error> {
@@ -109,7 +184,7 @@ fn context(
         let mut record = CallRecord::find(transcript.unwrap_or_default(), &tool, &input);
         Context {
             last_message: record.last_message.take(),
-            session_name: session::read()["name"].as_str().map(Into::into),
+            session_name: Session::own().name(),
             // Claude Code leaves its hook running when the person answers its own prompt.
             end_watch: Some(Mutex::new(Box::new(move || {
                 (has_prompt_open && is_answered()) || record.has_result()

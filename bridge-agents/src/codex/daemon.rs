@@ -9,15 +9,15 @@ use pi_bridge_core::Bridge;
 use sysinfo::Process;
 
 use super::NAME;
-use crate::{Origin, processes};
+use crate::Origin;
+use crate::processes::{self, Running};
 
 /// A Codex with one of these words is no window on the daemon.
-const OWN_SESSIONS: &[&str] = &["app-server", "exec", "mcp-server", "sandbox", "--no-daemon"];
+const OWN_SESSIONS: &[&str] = &["app-server", "exec", "mcp-server", "queue", "sandbox", "--no-daemon"];
 
 /// No request names its window, so that is told by the folder where the session began.
 pub(super) fn origin(start: Option<&str>) -> Origin {
-    if !processes::above(NAME).is_some_and(|codex| codex.words.iter().any(|word| word == "--managed-daemon"))
-    {
+    if !processes::above(NAME).is_some_and(|codex| is_daemon(&codex)) {
         return Origin::Inherited;
     }
     let system = processes::all_with_details_of(NAME);
@@ -36,6 +36,17 @@ pub(super) fn origin(start: Option<&str>) -> Origin {
         Some(bridge) if !is_certain => Origin::Perhaps(bridge),
         bridge => Origin::Known(bridge),
     }
+}
+
+pub(super) fn is_daemon(codex: &Running) -> bool {
+    codex.words.iter().any(|word| word == "--managed-daemon")
+}
+
+/// The ids of the windows that were started in `folder`.
+pub(super) fn windows_in(folder: &str) -> Vec<u32> {
+    let (system, folder) = (processes::all_with_details_of(NAME), fs::canonicalize(folder).ok());
+    let all = system.iter().flat_map(|all| all.processes().values());
+    all.filter(|it| is_window(it) && folder_of(it) == folder).map(|window| window.pid().as_u32()).collect()
 }
 
 fn is_window(process: &Process) -> bool {

@@ -2,12 +2,13 @@
 
 mod daemon;
 mod settings;
+mod steering;
 mod tools;
 mod transcript;
 mod trust;
 
 use std::path::Path;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -19,8 +20,11 @@ use self::tools::TOOLS;
 use crate::call::Context;
 use crate::events::{self, Event};
 use crate::notes::Note;
+use crate::roster::{Order, Process, Record};
+use crate::steering::{Way, Ways};
 use crate::tools::Place;
 use crate::{Agent, Checkup, Edit, Error, Permission, Stage, ToolCall, Tools, Visit, hook_command, past};
+use crate::{News, processes};
 
 const PATCH: &str = "apply_patch";
 
@@ -89,6 +93,47 @@ impl Agent for Codex {
 
     fn warning(&self, text: &str) -> Option<Payload> {
         Some(events::warning(text))
+    }
+
+    fn read_news(&self, input: &Payload) -> Option<News> {
+        events::read_news(input)
+    }
+
+    fn describe(&self, record: &mut Record) {
+        record.label = transcript::name_of_session(&record.session).or(record.label.take());
+        if !record.is_busy() {
+            return;
+        }
+        let Some(codex) = processes::above(NAME) else { return };
+        record.own_files = settings::folder().and_then(std::path::absolute).ok();
+        record.is_headless = codex.words.iter().any(|word| word == "exec" || word == "e");
+        record.is_served = daemon::is_daemon(&codex);
+        // The daemon outlives its windows, doesn't say when one has gone, and has another's variables.
+        let windows = if record.is_served { daemon::windows_in(&record.cwd) } else { Vec::new() };
+        record.parent.take_if(|_| record.is_served);
+        if !windows.is_empty() {
+            record.processes = windows.into_iter().map(Process::with_id).collect();
+        }
+    }
+
+    fn ways(&self, record: &Record) -> Ways {
+        let mut ways = if record.is_within { return Ways::OF_A_SUBAGENT } else { Ways::by_hook(record) };
+        ways.tell = ways.tell.or(Ok(Way::Own));
+        if record.is_served && cfg!(unix) {
+            ways.stop = Ok(Way::Own);
+        }
+        ways
+    }
+
+    fn pass_on(&self, text: Option<&str>, _is_stop: bool, is_over: bool) -> Option<Payload> {
+        Some(events::follow_up(text?, is_over).into())
+    }
+
+    fn send(&self, record: &Record, order: &Order) -> io::Result<()> {
+        match order {
+            Order::Tell(text) => steering::queue(record, text),
+            Order::Stop => steering::interrupt(record),
+        }
     }
 
     fn set_up(&self, is_wanted: bool) -> Result<Vec<Edit>, Error> {

@@ -4,7 +4,7 @@
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike, Value, value};
 
 use super::NAME;
-use crate::events::{ASKING, BEFORE};
+use crate::events::{self, LIFE_OF_CODEX};
 use crate::hook_command::{self, Installed, Shell, parse_ours};
 use crate::settings::{self, SettingsFile};
 use crate::{Edit, Error, hooks_json};
@@ -29,7 +29,7 @@ pub(super) fn installed() -> Result<Installed, Error> {
 
 /// Codex warns if both files have hooks, so ours go where the user's are.
 pub(super) fn edits(is_wanted: bool) -> Result<Vec<Edit>, Error> {
-    let wanted = hook_command::wanted(NAME, SHELL, &installed()?)?;
+    let wanted = hook_command::wanted(NAME, SHELL, &LIFE_OF_CODEX, &installed()?)?;
     let (config, json) = read()?;
     let is_json = !json.text.trim().is_empty();
     if is_wanted {
@@ -90,7 +90,7 @@ fn fields_of(hook: &dyn TableLike) -> serde_json::Value {
 fn in_toml(settings: &SettingsFile) -> Result<Installed, Error> {
     let mut document = settings.toml()?;
     let of = |event| Some((event, fields_of(our_hooks(&mut document, event).pop()?)));
-    Ok([BEFORE, ASKING].into_iter().filter_map(of).collect())
+    Ok(events::all().filter_map(of).collect())
 }
 
 /// Ours go last, since Codex remembers which hooks are trusted by their places.

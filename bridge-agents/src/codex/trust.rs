@@ -12,7 +12,7 @@ use super::NAME;
 use crate::Checkup;
 use crate::hook_command::parse_ours;
 
-pub(super) const FIX: &str = "start `codex`, type /hooks, and trust both pi-bridge hooks";
+pub(super) const FIX: &str = "start `codex`, type /hooks, and trust all the pi-bridge hooks";
 
 const ANSWER_TIME: Duration = Duration::from_secs(20);
 
@@ -51,7 +51,7 @@ async fn as_codex_lists_it() -> io::Result<Vec<Value>> {
                 .cloned()
                 .collect();
             return if ours.len() < 2 {
-                Err(io::Error::other("it doesn't list both hooks"))
+                Err(io::Error::other("it doesn't list the hooks"))
             } else {
                 Ok(ours)
             };

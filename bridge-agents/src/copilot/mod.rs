@@ -14,13 +14,20 @@ use serde_json::{Value, json};
 
 use self::tools::TOOLS;
 use crate::diff::Diff;
-use crate::hook_command::{self, Shell, TIMEOUT, parse_ours};
+use crate::hook_command::{self, REPORT_TIMEOUT, Shell, TIMEOUT, parse_ours};
+use crate::life::{Moment, News};
+use crate::roster::{Ending, Record};
 use crate::settings::{self, SettingsFile};
+use crate::steering::Ways;
 use crate::tools::Place;
+use crate::transcript::Tail;
 use crate::{Agent, Checkup, Edit, Error, Permission, Stage, ToolCall, Tools, processes};
 
 const NAME: &str = "copilot";
 const EVENTS: [&str; 2] = ["preToolUse", "permissionRequest"];
+
+const LIFE: [&str; 6] =
+    ["userPromptSubmitted", "postToolUse", "notification", "agentStop", "errorOccurred", "sessionEnd"];
 
 pub(crate) struct Copilot;
 
@@ -90,11 +97,72 @@ impl Agent for Copilot {
         Some(reply.into())
     }
 
+    /// Its events have no names, and are told apart by their fields.
+    fn read_news(&self, input: &Payload) -> Option<News> {
+        let event: Value = input.read().ok()?;
+        let text = |field: &str| event[field].as_str().map(String::from);
+        let moment = match () {
+            () if event["toolResult"].is_object() => Moment::Called,
+            () if event["toolName"].is_string() => return None,
+            () if event["prompt"].is_string() => Moment::Prompted(text("prompt")?),
+            () if event["stopReason"].is_string() => Moment::Finished(Ending::Done),
+            () if event["recoverable"] == false => Moment::Finished(Ending::Failed),
+            () if event["reason"].is_string() => Moment::Ended,
+            () => match event["notification_type"].as_str() {
+                Some("permission_prompt" | "elicitation_dialog") => Moment::Waiting(text("message")?),
+                _ => Moment::Nothing,
+            },
+        };
+        Some(News {
+            cwd: text("cwd"),
+            own_files: text("transcriptPath").map(Into::into),
+            ..News::new(vec![text("sessionId")?], moment)
+        })
+    }
+
+    /// Its subagents' events name other sessions, and don't say whose.
+    fn identify<'s>(&self, _: &'s [String]) -> &'s [String] {
+        &[]
+    }
+
+    fn describe(&self, record: &mut Record) {
+        record.is_headless = processes::above(NAME)
+            .is_some_and(|it| it.words.iter().any(|word| word == "-p" || word == "--prompt"));
+    }
+
+    /// It writes its last message down only after the hook for the turn's end.
+    fn bring_up_to_date(&self, record: &mut Record) {
+        if let Some(said) =
+            record.own_files.as_ref().and_then(|path| Tail::read(path, last_message).last_message)
+        {
+            record.say(&said);
+        }
+    }
+
+    fn ways(&self, record: &Record) -> Ways {
+        Ways::by_hook(record)
+    }
+
+    fn pass_on(&self, text: Option<&str>, _is_stop: bool, is_over: bool) -> Option<Payload> {
+        Some(
+            if is_over {
+                json!({ "decision": "block", "reason": text? })
+            } else {
+                json!({ "additionalContext": text? })
+            }
+            .into(),
+        )
+    }
+
     fn set_up(&self, is_wanted: bool) -> Result<Vec<Edit>, Error> {
         let command = |shell| hook_command::for_agent(NAME, shell, None);
         let (bash, powershell) = (command(Shell::Posix)?, command(Shell::PowerShell)?);
-        let hook = json!([{ "type": "command", "bash": bash, "powershell": powershell, "timeoutSec": TIMEOUT.as_secs() }]);
-        let hooks = json!({ "version": 1, "hooks": { EVENTS[0]: hook, EVENTS[1]: hook } });
+        let hook = |time: std::time::Duration| json!([{ "type": "command", "bash": bash, "powershell": powershell, "timeoutSec": time.as_secs() }]);
+        let events = EVENTS
+            .map(|event| (event, hook(TIMEOUT)))
+            .into_iter()
+            .chain(LIFE.map(|event| (event, hook(REPORT_TIMEOUT))));
+        let hooks = json!({ "version": 1, "hooks": events.collect::<Value>() });
         Ok(vec![Edit::of_own(is_wanted.then(|| format!("{hooks:#}\n")), hooks_file()?)?])
     }
 
@@ -112,6 +180,14 @@ impl Agent for Copilot {
 
 fn hooks_file() -> Result<SettingsFile, Error> {
     SettingsFile::read(settings::folder("COPILOT_HOME", ".copilot")?.join("hooks").join("pi-bridge.json"))
+}
+
+fn last_message(records: &mut dyn Iterator<Item = Value>) -> Tail {
+    let mut said = records.filter(|record| record["type"] == "assistant.message");
+    Tail {
+        last_message: said.find_map(|record| crate::transcript::last_text(&record["data"]["content"])),
+        ..Tail::default()
+    }
 }
 
 /// The arguments may come as a string of JSON, and a patch comes as its bare text.

@@ -12,7 +12,10 @@ use serde_json::json;
 
 use self::tools::TOOLS;
 use crate::call::{Context, Subject};
+use crate::life::{Moment, News};
+use crate::roster::{Ending, Mailbox, Record};
 use crate::settings::{self, SettingsFile};
+use crate::steering::Ways;
 use crate::tools::Place;
 use crate::{Agent, Checkup, Edit, Error, Permission, Stage, ToolCall, Tools, hook_command};
 
@@ -29,14 +32,32 @@ struct Event {
     is_asking: bool,
     tool: String,
     args: Payload,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Session {
     directory: String,
-    session: String,
+    #[serde(rename = "session")]
+    id: String,
     title: Option<String>,
     /// The session's agent, such as `build`, `plan` or `explore`.
     agent: Option<String>,
-    #[serde(default)]
-    is_subagent: bool,
+    /// For a subagent, the session that started it.
+    parent: Option<String>,
     last_message: Option<String>,
+    /// What has happened, if this is no call.
+    news: Option<String>,
+}
+
+impl Session {
+    fn ids(&self) -> Vec<String> {
+        self.parent.iter().chain([&self.id]).cloned().collect()
+    }
+
+    fn subagent(&self) -> Option<String> {
+        self.parent.as_ref().map(|_| self.agent.clone().unwrap_or_default())
+    }
 }
 
 impl Agent for Opencode {
@@ -49,17 +70,18 @@ impl Agent for Opencode {
     }
 
     fn read_call(&self, input: &Payload) -> Result<ToolCall, Error> {
-        let event: Event = crate::read_object(input)?;
+        let (event, session): (Event, Session) = (crate::read_object(input)?, crate::read_object(input)?);
+        let (ids, subagent) = (session.ids(), session.subagent());
         let stage = if event.is_asking { Stage::Asking } else { Stage::Before };
-        let place = Place { start: Some(&event.directory), folder: Some(&event.directory) };
+        let place = Place { start: Some(&session.directory), folder: Some(&session.directory) };
         let subject = TOOLS.subject(&event.tool, &event.args, stage, &place)?;
         let context =
-            Context { last_message: event.last_message, session_name: event.title, end_watch: None };
-        let mut call = ToolCall::new(NAME, stage, subject, Some(event.directory)).with_context(|| context);
-        if event.agent.as_deref() == Some("plan") {
+            Context { last_message: session.last_message, session_name: session.title, end_watch: None };
+        let mut call = ToolCall::new(NAME, stage, subject, Some(session.directory)).with_context(|| context);
+        if session.agent.as_deref() == Some("plan") {
             call.keep_to_planning();
         }
-        (call.session, call.subagent) = (vec![event.session], event.agent.filter(|_| event.is_subagent));
+        (call.session, call.subagent) = (ids, subagent);
         Ok(call)
     }
 
@@ -74,6 +96,34 @@ impl Agent for Opencode {
             (stage, other, _) => json!({ "refusal": other.refusal(stage)? }),
         };
         Some(reply.into())
+    }
+
+    fn read_news(&self, input: &Payload) -> Option<News> {
+        let session: Session = crate::read_object(input).ok()?;
+        let moment = match session.news.as_deref()? {
+            "busy" => Moment::Prompted(String::new()),
+            "called" => Moment::Called,
+            "idle" => Moment::Finished(Ending::Done),
+            "failed" => Moment::Finished(Ending::Failed),
+            "stopped" => Moment::Finished(Ending::Stopped),
+            "deleted" => Moment::Ended,
+            _ => Moment::Nothing,
+        };
+        let news = News { subagent: session.subagent(), ..News::new(session.ids(), moment) };
+        Some(News {
+            cwd: Some(session.directory),
+            label: session.title,
+            last_message: session.last_message,
+            ..news
+        })
+    }
+
+    fn ways(&self, _: &Record) -> Ways {
+        Ways::BY_MAIL
+    }
+
+    fn acknowledge(&self, mailbox: &Mailbox) -> Option<Payload> {
+        Some(json!({ "mailbox": mailbox.0.to_str() }).into())
     }
 
     fn set_up(&self, is_wanted: bool) -> Result<Vec<Edit>, Error> {

@@ -1,13 +1,15 @@
-// Brings opencode's tool calls and questions to pi-bridge. `pi-bridge setup opencode` writes this file.
+// Brings opencode's tool calls, questions and state to pi-bridge. `pi-bridge setup opencode` writes this file.
 
-import { spawn } from "node:child_process";
-import { existsSync } from "node:fs";
+import { spawn, spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 
 const PROGRAM: string = "";
 
 type Call = { tool: string; args: unknown };
 type Reply = { isAllowed?: boolean; refusal?: string; answers?: string[][] };
-type Session = { title?: string; agent?: string; isSubagent?: boolean; lastMessage?: string };
+type Session = { title?: string; agent?: string; parent?: string; lastMessage?: string };
+type Order = { kind: "tell"; text: string } | { kind: "stop" };
 type Properties = {
   id: string;
   requestID: string;
@@ -17,11 +19,13 @@ type Properties = {
   questions: unknown;
   tool?: { callID: string };
   info: { id: string; title: string; parentID?: string };
+  status: { type: string };
+  error?: { name: string };
 };
 type Host = {
   directory: string;
   /** The public client has no call for these replies. */
-  client: { _client: { post(request: { url: string; body: object }): Promise<unknown> } };
+  client: { _client: { post(request: { url: string; body: object }): Promise<{ error?: unknown }> } };
 };
 
 /** An empty reply means that the bridge has nothing to say. It rejects if the hook fails. */
@@ -40,14 +44,74 @@ function runHook(input: object, signal?: AbortSignal): Promise<Reply> {
   }).then((out) => (out.trim() ? JSON.parse(out) : {}));
 }
 
+/** Returns the session's mailbox. It waits, since `opencode run` would exit before a report that didn't. */
+function report(input: object): string | undefined {
+  try {
+    const options = {
+      input: JSON.stringify(input),
+      encoding: "utf8",
+      timeout: 500,
+      windowsHide: true,
+    } as const;
+    return JSON.parse(spawnSync(PROGRAM, ["hook", "opencode"], options).stdout).mailbox;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The person's orders that wait there, each with the file whose removal says that it has been carried out. */
+function takeOrders(mailbox: string): [Order, string][] {
+  const names = existsSync(mailbox) ? readdirSync(mailbox).filter((name) => name.endsWith(".order")) : [];
+  return names.sort().map((name) => {
+    const taken = join(mailbox, name.replace(/order$/, "taken"));
+    renameSync(join(mailbox, name), taken);
+    return [JSON.parse(readFileSync(taken, "utf8")), taken];
+  });
+}
+
 export const PiBridge = async ({ client, directory }: Host): Promise<object> => {
   const sessions = new Map<string, Session>();
   /** The calls under way in each session. One call may need several permissions, and one yes serves them all. */
   const calls = new Map<string, Map<string, Call & { isAllowed?: boolean }>>();
   const waiting = new Map<string, AbortController>();
   const learn = (id: string, news: Session): unknown => sessions.set(id, { ...sessions.get(id), ...news });
-  const post = (url: string, body: object): Promise<unknown> => client._client.post({ url, body });
+  const post = (url: string, body: object): Promise<{ error?: unknown }> =>
+    client._client.post({ url, body });
   const about = (session: string): object => ({ directory, session, ...sessions.get(session) });
+
+  const mailboxes = new Map<string, string>();
+  const busy = new Set<string>();
+  /** For each session, the files of the messages that its model has yet to read. */
+  const unread = new Map<string, string[]>();
+  /** The model that each session last used, which a message would otherwise change. */
+  const models = new Map<string, unknown>();
+
+  function tell(session: string, news: string): void {
+    if (news === "busy" && busy.has(session)) return;
+    if (news === "busy") busy.add(session);
+    else if (news !== "called") busy.delete(session);
+    const mailbox = report({ news, ...about(session) });
+    if (mailbox) mailboxes.set(session, mailbox);
+  }
+
+  async function obey(session: string, order: Order, file: string): Promise<void> {
+    const same = { agent: sessions.get(session)?.agent, model: models.get(session) };
+    const { error } = await (order.kind === "stop"
+      ? post(`/session/${session}/abort`, {})
+      : post(`/session/${session}/prompt_async`, { ...same, parts: [{ type: "text", text: order.text }] }));
+    if (error) writeFileSync(file.replace(/taken$/, "refused"), "opencode refused it");
+    if (error || order.kind === "stop") rmSync(file, { force: true });
+    else unread.set(session, [...(unread.get(session) ?? []), file]);
+  }
+
+  setInterval(() => {
+    for (const [session, mailbox] of mailboxes) {
+      const obeyAll = async (): Promise<void> => {
+        for (const [order, file] of takeOrders(mailbox)) await obey(session, order, file);
+      };
+      obeyAll().catch(() => {});
+    }
+  }, 250).unref();
 
   /** opencode's own prompt shows meanwhile, and stays if this fails. */
   async function ask({ id, sessionID }: Properties, { tool, args }: Call): Promise<Reply> {
@@ -88,11 +152,18 @@ export const PiBridge = async ({ client, directory }: Host): Promise<object> => 
       if (refusal) throw new Error(refusal);
       calls.set(sessionID, (calls.get(sessionID) ?? new Map()).set(callID, { tool, args }));
     },
+    async "tool.execute.after"({ sessionID }: { sessionID: string }): Promise<void> {
+      tell(sessionID, "called");
+    },
+    async "chat.params"({ sessionID }: { sessionID: string }): Promise<void> {
+      for (const file of unread.get(sessionID)?.splice(0) ?? []) rmSync(file, { force: true });
+    },
     async "chat.message"(
       _: unknown,
-      { message }: { message: { sessionID: string; agent: string } },
+      { message }: { message: { sessionID: string; agent: string; model: unknown } },
     ): Promise<void> {
       learn(message.sessionID, { agent: message.agent });
+      models.set(message.sessionID, message.model);
     },
     async "experimental.text.complete"(
       { sessionID }: { sessionID: string },
@@ -107,12 +178,20 @@ export const PiBridge = async ({ client, directory }: Host): Promise<object> => 
     }): Promise<void> {
       if (type === "permission.asked") permit(properties).catch(() => {});
       else if (type === "question.asked") answer(properties).catch(() => {});
-      else if (/^(permission|question)\.(replied|rejected)$/.test(type))
+      else if (/^(permission|question)\.(replied|rejected)$/.test(type)) {
         waiting.get(properties.requestID)?.abort();
-      else if (type === "session.idle") calls.delete(properties.sessionID);
+        tell(properties.sessionID, "called");
+      } else if (type === "session.status" && properties.status.type === "busy")
+        tell(properties.sessionID, "busy");
+      else if (type === "session.error")
+        tell(properties.sessionID, properties.error?.name === "MessageAbortedError" ? "stopped" : "failed");
+      else if (type === "session.idle") {
+        calls.delete(properties.sessionID);
+        tell(properties.sessionID, "idle");
+      } else if (type === "session.deleted") tell(properties.info.id, "deleted");
       else if (type === "session.created" || type === "session.updated") {
         const { id, title, parentID } = properties.info;
-        learn(id, { title, isSubagent: !!parentID });
+        learn(id, { title, parent: parentID });
       }
     },
   };
