@@ -6,13 +6,16 @@ import { describe } from "./child/describe.ts";
 import { hasUserRules, Judge } from "./child/judge.ts";
 import { supervise } from "./child/supervisors.ts";
 import {
+  type Controls,
   checkedCalls,
+  type LifeEvent,
   type PiPackage,
   type Session,
   type Supervisor,
   superviseSessions,
   type Verdict,
 } from "./pi-internals/sessions.ts";
+import { Roster } from "./presence.ts";
 import type { Root } from "./root/root.ts";
 import { READY_EVENT, SOCKET } from "./wire.ts";
 
@@ -56,6 +59,7 @@ export class Bridge {
   #isGated = isGateWanted();
   #gate: Promise<typeof import("./child/gate.ts")> | undefined;
   readonly #judge: Judge;
+  readonly #roster = new Roster();
   #isSupervising = false;
   #lastComplaint = "";
 
@@ -108,6 +112,9 @@ export class Bridge {
       this.#hasOwnSession ||= isOwn;
       if (isOwn && hasPerson) await this.#serve(pi, ctx, () => isPromptOpen);
       else this.#offerToAsk(pi, ctx);
+      // A root's first session has started before it could be heard.
+      const steer = (text: string): void => pi.sendUserMessage(text, { deliverAs: "steer" });
+      this.#hear(event, { ctx, steer });
       // With no bridge too, the user's rules must reach the sessions that load no extension.
       if (this.#isGated || hasUserRules()) this.#superviseSessions();
     });
@@ -122,8 +129,12 @@ export class Bridge {
         this.#claim(undefined);
         this.#root?.leave();
       }
-      await this.#client?.flush();
+      await Promise.all([this.#client?.flush(), this.#roster.flush()]);
     });
+  }
+
+  #hear(event: LifeEvent, controls: Controls): void {
+    if (this.#client) this.#roster.hear(event, controls, this.#isChild ? this.#client.name : OWN.agentName);
   }
 
   #claim(owner: string | undefined): void {
@@ -176,7 +187,11 @@ export class Bridge {
   #superviseSessions(): void {
     if (this.#isSupervising) return;
     this.#isSupervising = true;
-    const hooks = { adopt: this.#adopt.bind(this), check: this.#check.bind(this) };
+    const hooks = {
+      adopt: this.#adopt.bind(this),
+      check: this.#check.bind(this),
+      hear: this.#hear.bind(this),
+    };
     if (superviseSessions(this.#piPackage, hooks)) return;
     const message = "dialogs can't be forwarded in this version of Pi; use Pi 1.11, or upgrade pi-bridge";
     this.#complain(message);

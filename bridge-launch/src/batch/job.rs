@@ -229,6 +229,7 @@ impl Job {
         self.note_duration();
         match (self.result.summary.status, self.stopped_by) {
             (Status::Interrupted, Some(reason)) => self.fail(Status::Interrupted, reason.into()),
+            (Status::Interrupted, None) => self.save(),
             (Status::Success, _) => self.check_or_save(terms.check),
             _ => self.retry_or_save(terms),
         }

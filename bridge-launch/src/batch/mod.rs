@@ -342,6 +342,10 @@ impl<'a> Batch<'a> {
             self.status = self.status.max(summary.status);
             self.failures_left = self.failures_left.saturating_sub(1);
         }
+        // One that the person has stopped by itself leaves the whole undone.
+        if summary.status == Status::Interrupted && matches!(self.starts, Starts::Allowed) {
+            self.status = self.status.max(Status::Failed);
+        }
         if self.fail_fast && summary.status != Status::Success {
             self.stop();
         }

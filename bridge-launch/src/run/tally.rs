@@ -54,6 +54,8 @@ pub(crate) struct Tally {
     last_message: LastMessage,
     /// What our extension last said, if it has spoken.
     is_idle: Option<bool>,
+    /// Whether the person has used `pi-bridge stop`.
+    is_stopped: bool,
     command_failure: Option<String>,
 }
 
@@ -109,6 +111,7 @@ impl Tally {
             }
             Event::Other { kind, .. } if kind == "pi_bridge_busy" => self.is_idle = Some(false),
             Event::Other { kind, .. } if kind == "pi_bridge_idle" => self.is_idle = Some(true),
+            Event::Other { kind, .. } if kind == "pi_bridge_stopped" => self.is_stopped = true,
             Event::Other { kind, .. } if kind == "pi_bridge_blocked" => summary.blocked += 1,
             Event::Other { kind, raw } if kind == "pi_bridge_command_failed" => {
                 self.command_failure = raw.read().ok().map(|CommandFailure { message }| message);
@@ -133,6 +136,7 @@ impl Tally {
             .or_else(|| self.failure(exit.filter(|_| stop.is_none()), is_command));
         let (status, reason) = match (stop, failure) {
             (Some(Stop::Asked), _) => (Status::Interrupted, Some("interrupted".into())),
+            _ if self.is_stopped => (Status::Interrupted, Some("stopped with `pi-bridge stop`".into())),
             (Some(Stop::Timeout(limit)), _) => {
                 (Status::TimedOut, Some(format!("the timeout was hit ({})", format_duration(limit))))
             }

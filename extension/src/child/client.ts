@@ -13,6 +13,7 @@ import {
   TOKEN,
   Unreachable,
 } from "../wire.ts";
+import { WAITER, type Waits } from "./describe.ts";
 
 const AGENT = "PI_SUBAGENT_CHILD_AGENT";
 const AGENT_PATH = "PI_SUBAGENT_UI_BRIDGE_AGENT_PATH";
@@ -58,7 +59,10 @@ export class Client {
   }
 
   /** Resolves to the reply's payload. */
-  async ask({ contentType, payload, signal, timeoutMs, live }: Question, about: Meta): Promise<unknown> {
+  async ask(
+    { contentType, payload, signal, timeoutMs, live }: Question,
+    about: Meta & Waits,
+  ): Promise<unknown> {
     const limit = timeoutMs !== undefined && timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS;
     const giveUp = new AbortController();
     // Callers look for this name, whatever reason their own signal carries.
@@ -67,6 +71,7 @@ export class Client {
     giveUp.signal.throwIfAborted();
     signal?.addEventListener("abort", abort);
     let timer: NodeJS.Timeout | undefined;
+    const endWait = about[WAITER]?.(questionOf(payload));
     try {
       const connection = await this.#connect();
       if (contentType === SECRET && !connection.features.has("secrets")) {
@@ -83,6 +88,7 @@ export class Client {
         live,
       );
     } finally {
+      endWait?.();
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);
     }
@@ -98,6 +104,11 @@ export class Client {
   /** Waits for the events told so far, so that exiting loses none. */
   async flush(): Promise<void> {
     await Promise.race([this.#events, sleep(FLUSH_MS, undefined, { ref: false })]);
+  }
+
+  /** This process's own. */
+  get name(): string {
+    return this.#path.at(-1) ?? UNNAMED;
   }
 
   /** On first use, since a dialog may come before any session event; and again after a loss. */
@@ -121,6 +132,12 @@ export class Client {
   complete(about: Meta): Meta {
     return { agentName: this.#path.at(-1), agentPath: this.#path, pid: process.pid, ...about };
   }
+}
+
+function questionOf(payload: unknown): string {
+  const { title, tool, command, path } = (payload ?? {}) as Record<string, unknown>;
+  if (typeof tool === "string") return `Allow ${[tool, command ?? path].filter(Boolean).join(": ")}?`;
+  return typeof title === "string" ? title : "a question";
 }
 
 /** Works out this Pi's agent path, and leaves it in `env` for its descendants. */

@@ -7,7 +7,14 @@ const LAST_MESSAGE_BYTES = 1024 * 1024;
 const CUT_MARK = "[… cut]\n\n";
 const LABEL_CHARS = 60;
 
-export function describe({ history, cwd }: Pick<Session, "history" | "cwd">): Meta {
+/** On a history and in its `Meta`: what shows the session as waiting, until its result is called. */
+export const WAITER = Symbol.for("pi-bridge.waiter");
+
+export interface Waits {
+  [WAITER]?: (question: string) => () => void;
+}
+
+export function describe({ history, cwd }: Pick<Session, "history" | "cwd">): Meta & Waits {
   const branch = history.getBranch();
   const textsOf = (entry: (typeof branch)[number] | undefined, role: string): string[] =>
     entry?.type === "message" && entry.message.role === role && "content" in entry.message
@@ -21,6 +28,7 @@ export function describe({ history, cwd }: Pick<Session, "history" | "cwd">): Me
     lastMessage: lastMessage && cutLastMessage(lastMessage),
     sessionFile: history.getSessionFile(),
     cwd,
+    [WAITER]: (history as Waits)[WAITER],
   };
 }
 

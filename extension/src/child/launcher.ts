@@ -16,6 +16,11 @@ export function reportBlocked(): void {
   report("pi_bridge_blocked");
 }
 
+/** The person has stopped this run. Pi itself would exit as if all was well. */
+export function reportStopped(): void {
+  report("pi_bridge_stopped");
+}
+
 /** Pi will count this model's work as free, so a limit on cost can't hold. */
 export function reportIfUnpriced(model: ExtensionContext["model"]): void {
   if (model && !model.cost?.input && !model.cost?.output)

@@ -52,7 +52,27 @@ export interface Supervisor {
   command(handler: () => Promise<void>): Promise<void>;
 }
 
+/** The members that some event of a session's life has. */
+export interface LifeEvent {
+  type: string;
+  message?: { role: string; content?: unknown };
+  messages?: { stopReason?: string }[];
+  toolCallId?: string;
+  toolName?: string;
+  args?: Record<string, unknown>;
+  title?: string;
+  aborted?: boolean;
+}
+
+export interface Controls {
+  ctx: ExtensionContext;
+  /** Starts a turn with this message, or adds it after the current tool. */
+  steer(text: string): void;
+}
+
 export interface Hooks {
+  /** Every event of every session, but for the pieces of a stream. */
+  hear(event: LifeEvent, controls: Controls): void;
   /** Called once for each session, before its extensions hear of it. Undefined leaves it alone. */
   adopt(session: Session): Promise<Supervisor | undefined>;
   /** The last word on a call that every extension has let pass, and may have changed. */
@@ -101,6 +121,7 @@ type Emit = (this: Runner, event: { type: string }, ...rest: unknown[]) => Promi
 interface Runner {
   [HOOKED]?: true;
   extensions: Extension[];
+  runtime: { sendUserMessage(text: string, options: { deliverAs: string }): void };
   createContext(): ExtensionContext;
   setUIContext(ui: ExtensionUIContext, mode: string): void;
   hasHandlers(type: string): boolean;
@@ -158,6 +179,10 @@ function hook(pi: PiPackage, hooks: Hooks, beforeExtensionWork: () => Promise<un
 
   const supervised = (original: Emit): Emit =>
     function (event, ...rest) {
+      if (!event.type.endsWith("_update")) {
+        const steer = (text: string): void => this.runtime.sendUserMessage(text, { deliverAs: "steer" });
+        hooks.hear(event, { ctx: this.createContext(), steer });
+      }
       const isVeto = event.type.startsWith("session_before_");
       if (!isVeto && !CLOSING_EVENTS.has(event.type) && !OPENING_EVENTS.has(event.type)) {
         return original.call(this, event, ...rest);
