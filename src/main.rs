@@ -1,5 +1,6 @@
 //! The `pi-bridge` command.
 
+mod agents;
 mod askpass;
 mod attach;
 mod commands;

@@ -14,9 +14,11 @@ const ANSWERING: &str = "it runs a pi-bridge command that only a person may run"
 /// What anybody may read in our own folder.
 const PUBLIC: &[&str] = &["extension", "rules.toml"];
 
-/// The commands that answer, pair, read the history or change rules.
-const OWN_COMMANDS: &[&str] =
-    &["accept", "answer", "attach", "forget", "init", "log", "pending", "setup", "suggest", "tell", "web"];
+/// The commands that answer, pair, see or steer agents, read the history or change rules.
+const OWN_COMMANDS: &[&str] = &[
+    "accept", "answer", "attach", "forget", "init", "log", "pending", "ps", "setup", "stop", "suggest",
+    "tell", "web",
+];
 
 /// Why only a person may allow this call, if that is so. `files` are the rules files in use.
 pub(crate) fn reason(case: &Case, files: &[PathBuf]) -> Option<&'static str> {

@@ -5,6 +5,7 @@ use pi_bridge_launch::{Batch, Progress, Status, Task};
 use pi_bridge_protocol::text::{excerpt, visible_json};
 use pi_bridge_root::Payload;
 
+use crate::agents::Listing;
 use crate::launch::{self, LaunchOptions, Launcher, TextStream};
 use crate::{console, exit};
 
@@ -39,6 +40,7 @@ impl Chain {
         let count = steps.len();
         let Launcher { root, launch, mut signals } = self.options.open(Some(&steps), false).await?;
         let mut stream = TextStream::new(&root.console, self.options.quiet);
+        let listing = Listing::begin("chain", format!("{count} steps"), &signals);
         let mut chain = Batch::chain(&root.inner, launch, steps);
         let (mut results, mut step) = (Vec::new(), String::new());
         while let Some(progress) = launch::next_news(&root, &mut signals, &mut chain).await {
@@ -68,6 +70,7 @@ impl Chain {
         let interruption = signals.exit_code();
         let status = chain.status();
         drop(chain);
+        listing.end(status, &signals);
         root.console.end_line();
         root.close(signals).await;
 

@@ -15,12 +15,14 @@ mod judge;
 mod log;
 mod mcp;
 mod pending;
+mod ps;
 mod report;
 mod review;
 mod rules;
 mod run;
 mod setup;
 mod sidecar;
+mod steer;
 mod web;
 
 use clap::{Parser, Subcommand};
@@ -54,6 +56,9 @@ enum Command {
     Pending(pending::Pending),
     Answer(answer::AnswerCommand),
     Attach(attach::Attach),
+    Ps(ps::Ps),
+    Tell(steer::Tell),
+    Stop(steer::Stop),
     Web(web::Web),
     Rules(rules::Rules),
     Log(log::Log),
@@ -92,6 +97,9 @@ impl Cli {
             Command::Env(command) => command.run(),
             Command::Pending(command) => command.run().await,
             Command::Answer(command) => command.run().await,
+            Command::Ps(command) => command.run(),
+            Command::Tell(command) => command.run(),
+            Command::Stop(command) => command.run(),
             Command::Web(command) => command.run().await,
             Command::Attach(command) => command.run().await,
         }

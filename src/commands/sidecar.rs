@@ -9,6 +9,7 @@ pub(super) struct Sidecar {
 
 impl Sidecar {
     pub(super) async fn run(self) -> exit::Result {
+        crate::agents::sweep();
         sidecar::serve(&self.root).await
     }
 }

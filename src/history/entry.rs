@@ -2,6 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use pi_bridge_agents::roster::Record;
 use pi_bridge_policy::{project_of, without_secrets};
 use pi_bridge_root::dialog::{Dialog, Verdict};
 use pi_bridge_root::{End, Note, Outcome, Payload};
@@ -16,7 +17,7 @@ const PATHS: usize = 50;
 /// How many random bits follow the time in an id.
 const SALT_BITS: u32 = 12;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Entry {
     pub(crate) id: i64,
@@ -54,6 +55,22 @@ fn cleaned(text: &str) -> String {
 }
 
 impl Entry {
+    pub(super) fn of_order(agent: &Record, verb: &str) -> Self {
+        Self {
+            id: id_at(SystemTime::now()) | rand::random_range(0..1 << SALT_BITS),
+            project: project_of(&agent.cwd).map(|project| project.to_string_lossy().into_owned()),
+            cwd: Some(cleaned(&agent.cwd)),
+            agent: cleaned(&agent.agent),
+            content_type: format!("agent.{verb}"),
+            question: format!("pi-bridge {verb}"),
+            outcome: "answered".into(),
+            decision: Some("sent".into()),
+            decided_by: Some("person".into()),
+            answerer: Some(verb.into()),
+            ..Self::default()
+        }
+    }
+
     /// It blocks on the disk, to find the project.
     pub(super) fn new(Note { inquiry, time, salt, end, .. }: &Note, host: Option<&str>) -> Self {
         let (approval, cwd) = (inquiry.approval(), inquiry.meta().cwd.as_deref());

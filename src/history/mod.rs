@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Context;
+use pi_bridge_agents::roster::Record;
 use pi_bridge_core::Writer;
 use pi_bridge_core::dirs::{private_dir, state_dir};
 use pi_bridge_core::files::Draft;
@@ -89,6 +90,11 @@ impl History {
             writer.flush_within(LAST_ENTRIES_TIME);
         }
     }
+}
+
+/// Records that the person has told or stopped an agent, and never the words. It blocks on the disk.
+pub(crate) fn add_order(agent: &Record, verb: &str) -> anyhow::Result<()> {
+    if is_turned_off() { Ok(()) } else { write(&[Entry::of_order(agent, verb)]) }
 }
 
 fn write(entries: &[Entry]) -> anyhow::Result<()> {

@@ -141,6 +141,7 @@ impl LaunchOptions {
             return Err(exit::usage(anyhow!("there is no file {} to attach", missing.display())));
         }
         let mut signals = Signals::ending()?;
+        crate::agents::sweep();
         // Exit 1 is for Pi's failures. A root that can't start is the fault of its options.
         let root = RunningRoot::open(&self.root, HostKind::Private, &mut signals).await.map_err(|exit| {
             if exit.error.is_some() { Exit { code: exit::USAGE.into(), ..exit } } else { exit }

@@ -10,6 +10,7 @@ use pi_bridge_protocol::Payload;
 use pi_bridge_protocol::text::{count, visible_json};
 
 use self::terms::Terms;
+use crate::agents::Listing;
 use crate::launch::{self, BatchProgress, LaunchOptions, Launcher, ResultWriter};
 use crate::platform::{self, Signals};
 use crate::root::RunningRoot;
@@ -105,7 +106,9 @@ impl Batch {
         }
         platform::raise_open_file_limit();
         let Launcher { root, launch, mut signals } = self.options.open(Some(&listed), self.resume).await?;
+        let listing = Listing::begin("batch", self.file.display().to_string(), &signals);
         let ending = self.drive(&root, launch, &mut signals, (listed, is_redo), &earlier).await;
+        listing.end(ending.as_ref().map_or(Status::Failed, |it| it.status), &signals);
         let (interruption, console) = (signals.exit_code(), root.console.clone());
         root.close(signals).await;
         let Ending { status, limit, totals, writer, spending } = ending?;

@@ -13,6 +13,7 @@ mod root;
 mod rules;
 mod screens;
 mod sessions;
+mod steering;
 mod verdicts;
 
 use std::path::Path;

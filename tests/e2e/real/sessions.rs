@@ -8,7 +8,7 @@ use super::root::{ask, start, submit};
 use super::{install, package, pi_example, with_binary, world_with};
 use crate::support::process::Launch;
 
-const TINTINWEB: &str = "@tintinweb/pi-subagents";
+pub(super) const TINTINWEB: &str = "@tintinweb/pi-subagents";
 
 #[test]
 #[ignore = "needs Node"]

@@ -6,6 +6,7 @@ mod claude;
 mod codex;
 mod copilot;
 mod model;
+mod steering;
 
 use std::fs;
 use std::process::Command;
