@@ -186,9 +186,9 @@ fn an_rpc_child_asks_the_bridge_and_not_its_client() {
 fn a_batch_and_a_chain_bring_each_dialog_to_one_inbox() {
     let world = world_with(vec![]);
     world.write("tasks", "clean a\nplain\nclean b");
-    let mut batch = world.cli(&["batch", "tasks", &gate(), "--ui", "inbox", "--out", "out"]).start();
+    let mut batch = world.cli(&["batch", "tasks", "-j3", &gate(), "--ui", "inbox", "--out", "out"]).start();
     for pending in world.await_pending(2) {
-        world.answer(&pending, &[if pending["agentPath"][0] == "task-1" { "No" } else { "Yes" }]).exits(0);
+        world.answer(&pending, &[if pending["label"] == "clean a" { "No" } else { "Yes" }]).exits(0);
     }
     batch.finish().exits(0);
     let mut results = world.json_lines("out");
