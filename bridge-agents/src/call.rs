@@ -74,6 +74,8 @@ pub struct ToolCall {
     pub(crate) start: Option<String>,
     /// Whether no rule may allow it, as when the request leaves out something that could change its meaning.
     pub(crate) needs_person: bool,
+    /// Whether the agent shows a prompt of its own while it waits for us.
+    pub(crate) has_own_prompt: bool,
     /// Who asks and for what, in terms that both its stages share, for an agent that words the two differently.
     pub(crate) gist: Option<String>,
     context: LazyLock<Context, Box<dyn FnOnce() -> Context + Send>>,
@@ -118,6 +120,7 @@ impl ToolCall {
             subject,
             input: Payload::default(),
             start,
+            has_own_prompt: false,
             gist: None,
             context: LazyLock::new(Box::new(Context::default)),
         }
@@ -166,6 +169,7 @@ impl ToolCall {
             _ => self.needs_person.then_some(Caution::Person),
         };
         meta.vetting = (self.stage == Stage::Before).then_some(Vetting::Unasked);
+        meta.has_own_prompt = self.has_own_prompt;
         meta.cwd.clone_from(&self.start);
         let mut message = match &self.subject {
             Subject::Approval(approval) => Message::request(Approval::CONTENT_TYPE, Payload::of(approval)),

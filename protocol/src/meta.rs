@@ -93,6 +93,9 @@ pub struct Meta {
     /// Whether it only wants to know what the rules would do.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "std::ops::Not::not")]
     pub wants_opinion: bool,
+    /// Whether its asker shows a prompt of its own meanwhile, so that leaving it here holds nobody up.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_prompt: bool,
 }
 
 /// Why a request needs nobody. If a deny or an ask speaks of it, it is treated like any other.

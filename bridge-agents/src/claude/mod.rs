@@ -49,6 +49,7 @@ impl Agent for Claude {
         let has_prompt_open = stage == Stage::Asking && event.agent_id.is_none();
         let context = context(transcript_of(&event), &event.tool_name, &event.tool_input, has_prompt_open);
         let mut call = event.into_call(NAME, subject, start).with_context(context);
+        call.has_own_prompt = has_prompt_open && Session::own().has_window();
         if let Some(approval) = call.approval() {
             approval.can_hand_back = stage == Stage::Before;
         }

@@ -81,7 +81,7 @@ impl Agent for Opencode {
         if session.agent.as_deref() == Some("plan") {
             call.keep_to_planning();
         }
-        (call.session, call.subagent) = (ids, subagent);
+        (call.session, call.subagent, call.has_own_prompt) = (ids, subagent, event.is_asking);
         Ok(call)
     }
 

@@ -191,7 +191,7 @@ impl Inbox {
             return Triage::End(Ending::failed(failure));
         }
         if request.meta().wants_opinion {
-            return Triage::End(self.opinion(case));
+            return Triage::End(self.opinion(case, request.meta()));
         }
         let route = if request.content_type() == wire::UNSHOWN {
             self.route_unshown(request)
@@ -395,7 +395,7 @@ impl Inbox {
     /// Changes what waits for a person, and refuses what no longer does.
     pub(crate) fn set_hold(&mut self, hold: Hold) {
         self.end_all(|Waiting { request, route, .. }| {
-            let is_stranded = *route == Route::Person && !hold.covers(request.content_type());
+            let is_stranded = *route == Route::Person && !hold.takes(request.content_type(), request.meta());
             is_stranded.then(|| Ending::failed(Failure::no_handler(request.content_type())))
         });
         self.router.hold = hold;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pi_bridge_protocol::dialog::{Dialog, Prompt, Select};
-use pi_bridge_protocol::{Caution, Feature, Features, screen};
+use pi_bridge_protocol::{Caution, Feature, Features, Meta, screen};
 
 use crate::Request;
 
@@ -16,6 +16,8 @@ pub enum Hold {
     Nothing,
     /// Those of these content types.
     Types(Vec<String>),
+    /// Those whose askers show a prompt of their own meanwhile.
+    AlsoPrompted,
     /// All of them.
     Everything,
 }
@@ -26,9 +28,13 @@ impl Hold {
         Self::Types(Dialog::CONTENT_TYPES.iter().map(ToString::to_string).collect())
     }
 
-    pub(crate) fn covers(&self, content_type: &str) -> bool {
+    pub(crate) fn takes(&self, content_type: &str, meta: &Meta) -> bool {
+        self.covers(content_type) || (*self == Self::AlsoPrompted && meta.has_own_prompt)
+    }
+
+    fn covers(&self, content_type: &str) -> bool {
         match self {
-            Self::Nothing => false,
+            Self::Nothing | Self::AlsoPrompted => false,
             Self::Types(types) => types.iter().any(|held| held == content_type),
             Self::Everything => true,
         }
@@ -67,7 +73,7 @@ impl Router {
         }
         match self.parent {
             Some(parent) => request.can_go_to(parent).then_some(Route::Parent),
-            None => self.hold.covers(request.content_type()).then_some(Route::Person),
+            None => self.hold.takes(request.content_type(), request.meta()).then_some(Route::Person),
         }
     }
 
@@ -84,7 +90,7 @@ impl Router {
     pub(super) fn features(&self, own: Features) -> Features {
         let features = self.parent.unwrap_or_else(|| {
             Features::NONE
-                .with(Feature::Dialogs, self.hold != Hold::Nothing)
+                .with(Feature::Dialogs, !matches!(self.hold, Hold::Nothing | Hold::AlsoPrompted))
                 .with(Feature::Screens, self.hold.covers(screen::CONTENT_TYPE))
                 .with(Feature::Mirrors, self.hold.covers(Select::CONTENT_TYPE))
                 .with(Feature::Secrets, true)

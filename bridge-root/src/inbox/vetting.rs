@@ -3,7 +3,7 @@
 use pi_bridge_policy::{Case, Decision};
 use pi_bridge_protocol::dialog::is_dismissal;
 use pi_bridge_protocol::wire::vetting::{Opinion, Stand};
-use pi_bridge_protocol::{ErrorCode, Failure, Feature, Payload, Vetting};
+use pi_bridge_protocol::{ErrorCode, Failure, Feature, Meta, Payload, Vetting};
 
 use super::{Inbox, Route, Triage};
 use crate::ending::{Decider, Ending};
@@ -81,7 +81,7 @@ impl Inbox {
             }
     }
 
-    pub(super) fn opinion(&self, case: &Case) -> Ending {
+    pub(super) fn opinion(&self, case: &Case, meta: &Meta) -> Ending {
         let decision = self.policy.decide(case, &mut drop);
         let stand = match decision {
             Decision::Settled(settlement) if !decision.objects() && self.policy.is_own_answer(case) => {
@@ -89,7 +89,7 @@ impl Inbox {
             }
             _ => decision.stand(),
         };
-        let opinion = Opinion { stand, has_person: self.router.hold.covers(case.content_type()) };
+        let opinion = Opinion { stand, has_person: self.router.hold.takes(case.content_type(), meta) };
         Ending { is_quiet: true, ..Ending::replied(Payload::of(&opinion), Decider::Remembered) }
     }
 }
