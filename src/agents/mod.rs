@@ -1,20 +1,27 @@
 //! The user's agents, as the person sees them.
 
 mod listing;
+mod table;
+mod watch;
 
 use std::collections::{HashMap, HashSet};
 use std::io;
+use std::ops::Range;
 
 use anyhow::{Context, bail};
-use pi_bridge_agents::roster::{self, Ending, Record, State};
-use pi_bridge_agents::steering::Ways;
-use pi_bridge_policy::project_of;
+use pi_bridge_agents::roster::{self, Ending, Order, Record, State};
+use pi_bridge_agents::steering::{self, Receipt, Ways};
+use pi_bridge_policy::{Sources, Wanted, project_of};
+use pi_bridge_protocol::text::excerpt;
 use serde::Serialize;
 
 pub(crate) use self::listing::{Listing, sweep};
+pub(crate) use self::table::{cells, table};
+pub(crate) use self::watch::Watch;
+use crate::history;
 
 /// One agent of `ps --json`.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Row {
     pub(crate) id: String,
@@ -27,8 +34,11 @@ pub(crate) struct Row {
     pub(crate) activity: Option<String>,
     pub(crate) last_message: Option<String>,
     pub(crate) since_ms: u64,
-    can_tell: bool,
-    can_stop: bool,
+    pub(crate) can_tell: bool,
+    pub(crate) can_stop: bool,
+    /// When its last turn began and ended, unless it is in one.
+    #[serde(skip)]
+    last_turn: Option<Range<u64>>,
     /// How many agents are above it.
     #[serde(skip)]
     pub(crate) depth: usize,
@@ -52,6 +62,7 @@ pub(crate) fn tree() -> io::Result<Vec<Row>> {
         });
         let ways = Ways::of(&record);
         rows.push(Row {
+            last_turn: record.turn_began.filter(|_| record.ending.is_some()).map(|start| start..record.since),
             id: record.id,
             agent: record.agent,
             label: record.label,
@@ -70,10 +81,30 @@ pub(crate) fn tree() -> io::Result<Vec<Row>> {
     Ok(rows)
 }
 
+/// Returns what came of it, in words. It blocks until that is known.
+pub(crate) fn send(agent: &Record, order: &Order) -> anyhow::Result<String> {
+    let (name, verb) = (excerpt(&agent.agent, 60), if *order == Order::Stop { "stop" } else { "tell" });
+    let receipt = steering::send(agent, order).with_context(|| format!("can't {verb} {name}"))?;
+    let mut said = vec![match (order, receipt) {
+        (Order::Tell(_), Receipt::Done) => format!("Delivered to {name}."),
+        (Order::Tell(_), Receipt::Queued) => format!("Queued for {name}, which has not read it yet."),
+        (Order::Stop, Receipt::Done) => format!("Stopped {name}."),
+        (Order::Stop, Receipt::Queued) => format!("Asked {name} to stop. It is still in its current tool."),
+    }];
+    said.extend(
+        pi_bridge_agents::named(&agent.kind).and_then(|kind| Some(format!("{}.", kind.caveat(agent)?))),
+    );
+    let is_kept = Sources::open(Wanted::of_user()).is_ok_and(|mut it| it.load(&mut drop).keeps_history());
+    if is_kept && let Err(error) = history::add_order(agent, verb) {
+        said.push(format!("It went unrecorded: {error:#}."));
+    }
+    Ok(said.join(" "))
+}
+
 /// The one agent whose id starts with `start`.
 pub(crate) fn find(start: &str) -> anyhow::Result<Record> {
     let mut found = roster::all().context("can't read ~/.pi-bridge/agents")?;
-    found.retain(|record| record.id.starts_with(&start.to_lowercase()));
+    found.retain(|record| !start.is_empty() && record.id.starts_with(&start.to_lowercase()));
     match (found.pop(), found.is_empty()) {
         (Some(record), true) => Ok(record),
         (Some(_), false) => bail!("several agents have an id that starts with {start}; give more of it"),

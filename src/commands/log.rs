@@ -7,10 +7,10 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use pi_bridge_policy::project_of;
-use pi_bridge_protocol::text::{excerpt, visible, visible_json};
+use pi_bridge_protocol::text::{visible, visible_json};
 use serde::Serialize;
 
-use crate::history::{self, Entry, Filter, WAITING};
+use crate::history::{self, Entry, Filter, WAITING, line};
 use crate::{console, exit, hosts, person};
 
 /// Print what was asked and decided in the last 90 days, oldest first
@@ -104,39 +104,5 @@ impl Log {
             Ok(()) => {}
         }
         Ok(0)
-    }
-}
-
-fn line(entry: &Entry, zone: &TimeZone) -> String {
-    let project =
-        entry.project.as_deref().and_then(|project| project.rsplit(['/', '\\']).next()).unwrap_or("-");
-    let subject = match (&entry.tool, entry.command.as_ref().or(entry.url.as_ref())) {
-        (Some(_), Some(text)) => text.clone(),
-        (Some(tool), None) => format!("{tool} {}", entry.paths.join(" ")),
-        (None, _) => entry.question.clone(),
-    };
-    let result = entry.decision.clone().unwrap_or_else(|| entry.outcome.replace('_', " "));
-    let time = zone.to_datetime(entry.time());
-    format!(
-        "{} {:02}:{:02}  {project}  {}  {}  → {result}{}",
-        time.date(),
-        time.hour(),
-        time.minute(),
-        entry.agent,
-        excerpt(&subject, 200),
-        decider(entry)
-    )
-}
-
-fn decider(entry: &Entry) -> String {
-    match (entry.decided_by.as_deref(), &entry.answerer, &entry.rule) {
-        (_, Some(place), Some(rule)) => format!(", by you ({place}), and always: {rule}"),
-        (_, Some(place), None) => format!(", by you ({place})"),
-        (_, None, Some(rule)) => format!(", by \"{rule}\""),
-        (Some("remembered"), ..) => ", as you said always".into(),
-        (Some("handler"), ..) => ", by a handler".into(),
-        (Some("parent"), ..) => ", by the root above".into(),
-        (Some(rule), ..) => format!(", by {rule}"),
-        (None, ..) => String::new(),
     }
 }

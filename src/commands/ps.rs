@@ -1,17 +1,8 @@
-use std::fmt::Write as _;
-use std::path::Path;
-
 use anyhow::Context;
-use pi_bridge_agents::roster::{Ending, State};
 use pi_bridge_protocol::Payload;
-use pi_bridge_protocol::text::{excerpt, visible_json};
-use unicode_width::UnicodeWidthStr;
+use pi_bridge_protocol::text::visible_json;
 
-use crate::agents::{self, Row};
-use crate::{console, exit, person};
-
-const NAME_CHARS: usize = 24;
-const DETAIL_CHARS: usize = 60;
+use crate::{agents, console, exit, person};
 
 /// List your agents, and what each is doing
 #[derive(clap::Args)]
@@ -37,61 +28,8 @@ impl Ps {
                 "no agent is running; each shows here once `pi-bridge setup` has been run for it",
             );
         } else {
-            console::print(table(&rows.iter().map(cells).collect::<Vec<_>>()))?;
+            console::print(agents::table(&rows).join("\n"))?;
         }
         Ok(0)
     }
-}
-
-fn cells(row: &Row) -> [String; 5] {
-    let project = Path::new(&row.project).file_name().unwrap_or_default().to_string_lossy();
-    let branch = if row.depth == 0 { String::new() } else { format!("{}└ ", "  ".repeat(row.depth - 1)) };
-    let label =
-        row.label.as_ref().map(|label| format!(" ({})", excerpt(label, NAME_CHARS))).unwrap_or_default();
-    let state = match (row.state, row.ending) {
-        (State::Working, _) => "working",
-        (State::Waiting, _) => "waiting",
-        (State::Idle, Some(Ending::Failed)) => "idle, failed",
-        (State::Idle, _) => "idle",
-        (State::Ended, None) => "ended",
-        (State::Ended, Some(Ending::Done)) => "done",
-        (State::Ended, Some(Ending::Failed)) => "failed",
-        (State::Ended, Some(Ending::Stopped)) => "stopped",
-        (State::Ended, Some(Ending::Killed)) => "killed",
-    };
-    let time = match row.since_ms / 1000 {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..7200 => format!("{}m", seconds / 60),
-        seconds => format!("{}h", seconds / 3600),
-    };
-    let detail = match (&row.activity, &row.last_message) {
-        (Some(activity), _) => excerpt(activity, DETAIL_CHARS).into(),
-        (None, message) => ending_of(message.as_deref().unwrap_or_default()),
-    };
-    [
-        excerpt(&row.id, NAME_CHARS).into(),
-        excerpt(&project, NAME_CHARS).into(),
-        format!("{branch}{}{label}", excerpt(&row.agent, NAME_CHARS)),
-        format!("{state} {time}"),
-        detail,
-    ]
-}
-
-/// A message ends with its question, if it has one.
-fn ending_of(message: &str) -> String {
-    let message = message.trim_end();
-    let start = message.char_indices().nth_back(DETAIL_CHARS - 1).map_or(0, |(at, _)| at);
-    format!("{}{}", if start > 0 { "…" } else { "" }, excerpt(&message[start..], DETAIL_CHARS))
-}
-
-fn table(rows: &[[String; 5]]) -> String {
-    let widths = [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    let line = |row: &[String; 5]| {
-        let mut line = String::new();
-        for (cell, width) in row.iter().zip(widths) {
-            _ = write!(line, "{cell}{:1$}", "", width - cell.width() + 2);
-        }
-        (line + &row[4]).trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

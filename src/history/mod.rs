@@ -2,6 +2,7 @@
 
 mod database;
 mod entry;
+mod words;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use rusqlite::ErrorCode;
 use self::database::Database;
 pub(crate) use self::database::Filter;
 pub(crate) use self::entry::{Entry, WAITING};
+pub(crate) use self::words::line;
 
 /// How long a writer waits for another, before it leaves its entries for a later one to add.
 const WRITE_PATIENCE: Duration = Duration::from_millis(20);

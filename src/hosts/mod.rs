@@ -2,6 +2,7 @@
 
 mod asking;
 pub(crate) mod feed;
+pub(crate) mod notifier;
 
 use anyhow::{Context, anyhow, bail};
 use pi_bridge_core::var;

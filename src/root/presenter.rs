@@ -103,6 +103,7 @@ impl Presenter {
                         let tried = self.answerer.would_settle(key, &rule).map_err(|error| error.to_string());
                         self.queue.note_tried(&key, rule, tried);
                     }
+                    Some(Intent::Agents) => {}
                     Some(Intent::Interrupt) => interrupt(),
                     None => break,
                 },

@@ -10,6 +10,7 @@ mod guard;
 mod layout;
 mod lock;
 mod markdown;
+mod overview;
 mod panel;
 mod picture;
 mod queue;
@@ -17,6 +18,7 @@ mod relay;
 mod screen;
 mod wrap;
 
+pub(crate) use self::overview::Overview;
 pub(crate) use self::picture::{Piece, Theme};
 pub(crate) use self::queue::{DialogQueue, Intent, Setting};
 pub(crate) use self::relay::Relay;

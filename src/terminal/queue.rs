@@ -1,12 +1,13 @@
 //! The requests that wait for this person, and which of them has the keys.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent};
-use pi_bridge_policy::LastingRule;
+use pi_bridge_policy::{LastingRule, project_of};
 use pi_bridge_protocol::screen::ScreenInput;
 use pi_bridge_protocol::text::SafeText;
 use pi_bridge_root::{Answer, Request};
@@ -15,6 +16,7 @@ use ratatui::text::Span;
 
 use super::always::Tried;
 use super::guard::{Guard, Meaning};
+use super::overview::Overview;
 use super::panel::{Act, Area, Footer, Panel};
 use super::picture::Picture;
 use super::wrap::fit;
@@ -59,6 +61,8 @@ pub(crate) enum Intent<K> {
         key: K,
         rule: LastingRule,
     },
+    /// To pick an agent. Only [`Setting::List`] has it.
+    Agents,
     Interrupt,
 }
 
@@ -67,7 +71,7 @@ impl<K> Intent<K> {
     pub(crate) fn key(&self) -> Option<&K> {
         match self {
             Self::Answer { key, .. } | Self::Drive { key, .. } | Self::Try { key, .. } => Some(key),
-            Self::Interrupt => None,
+            Self::Agents | Self::Interrupt => None,
         }
     }
 }
@@ -77,10 +81,19 @@ struct Entry<K> {
     request: Request,
     /// The title, for the list.
     label: String,
+    /// Its project and its asker, found on first sight.
+    origin: OnceCell<String>,
     /// Made on first sight, and kept so that switching away loses no typing.
     panel: Option<Panel>,
     /// Whether the person has turned to it, now or before switching away. What they typed is then theirs.
     was_engaged: bool,
+}
+
+fn origin_of(request: &Request) -> String {
+    let folder = request.meta().cwd.as_deref().map(|cwd| project_of(cwd).unwrap_or_else(|| cwd.into()));
+    let project = folder.as_deref().and_then(|folder| folder.file_name());
+    let project = project.map(|name| fit(&name.to_string_lossy(), LIST_WIDTH / 2 - 3) + " ");
+    project.unwrap_or_default() + &request.asker()
 }
 
 /// `K` tells requests apart, across hosts if need be.
@@ -101,6 +114,7 @@ pub(crate) struct DialogQueue<K> {
     pub(crate) own_directory: Option<PathBuf>,
     /// A line of news, shown until the next key.
     pub(crate) notice: Option<SafeText>,
+    pub(crate) overview: Overview,
 }
 
 impl<K: Clone + Eq + Hash> DialogQueue<K> {
@@ -118,6 +132,7 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
             setting,
             own_directory: None,
             notice: None,
+            overview: Overview::default(),
         }
     }
 
@@ -133,7 +148,10 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         self.arrivals += 1;
         let label = fit(&request.title().unwrap_or_else(|| request.content_type().to_owned()), LIST_WIDTH);
         self.places.insert(key.clone(), self.arrivals);
-        self.entries.insert(self.arrivals, Entry { key, request, label, panel: None, was_engaged: false });
+        self.entries.insert(
+            self.arrivals,
+            Entry { key, request, label, origin: OnceCell::new(), panel: None, was_engaged: false },
+        );
         if self.open.is_none() {
             self.turn_to(Some(self.arrivals));
         }
@@ -195,6 +213,11 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
         match (key.and_then(control), self.open) {
             (Some('c'), _) => return Some(Intent::Interrupt),
             (_, None) if key.and_then(letter) == Some('q') => return Some(Intent::Interrupt),
+            // In a text field it goes to the start of the line.
+            (Some('a'), _) if self.setting == Setting::List && !self.is_typing() => {
+                (self.mid_line_at, self.notice) = (None, None);
+                return Some(Intent::Agents);
+            }
             (Some(c @ ('n' | 'p')), Some(open)) if self.setting == Setting::List => {
                 self.mid_line_at = None;
                 self.turn_to(self.neighbour(open, c == 'n'));
@@ -233,6 +256,11 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
             self.guard.engage();
         }
         self.apply(admitted?)
+    }
+
+    fn is_typing(&self) -> bool {
+        let panel = self.open.and_then(|open| self.entries[&open].panel.as_ref());
+        self.guard.is_engaged() && panel.is_some_and(|panel| panel.is_typing() || panel.is_screen())
     }
 
     /// Acts on a key that has waited long enough to count.
@@ -311,6 +339,7 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
             picture.put(0, 0, fit("Nothing is waiting.", width).bold());
             picture.put(0, 1, fit("Requests appear here. q quits.", width).dim());
             picture.put(0, 2, fit(self.notice.as_deref().unwrap_or_default(), width).yellow());
+            self.overview.draw(2, width, height, &mut picture);
             return picture;
         };
         if !self.guard.is_shown() && self.mid_line_at.is_some_and(|at| now < at + MID_LINE_TIME) {
@@ -352,10 +381,14 @@ impl<K: Clone + Eq + Hash> DialogQueue<K> {
             picture.put(
                 0,
                 y,
-                Span::styled(pointer.to_owned() + &fitted(&entry.request.asker()), style.bold()),
+                Span::styled(
+                    pointer.to_owned() + &fitted(entry.origin.get_or_init(|| origin_of(&entry.request))),
+                    style.bold(),
+                ),
             );
             picture.put(2, y + 1, Span::styled(fitted(&entry.label), style));
         }
+        self.overview.draw_briefly(1 + 2 * self.entries.len(), LIST_WIDTH - 2, height, picture);
         (0..height).for_each(|y| picture.put(LIST_WIDTH - 1, y, "│"));
     }
 

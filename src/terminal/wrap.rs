@@ -87,8 +87,12 @@ pub(super) fn hang<'a>(
 
 /// `text` as one safe line of at most `width` columns.
 pub(crate) fn fit(text: &str, width: usize) -> String {
-    let line = excerpt(text, width + 1);
-    if self::width(&line) <= width {
+    cut(&excerpt(text, width + 1), width)
+}
+
+/// The same for a line that is safe already, and whose spaces matter.
+pub(super) fn cut(line: &str, width: usize) -> String {
+    if self::width(line) <= width {
         return line.into();
     }
     let mut used = 1;

@@ -114,7 +114,9 @@ fn an_agent_cannot_approve_itself() {
     assert_eq!(answerer.call(&request("1", "t", json!(1)))["errorCode"], "invalid_request");
 
     let id = world.await_pending(1)[0]["id"].as_str().unwrap().to_owned();
-    for args in [&["pending"][..], &["answer", &id, "yes"], &["attach"]] {
+    for args in
+        [&["pending"][..], &["answer", &id, "yes"], &["attach"], &["ps"], &["tell", "a", "b"], &["stop", "a"]]
+    {
         host.cli(args).run().exits(1).prints("").says("Use another terminal");
     }
     // A child's event never passes for the root's word to an answerer.

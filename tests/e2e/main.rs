@@ -6,6 +6,8 @@
 
 mod support;
 
+#[cfg(unix)]
+mod agents;
 mod approvals;
 mod ask;
 mod batch;

@@ -187,7 +187,7 @@ impl Dialogs {
                 self.queue.note_tried(&key, rule, tried);
                 Ok(())
             }
-            Intent::Interrupt => Ok(()),
+            Intent::Agents | Intent::Interrupt => Ok(()),
         };
         match result {
             Ok(()) | Err(AnswerError::Ended) => {}

@@ -190,21 +190,12 @@ impl World {
 
     /// Waits for an agent that has each of these fields, or a text that holds it. Returns its id.
     #[track_caller]
-    pub(crate) fn await_agent(&self, fields: Value) -> String {
+    pub(crate) fn await_agent(&self, fields: &Value) -> String {
         let fits = |have: &Value, want: &Value| {
             have == want || have.as_str().zip(want.as_str()).is_some_and(|(have, want)| have.contains(want))
         };
-        let mut seen = Vec::new();
         until(&format!("the agent {fields}"), || {
             let agents = self.agents();
-            let states: Vec<_> = agents
-                .iter()
-                .map(|it| format!("{} {} {}", it["agent"], it["state"], it["activity"]))
-                .collect();
-            if states != seen {
-                println!("{states:?}");
-                seen = states;
-            }
             let found = agents
                 .iter()
                 .find(|it| fields.as_object().unwrap().iter().all(|(key, want)| fits(&it[key], want)));

@@ -15,11 +15,11 @@ fn a_working_day(agent: &str, options: &[&str]) {
     let agents = Agents::new(scripts).trusted();
     let (world, window) = (&agents.world, agents.open(agent, "JOB", options));
     let id = world
-        .await_agent(json!({ "agent": agent, "state": "working", "activity": "-e go", "project": "work" }));
+        .await_agent(&json!({ "agent": agent, "state": "working", "activity": "-e go", "project": "work" }));
     assert!(world.cli(&["tell", &id, "Mind the gap"]).run().exits(0).stdout.starts_with("Queued"));
     world.write("work/go", "");
     agents.hears("Mind the gap");
-    world.await_agent(json!({ "id": id, "state": "idle", "lastMessage": "Heard" }));
+    world.await_agent(&json!({ "id": id, "state": "idle", "lastMessage": "Heard" }));
     if agent == "copilot" {
         world.cli(&["tell", &id, "AGAIN"]).run().exits(1).says("only its own window");
     } else {
@@ -29,14 +29,14 @@ fn a_working_day(agent: &str, options: &[&str]) {
             std::env::var("PATH").unwrap()
         );
         world.cli(&["tell", &id, "AGAIN"]).env("PATH", path).run().exits(0);
-        world.await_agent(json!({ "id": id, "state": "working", "activity": "-e more", "canStop": true }));
+        world.await_agent(&json!({ "id": id, "state": "working", "activity": "-e more", "canStop": true }));
         world.cli(&["stop", &id]).run().exits(0);
         world.write("work/more", "");
-        world.await_agent(json!({ "id": id, "state": "idle", "ending": "stopped" }));
+        world.await_agent(&json!({ "id": id, "state": "idle", "ending": "stopped" }));
     }
     let group = rustix::process::Pid::from_raw(window.pid().try_into().unwrap()).unwrap();
     rustix::process::kill_process_group(group, Signal::KILL).unwrap();
-    world.await_agent(json!({ "id": id, "state": "ended" }));
+    world.await_agent(&json!({ "id": id, "state": "ended" }));
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn an_agent_at_its_own_prompt_is_waiting() {
     let agents = Agents::new(vec![("JOB", vec![shell("claude", "touch other")])]);
     let window = agents.open("claude", "JOB", &["--permission-mode", "manual"]);
     window.shows(&["Do you want to proceed?"]);
-    agents.world.await_agent(json!({ "state": "waiting", "activity": "touch other" }));
+    agents.world.await_agent(&json!({ "state": "waiting", "activity": "touch other" }));
     signal(window.pid(), Signal::KILL);
-    agents.world.await_agent(json!({ "state": "ended", "ending": "killed" }));
+    agents.world.await_agent(&json!({ "state": "ended", "ending": "killed" }));
 }
