@@ -7,8 +7,9 @@ use pi_bridge_protocol::text::visible;
 use pi_bridge_root::HostKind;
 use tokio::net::TcpListener;
 
+use crate::hosts::notifier::NotifyOptions;
 use crate::platform::{self, Signals};
-use crate::root::{Program, RootOptions, RunningRoot};
+use crate::root::{RootOptions, RunningRoot};
 use crate::web::{self, Origins, PublicUrl, devices};
 use crate::{console, exit, hosts};
 
@@ -25,7 +26,7 @@ Examples:
 )]
 pub(super) struct Web {
     #[command(subcommand)]
-    command: Option<Devices>,
+    command: Option<Action>,
 
     /// The port; 0 is any free one
     #[arg(long, value_name = "N", default_value = "7483")]
@@ -39,9 +40,12 @@ pub(super) struct Web {
     #[arg(long, value_name = "URL")]
     public_url: Option<PublicUrl>,
 
-    /// Run this program, with the request's JSON on stdin, when a request starts to wait on any host
-    #[arg(long, value_name = "COMMAND")]
-    notify_command: Option<Program>,
+    #[command(flatten)]
+    notify: NotifyOptions,
+
+    /// As `setup web` runs it: print no link, and hold no agent up while nobody would hear of it
+    #[arg(long)]
+    service: bool,
 
     /// Answer the requests that this host holds by the rules in this TOML file
     #[arg(long, value_name = "FILE")]
@@ -53,7 +57,10 @@ pub(super) struct Web {
 }
 
 #[derive(Subcommand)]
-enum Devices {
+enum Action {
+    /// Show a fresh link and QR code for the `web` that is running
+    #[command(after_help = "Example:\n  pi-bridge web pair")]
+    Pair,
     /// List the devices that stay paired, which are those paired over HTTPS
     #[command(after_help = "Example:\n  pi-bridge web devices")]
     Devices,
@@ -70,7 +77,8 @@ impl Web {
         hosts::to_answer()?;
         match &self.command {
             None => return self.serve().await,
-            Some(Devices::Devices) => {
+            Some(Action::Pair) => console::print(web::link_text(web::invitation::invite()?)?)?,
+            Some(Action::Devices) => {
                 for device in devices::lasting()? {
                     let line = format!(
                         "{}  {}  paired {}  at {}",
@@ -79,8 +87,8 @@ impl Web {
                     console::print(visible(&line))?;
                 }
             }
-            Some(Devices::Revoke { id }) if devices::revoke_lasting(id)? => {}
-            Some(Devices::Revoke { id }) => {
+            Some(Action::Revoke { id }) if devices::revoke_lasting(id)? => {}
+            Some(Action::Revoke { id }) => {
                 Err(anyhow!("there is no device {id}; `pi-bridge web devices` lists them"))?
             }
         }
@@ -104,10 +112,19 @@ impl Web {
             root.console.warn("this is plain HTTP: whoever can watch this network can take over the page, and run code as you");
         }
         let served =
-            signals.unless_ended(web::serve(listener, origins, self.notify_command, &root.console)).await;
+            signals.unless_ended(web::serve(listener, origins, self.notify, self.service, &root)).await;
         root.close(signals).await;
         served.unwrap_or(Ok(()))?;
         Ok(0)
+    }
+
+    /// What would stop it from starting, as far as that can be known now.
+    pub(super) fn check(&self) -> anyhow::Result<()> {
+        Origins::new(self.address()?, self.public_url.clone())?;
+        match &self.rules {
+            Some(path) if !path.is_file() => Err(anyhow!("there is no file {}", path.display())),
+            _ => Ok(()),
+        }
     }
 
     fn address(&self) -> anyhow::Result<SocketAddr> {

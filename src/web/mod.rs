@@ -3,45 +3,53 @@
 mod board;
 mod card;
 pub(crate) mod devices;
+pub(crate) mod invitation;
 mod markdown;
 mod origins;
 mod pairing;
 mod routes;
+pub(crate) mod service;
 #[cfg(test)]
 mod typescript;
 
-use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use pi_bridge_root::{Payload, Update};
+use pi_bridge_root::{Hold, Root};
 use qrcode::render::unicode::Dense1x2;
-use serde::Serialize;
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use self::board::Board;
 use self::devices::Devices;
 pub(crate) use self::origins::{Origins, PublicUrl};
 use self::pairing::Pairing;
+use crate::agents::Watch;
 use crate::console::{self, Console};
-use crate::hosts::feed::{Drive, Feed, News};
-use crate::root::{PROGRAMS_AT_ONCE, Pending, Program, notify};
+use crate::hosts::feed::{Drive, Feed};
+use crate::hosts::notifier::{Notifier, NotifyOptions};
+use crate::root::RunningRoot;
 
 const CONNECTIONS: usize = 256;
 
 /// How long a connection may take to send a request's head, or stay idle.
 const HEAD_TIME: Duration = Duration::from_secs(10);
 
+/// A page that has asked for nothing in this time is closed.
+const AWAY_TIME: Duration = Duration::from_secs(3);
+
 struct App {
     origins: Origins,
     pairing: Pairing,
     devices: Mutex<Devices>,
     board: watch::Sender<Board>,
+    /// It changes whenever a page starts or ends a wait for the board.
+    polls: watch::Sender<()>,
     /// For the screens on the host with that id.
     drives: mpsc::Sender<(String, Drive)>,
 }
@@ -52,21 +60,29 @@ impl App {
     }
 }
 
-/// Returns only with an error.
+/// Returns only with an error. As a service it prints no link, which would end up in a log.
 pub(crate) async fn serve(
     listener: TcpListener,
     origins: Origins,
-    notifier: Option<Program>,
-    console: &Console,
+    notify: NotifyOptions,
+    is_service: bool,
+    root: &RunningRoot,
 ) -> anyhow::Result<()> {
     let (drives, queue) = mpsc::channel(256);
     let devices = Mutex::new(Devices::new(origins.lasting()));
-    let app =
-        Arc::new(App { origins, pairing: Pairing::new(), devices, board: watch::Sender::default(), drives });
+    let _announced = invitation::announce(&origins.page);
+    let (board, polls) = (watch::Sender::default(), watch::Sender::default());
+    let app = Arc::new(App { origins, pairing: Pairing::new(), devices, board, polls, drives });
+    let may_be_forgotten = is_service && notify.notify_command.is_none();
+    if may_be_forgotten {
+        root.inner.set_hold(Hold::AlsoPrompted);
+    }
     tokio::select! {
+        biased;
+        () = hold_while_attended(&app, &root.inner), if may_be_forgotten => Ok(()),
+        failed = follow_hosts(&app, queue, notify, &root.console) => failed,
+        failed = print_links(&app), if !is_service => failed,
         () = accept(listener, &app) => Ok(()),
-        failed = follow_hosts(&app, queue, notifier, console) => failed,
-        failed = print_links(&app) => failed,
     }
 }
 
@@ -90,72 +106,62 @@ async fn accept(listener: TcpListener, app: &Arc<App>) {
     }
 }
 
-/// What `--notify-command` reads.
-#[derive(Serialize)]
-struct Notice<'a> {
-    #[serde(flatten)]
-    entry: Pending<'a>,
-    url: &'a str,
-}
-
 async fn follow_hosts(
     app: &App,
     mut drives: mpsc::Receiver<(String, Drive)>,
-    notifier: Option<Program>,
+    notify: NotifyOptions,
     console: &Console,
 ) -> anyhow::Result<()> {
-    let (mut hosts, mut notifying, turns) =
-        (Feed::new(), JoinSet::new(), Arc::new(Semaphore::new(PROGRAMS_AT_ONCE)));
-    // A host that stalls is followed anew, and its requests then arrive a second time.
-    let mut told = HashSet::new();
+    let mut agents = notify.notify_finished.then(|| Watch::start(|| ()));
+    let (mut hosts, mut notifier) =
+        (Feed::new(), Notifier::new(notify, Some(app.origins.page.clone()), console.clone()));
     loop {
-        let news = tokio::select! {
-            news = hosts.next() => news?,
+        tokio::select! {
+            news = hosts.next() => {
+                let news = news?;
+                notifier.hear(&news);
+                app.board.send_modify(|board| board.apply(news));
+            }
             Some((host, drive)) = drives.recv() => {
                 hosts.drive(&host, drive);
-                continue;
             }
-            Some(_) = notifying.join_next() => continue,
-        };
-        match (&news, notifier.clone()) {
-            (News::Update(host, Update::Arrived(request)), Some(program))
-                if told.insert((host.clone(), request.id())) =>
-            {
-                let notice = Payload::of(&Notice {
-                    entry: Pending::without_diff(Some(host), request),
-                    url: &app.origins.page,
-                });
-                let (turns, console) = (Arc::clone(&turns), console.clone());
-                notifying.spawn(async move {
-                    let _turn = turns.acquire().await;
-                    notify(&program, &notice, &console).await;
-                });
-            }
-            (News::Update(host, Update::Left { id, .. }), _) => _ = told.remove(&(host.clone(), *id)),
-            _ => {}
+            Some(look) = OptionFuture::from(agents.as_mut().map(Watch::next)) => notifier.hear_finished(&look.finished),
         }
-        app.board.send_modify(|board| board.apply(news));
+    }
+}
+
+/// A service that nobody looks at must leave no agent waiting.
+async fn hold_while_attended(app: &App, root: &Root) {
+    let mut polls = app.polls.subscribe();
+    loop {
+        _ = polls.changed().await;
+        root.set_hold(Hold::Everything);
+        // A page that waits for news has a receiver of the board.
+        while tokio::time::timeout(AWAY_TIME, polls.changed()).await.is_ok() || app.board.receiver_count() > 0
+        {
+        }
+        root.set_hold(Hold::AlsoPrompted);
     }
 }
 
 async fn print_links(app: &App) -> anyhow::Result<()> {
     loop {
-        let code = app.pairing.renew();
-        let link = format!("{}#{code}", app.origins.page);
-        let text = if io::stdout().is_terminal() {
-            // Black on white in any theme, as a camera expects.
-            let picture = qrcode::QrCode::new(&link)?
-                .render::<Dense1x2>()
-                .build()
-                .replace('\n', "\x1b[0m\n\x1b[30;107m");
-            format!(
-                "\x1b[30;107m{picture}\x1b[0m\nOpen this link, or type its code on the page. It pairs one device:\n{link}"
-            )
-        } else {
-            link
-        };
+        let text = link_text(format!("{}#{}", app.origins.page, app.pairing.renew()))?;
         // Whoever wanted only the first link may have stopped reading.
         _ = tokio::task::spawn_blocking(|| console::print(text)).await;
         app.pairing.spent().await;
     }
+}
+
+/// On a terminal, with its QR code.
+pub(crate) fn link_text(link: String) -> anyhow::Result<String> {
+    if !io::stdout().is_terminal() {
+        return Ok(link);
+    }
+    // Black on white in any theme, as a camera expects.
+    let picture =
+        qrcode::QrCode::new(&link)?.render::<Dense1x2>().build().replace('\n', "\x1b[0m\n\x1b[30;107m");
+    Ok(format!(
+        "\x1b[30;107m{picture}\x1b[0m\nOpen this link, or type its code on the page. It pairs one device:\n{link}"
+    ))
 }

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 /// With nothing that looks like something else. Twelve of them make 59 bits.
 const LETTERS: &[u8] = b"23456789ABCDEFGHJKMNPQRSTUVWXYZ";
 const LENGTH: usize = 12;
-const CODE_TIME: Duration = Duration::from_mins(10);
+pub(super) const CODE_TIME: Duration = Duration::from_mins(10);
 
 /// After this many wrong codes in this time, even the right one has to wait.
 const GUESSES: usize = 10;
@@ -29,6 +29,14 @@ struct State {
     misses: Vec<Instant>,
 }
 
+pub(super) fn new_code() -> String {
+    (0..LENGTH).map(|_| char::from(LETTERS[rand::random_range(..LETTERS.len())])).collect()
+}
+
+pub(super) fn hash(code: &str) -> [u8; 32] {
+    Sha256::digest(code).into()
+}
+
 pub(super) struct Pairing {
     state: Mutex<State>,
     used: Notify,
@@ -45,9 +53,8 @@ impl Pairing {
 
     /// A new code, in place of any other.
     pub(super) fn renew(&self) -> String {
-        let code: String =
-            (0..LENGTH).map(|_| char::from(LETTERS[rand::random_range(..LETTERS.len())])).collect();
-        self.state().code = Some((Sha256::digest(&code).into(), Instant::now() + CODE_TIME));
+        let code = new_code();
+        self.state().code = Some((hash(&code), Instant::now() + CODE_TIME));
         code
     }
 
@@ -64,7 +71,10 @@ impl Pairing {
             return Err(Refusal::TooManyGuesses);
         }
         let typed: String = typed.chars().filter(char::is_ascii_alphanumeric).collect();
-        let hash: [u8; 32] = Sha256::digest(typed.to_ascii_uppercase()).into();
+        let hash = hash(&typed.to_ascii_uppercase());
+        if super::invitation::accept(hash) {
+            return Ok(());
+        }
         if state.code.take_if(|(code, end)| *code == hash && now < *end).is_none() {
             state.misses.push(now);
             return Err(Refusal::Wrong);

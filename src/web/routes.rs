@@ -171,7 +171,9 @@ async fn state(
     Path(seen): Path<u64>,
     headers: HeaderMap,
 ) -> Result<Response, Failure> {
+    app.polls.send_replace(());
     _ = tokio::time::timeout(POLL_TIME, app.board.subscribe().wait_for(|board| board.version != seen)).await;
+    app.polls.send_replace(());
     // It may have been revoked meanwhile.
     let own = authenticate(&app, &headers)?;
     let listed =

@@ -220,3 +220,59 @@ fn the_notify_command_reads_each_request_once_with_the_pages_address() {
         assert!(!told.contains(&code) && !told.contains(&host.token));
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_service_prints_no_link_and_holds_nobody_up_while_no_page_is_open() {
+    let world = World::new();
+    world.cli(&["web", "pair"]).run().exits(1).says("no `web` is running");
+    world.write("bin/systemctl", "#!/bin/sh\necho \"$*\" >>calls");
+    world.program("chmod").args(["+x", "bin/systemctl"]).run().exits(0);
+    let setup = |options: &[&str]| {
+        world.cli(&["setup", "web", "--port", "0"]).args(options).env("PATH", world.path("bin")).run()
+    };
+    let unit = ".config/systemd/user/pi-bridge-web.service";
+    setup(&["--prot=1"]).exits(4);
+    assert!(setup(&["--dry-run"]).exits(0).stdout.contains("ExecStart=") && !world.path(unit).exists());
+    setup(&[]).exits(0);
+    let command =
+        world.lines(unit).iter().find_map(|line| shlex::split(line.strip_prefix("ExecStart=")?)).unwrap();
+    let process = world.program(&command[0]).args(&command[1..]).start();
+    let link = until("the service", || {
+        Some(world.cli(&["web", "pair"]).run().stdout.clone()).filter(|it| it.contains('#'))
+    });
+    let (origin, code) = link.trim().split_once("/#").unwrap();
+    let said = process.await_stderr("listening at ");
+    let address = said.split_once("listening at ").unwrap().1.lines().next().unwrap().to_owned();
+    let mut web = Web { process, address, origin: origin.into(), codes_taken: 0 };
+    let pair = || web.call("POST /api/pair", "", &json!({ "code": code, "name": "Phone" }));
+    let token = pair().1["token"].as_str().unwrap().to_owned();
+    assert_ne!(pair().0, 200);
+
+    let ls = json!({ "hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": { "command": "ls" } });
+    let ask = |agent: &str, call: &Value| {
+        let mut hook = world.cli(&["hook", agent]).start();
+        hook.tell(call);
+        drop(hook.child.stdin.take());
+        hook
+    };
+    ask("codex", &ls).finish().exits(0).prints("");
+    let prompted = json!({ "tool": "bash", "args": { "command": "ls" }, "isAsking": true, "directory": world.path("."), "session": "s" });
+    let _opencode = ask("opencode", &prompted);
+    world.await_pending(1);
+
+    assert_eq!(web.status(&token), 200);
+    let mut codex = ask("codex", &ls);
+    until("the open page to hold it", || {
+        (web.status(&token) == 200 && world.pending().len() == 2).then_some(())
+    });
+    codex.finish().exits(0).prints("");
+    assert_eq!(world.pending().len(), 1);
+
+    web.process.kill();
+    web.process.finish().prints("");
+    setup(&["--remove"]).exits(0);
+    assert!(!world.path(unit).exists());
+    let calls = ["daemon-reload", "enable --now pi-bridge-web", "disable --now pi-bridge-web"];
+    assert_eq!(world.lines("calls"), calls.map(|call| format!("--user {call}")));
+}

@@ -7,3 +7,5 @@ mod browser;
 mod install;
 #[cfg(target_os = "linux")]
 mod namespace;
+#[cfg(target_os = "linux")]
+mod service;
