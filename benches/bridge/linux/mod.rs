@@ -1,3 +1,4 @@
+mod agents;
 mod batch;
 mod history;
 mod hook;
@@ -21,7 +22,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_pi-bridge");
 /// A measurement, given a scratch home.
 type Bench = fn(&Path);
 
-const BENCHES: [(&str, Bench); 17] = [
+const BENCHES: [(&str, Bench); 18] = [
     ("round-trip", round_trip::measure),
     ("ask", host::ask),
     ("hook", hook::answered),
@@ -33,6 +34,7 @@ const BENCHES: [(&str, Bench); 17] = [
     ("run", pi::run),
     ("checkout", batch::checkouts),
     ("report", batch::report),
+    ("ps", agents::ps),
     ("policy", policy::decide),
     ("gate", policy::gate),
     ("screen", screen::key),
