@@ -66,7 +66,7 @@ impl Hook {
         };
         match permission {
             // The agent has gone on, and may have reported since.
-            _ if call.has_ended() => {}
+            _ if platform::is_stdout_abandoned() || call.has_ended() => {}
             // Its own prompt is next.
             Permission::Unanswered(_) | Permission::HandedBack => show(true),
             _ => show(false),
