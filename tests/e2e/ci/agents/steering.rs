@@ -3,9 +3,16 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::{Agents, shell};
-use crate::support::process::{Launch, signal};
+use super::{Agents, NAMES, shell};
+use crate::support::process::Launch;
+use crate::support::pty::Pty;
 use crate::support::repo;
+
+/// Some are started by a script of Node's.
+fn kill(window: &Pty) {
+    let group = rustix::process::Pid::from_raw(window.pid().try_into().unwrap()).unwrap();
+    rustix::process::kill_process_group(group, Signal::KILL).unwrap();
+}
 
 /// It works, is told something meanwhile, is told something when idle, is stopped, and is killed.
 fn a_working_day(agent: &str, options: &[&str]) {
@@ -34,8 +41,7 @@ fn a_working_day(agent: &str, options: &[&str]) {
         world.write("work/more", "");
         world.await_agent(&json!({ "id": id, "state": "idle", "ending": "stopped" }));
     }
-    let group = rustix::process::Pid::from_raw(window.pid().try_into().unwrap()).unwrap();
-    rustix::process::kill_process_group(group, Signal::KILL).unwrap();
+    kill(&window);
     world.await_agent(&json!({ "id": id, "state": "ended" }));
 }
 
@@ -70,6 +76,19 @@ fn an_agent_at_its_own_prompt_is_waiting() {
     let window = agents.open("claude", "JOB", &["--permission-mode", "manual"]);
     window.shows(&["Do you want to proceed?"]);
     agents.world.await_agent(&json!({ "state": "waiting", "activity": "touch other" }));
-    signal(window.pid(), Signal::KILL);
+    kill(&window);
     agents.world.await_agent(&json!({ "state": "ended", "ending": "killed" }));
+}
+
+#[test]
+#[ignore = "needs the agents"]
+fn each_is_waiting_while_its_question_does_and_then_killed() {
+    for agent in NAMES {
+        let agents = Agents::new(vec![("JOB", vec![shell(agent, "touch asked")])]).trusted();
+        let _host = agents.world.host(&["--ui=inbox", "--rules=rules"]);
+        let window = agents.open(agent, "JOB", &[]);
+        agents.world.await_agent(&json!({ "agent": agent, "state": "waiting", "activity": "touch asked" }));
+        kill(&window);
+        agents.world.await_agent(&json!({ "agent": agent, "state": "ended", "ending": "killed" }));
+    }
 }
