@@ -133,6 +133,10 @@ fn cargo_installs_it_by_its_git_url() {
     cargo.arg("--root").arg(user.world.path("")).arg("--target-dir").arg(repo("target/by-url"));
     // This reuses the compiled dependencies.
     cargo.env("CARGO_BUILD_BUILD_DIR", repo("target"));
+    // Cargo would also take an earlier commit's crates for ours, unless a wrapper with a new path sets them apart.
+    user.world.write("wrapper", "#!/bin/sh\nexec \"$@\"\n");
+    user.world.program("chmod").args(["+x", "wrapper"]).run().exits(0);
+    cargo.env("RUSTC_WORKSPACE_WRAPPER", user.world.path("wrapper"));
     assert!(cargo.current_dir(user.world.path("")).status().unwrap().success());
     user.does_the_main_job();
 }
