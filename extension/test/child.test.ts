@@ -74,7 +74,7 @@ test("a Pi that inherits its parent's name is still another agent", async (t) =>
   const env = { PI_SUBAGENT_CHILD_AGENT: "lead" };
   childOf(t, echoMeta, env);
   const paths = [new Client({ ...env }), new Client({ ...env, PI_SUBAGENT_CHILD_AGENT: "worker" })].map(
-    async (child) => (await child.ask({ contentType: "t" })).agentPath.join("/"),
+    async (child) => (await child.ask({ contentType: "t" }, {})).agentPath.join("/"),
   );
   assert.deepEqual(await Promise.all(paths), ["lead/subagent", "lead/worker"]);
 });

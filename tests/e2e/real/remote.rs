@@ -118,7 +118,7 @@ fn ssh_forwards_the_questions_of_shards_that_gnu_parallel_starts() {
         .args(["{}", &batch, ":::", "far", "far", "far"]);
     let mut parallel = parallel.env("PATH", format!("{home}bin:/usr/bin:/bin")).envs(host.vars()).start();
     let pending = &world.await_pending(1)[0];
-    assert_eq!(pending["agentPath"], json!(["far", "task-12"]));
+    assert_eq!(pending["agentPath"], json!(["far", "task-do-confirm-go-exit-9-2cede0"]));
     world.answer(pending, &["yes"]).exits(0);
     // GNU parallel exits with the number of jobs that failed.
     parallel.finish().exits(1);
