@@ -46,7 +46,7 @@ Examples:
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
-    Batch(batch::Batch),
+    Batch(Box<batch::Batch>),
     Report(report::Report),
     Review(review::Review),
     Chain(chain::Chain),

@@ -184,12 +184,14 @@ impl World {
         Host { world: self, endpoint: values.next().unwrap(), token: values.next().unwrap(), process }
     }
 
+    #[cfg(unix)]
     pub(crate) fn agents(&self) -> Vec<Value> {
         serde_json::from_value(self.cli(&["ps", "--json"]).run().exits(0).json()).unwrap()
     }
 
     /// Waits for an agent that has each of these fields, or a text that holds it. Returns its id.
     #[track_caller]
+    #[cfg(unix)]
     pub(crate) fn await_agent(&self, fields: &Value) -> String {
         let fits = |have: &Value, want: &Value| {
             have == want || have.as_str().zip(want.as_str()).is_some_and(|(have, want)| have.contains(want))
