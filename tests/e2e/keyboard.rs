@@ -157,7 +157,8 @@ fn ctrl_z_gives_the_terminal_back_and_the_host_serves_in_the_background() {
 
         pty.press("fg\r");
         pty.answer("Second?", "y");
-        pty.shows(&["Second? → Yes"]);
+        // What is typed before the host has ended goes to its command.
+        pty.shows(&["Second? → Yes\nready>"]);
         pty.press("exit\r");
         assert_eq!(pty.finish(), 0);
     }

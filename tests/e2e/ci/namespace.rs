@@ -20,7 +20,7 @@ fn a_host_under_a_shell_shows_its_dialog_and_can_be_suspended() {
     pty.shows(&["Stopped"]);
     pty.press("fg\r");
     pty.answer("Go?", "n");
-    pty.shows(&["Go? → No"]);
+    pty.shows(&["Go? → No\nready>"]);
     pty.press("exit\r");
     assert_eq!(pty.finish(), 1);
 }
