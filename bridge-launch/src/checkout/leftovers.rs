@@ -62,6 +62,11 @@ fn digest(path: &Path) -> String {
     let is_small = fs::symlink_metadata(path).is_ok_and(|it| it.is_file() && it.len() <= SMALL_FILE_BYTES);
     if is_small && let Ok(content) = fs::read(path) {
         hash.update(content);
+        // Of a file's mode, git keeps only this.
+        #[cfg(unix)]
+        if fs::metadata(path).is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o100 != 0) {
+            hash.update("executable");
+        }
     } else {
         for entry in WalkDir::new(path).follow_root_links(false).sort_by_file_name().into_iter().flatten() {
             let stamp =

@@ -78,6 +78,7 @@ fn what_the_setup_made_stays_out_whatever_the_agent_or_the_check_does_around_it(
         ("unignores", "sh echo x >new && git rm -q ../.gitignore; say x"),
         ("edits", "sh echo x >gen/conf && echo x >gen/new; say x"),
         ("moves", "sh mv .env app.env; say x"),
+        ("chmods", "sh chmod +x gen/conf file; say x"),
     ]);
     let setup =
         "--setup=mkdir gen node_modules && touch node_modules/x && echo made | tee gen/conf a.out >>file";
@@ -85,8 +86,8 @@ fn what_the_setup_made_stays_out_whatever_the_agent_or_the_check_does_around_it(
     let changed =
         |id| world.git("repo", &format!("diff --name-only main pi-bridge/{id}")).replace("sub/", "");
     assert_eq!(
-        ["adds", "stashes", "unignores", "edits", "moves"].map(changed),
-        ["new", "new", ".gitignore\ngen/checked.out\nnew", "gen/conf\ngen/new", ""]
+        ["adds", "stashes", "unignores", "edits", "moves", "chmods"].map(changed),
+        ["new", "new", ".gitignore\ngen/checked.out\nnew", "gen/conf\ngen/new", "", "file\ngen/conf"]
     );
 }
 
