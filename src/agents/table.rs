@@ -1,6 +1,5 @@
 //! The agents as safe lines of text.
 
-use std::fmt::Write as _;
 use std::path::Path;
 
 use pi_bridge_agents::roster::{Ending, State};
@@ -57,13 +56,17 @@ fn ending_of(message: &str) -> String {
 /// A line for each agent.
 pub(crate) fn table(rows: &[Row]) -> Vec<String> {
     let rows: Vec<_> = rows.iter().map(cells).collect();
-    let widths = [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    let line = |row: &[String; 5]| {
-        let mut line = String::new();
-        for (cell, width) in row.iter().zip(widths) {
-            _ = write!(line, "{cell}{:1$}", "", width - cell.width() + 2);
+    let sizes: Vec<_> = rows.iter().map(|row| [0, 1, 2, 3].map(|column| row[column].width())).collect();
+    let widths = [0, 1, 2, 3].map(|column| sizes.iter().map(|row| row[column]).max().unwrap_or(0));
+    let line = |(row, sizes): (&[String; 5], [usize; 4])| {
+        let mut line = String::with_capacity(160);
+        for ((cell, size), width) in row.iter().zip(sizes).zip(widths) {
+            line += cell;
+            line.extend(std::iter::repeat_n(' ', width - size + 2));
         }
-        (line + &row[4]).trim_end().to_owned()
+        line += &row[4];
+        line.truncate(line.trim_end().len());
+        line
     };
-    rows.iter().map(line).collect()
+    rows.iter().zip(sizes).map(line).collect()
 }

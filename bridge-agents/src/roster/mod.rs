@@ -1,4 +1,5 @@
-//! The user's agents: a file for each in `~/.pi-bridge/agents`, which only that agent's own process writes.
+//! The user's agents: a file for each in `~/.pi-bridge/agents`. An agent writes its own, and whoever reads the list
+//! marks those whose process has gone.
 //!
 //! They are files and not rows, so that Pi's extension reports with no process of ours, no agent waits for another's
 //! lock, and a last message is really gone with its agent. All of it blocks on the disk.
@@ -33,6 +34,9 @@ const DEEPEST: usize = 16;
 /// With more agents than this, it pays to read them on two threads.
 const MANY: usize = 100;
 
+/// The parent of each process that has been looked at, if it still runs. One process may hold many agents.
+type Parents = HashMap<Process, Option<u32>>;
+
 fn folder() -> io::Result<PathBuf> {
     Ok(state_dir()?.join("agents"))
 }
@@ -61,13 +65,9 @@ impl Record {
     }
 
     /// How it is now, and the process above it. `None` if its time on the list is up.
-    fn checked(mut self, path: &Path) -> Option<(Self, Option<u32>)> {
-        let above = self
-            .processes
-            .iter()
-            .filter(|_| self.state != State::Ended)
-            .find_map(|it| it.facts())
-            .map(|it| it.parent);
+    fn checked(mut self, path: &Path, parents: &mut Parents) -> Option<(Self, Option<u32>)> {
+        let mut running = self.processes.iter().filter(|_| self.state != State::Ended);
+        let above = running.find_map(|&it| *parents.entry(it).or_insert_with(|| Some(it.facts()?.parent)));
         if above.is_none() && self.state != State::Ended {
             // It may have said its last word since the file was read.
             self = Self::read(path, &mut Vec::new())?;
@@ -97,21 +97,18 @@ pub fn all() -> io::Result<Vec<Record>> {
     let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|it| it == "json"));
     let check = |paths: &[PathBuf]| {
-        let mut bytes = Vec::with_capacity(32 << 10);
-        paths.iter().filter_map(|path| Record::read(path, &mut bytes)?.checked(path)).collect::<Vec<_>>()
+        let (mut bytes, mut parents) = (Vec::with_capacity(32 << 10), Parents::new());
+        let checked = |path: &PathBuf| Record::read(path, &mut bytes)?.checked(path, &mut parents);
+        paths.iter().filter_map(checked).collect::<Vec<_>>()
     };
     let mut found = thread::scope(|scope| {
         let (ours, theirs) = paths.split_at(if paths.len() > MANY { paths.len() / 2 } else { paths.len() });
         let other = (!theirs.is_empty()).then(|| scope.spawn(|| check(theirs)));
-        check(ours)
-            .into_iter()
-            .chain(other.and_then(|it| it.join().ok()).into_iter().flatten())
-            .collect::<Vec<_>>()
+        let mut found = check(ours);
+        found.extend(other.and_then(|it| it.join().ok()).unwrap_or_default());
+        found
     });
-    found.sort_by(|(a, _), (b, _)| {
-        (a.processes.first().map(Process::order), &a.id)
-            .cmp(&(b.processes.first().map(Process::order), &b.id))
-    });
+    found.sort_by_cached_key(|(it, _)| (it.processes.first().map(Process::order), it.id.clone()));
     Ok(with_parents(found))
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "fish", "pwsh", "powershell", "cmd"];
 
 /// Ids are used again, so its start is part of it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Process {
     pub(crate) pid: u32,
     /// On Linux, in ticks since the boot. Elsewhere, in seconds since 1970.
