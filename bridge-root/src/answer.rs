@@ -37,6 +37,8 @@ pub enum Update {
         id: RequestId,
         /// How it ended.
         outcome: Outcome,
+        /// What was decided, and by whom. Only a [watch](crate::Host::watch) hears it.
+        record: Option<Box<DialogRecord>>,
     },
     /// An event, such as a notification.
     Event(Request),

@@ -233,8 +233,8 @@ fn plain_update_from(message: Message) -> Option<Update> {
             Some(Update::Arrived(request))
         }
         (Kind::Event, LEFT) => {
-            let Left { id, outcome } = message.payload.read().ok()?;
-            Some(Update::Left { id: RequestId(id), outcome })
+            let Left { id, outcome, record } = message.payload.read().ok()?;
+            Some(Update::Left { id: RequestId(id), outcome, record: record.read().ok() })
         }
         (Kind::Event, DECIDED) => message.payload.read().ok().map(Update::Decided),
         (Kind::Event, _) => Some(Update::Event(Request::new(message, now))),

@@ -29,7 +29,7 @@ pub(super) struct Subscriber {
     cursor: RequestId,
     shown: HashSet<RequestId>,
     /// Bounded by what was shown, so a stalled subscriber stops growing.
-    withdrawn: VecDeque<(RequestId, Outcome)>,
+    withdrawn: VecDeque<(RequestId, Outcome, Option<Box<DialogRecord>>)>,
     /// The screens whose newest frame it has yet to hear of.
     redrawn: BTreeSet<RequestId>,
     /// The newest that it has yet to hear of, if it wants them.
@@ -104,15 +104,16 @@ impl Subscriber {
         let was_shown = self.shown.remove(&request.id());
         if was_shown {
             self.redrawn.remove(&request.id());
-            self.withdrawn.push_back((request.id(), ending.outcome(request)));
+            let record = self.decisions.is_some().then(|| DialogRecord::new(request, ending).into());
+            self.withdrawn.push_back((request.id(), ending.outcome(request), record));
         }
         was_shown
     }
 
     /// Endings come first and events last, so that no flood keeps a dialog open or unseen.
     pub(super) fn next_update(&mut self, waiting: &BTreeMap<RequestId, Waiting>) -> Option<Update> {
-        if let Some((id, outcome)) = self.withdrawn.pop_front() {
-            return Some(Update::Left { id, outcome });
+        if let Some((id, outcome, record)) = self.withdrawn.pop_front() {
+            return Some(Update::Left { id, outcome, record });
         }
         if let Some(request) = self.next_arrival(waiting) {
             return Some(Update::Arrived(request));

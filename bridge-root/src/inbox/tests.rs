@@ -216,7 +216,7 @@ impl Observer {
                 assert!(at != 2 || shown.is_empty(), "handlers take turns");
                 shown.insert(request.id())
             }
-            Some(Update::Left { id, outcome }) => {
+            Some(Update::Left { id, outcome, .. }) => {
                 assert!(shown.remove(&id) && self.ended[&id] == outcome);
                 true
             }

@@ -97,7 +97,9 @@ fn announce(update: Update, wants: &Wants) -> Frame {
                 remaining_ms: request.time_left().map(millis),
             }),
         ),
-        Update::Left { id, outcome } => Message::event(LEFT, Payload::of(&Left { id: id.0, outcome })),
+        Update::Left { id, outcome, record } => {
+            Message::event(LEFT, Payload::of(&Left { id: id.0, outcome, record: Payload::of(&record) }))
+        }
         Update::Redrawn(screen) if wants.screens => {
             let lines = screen.drawing().unwrap_or_default().to_lines();
             Message::event(REDRAWN, Payload::of(&Redrawn { id: screen.id().0, lines }))

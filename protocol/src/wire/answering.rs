@@ -94,6 +94,9 @@ pub struct Left {
     /// One that this version doesn't know is read as a failure, so that the dialog still closes.
     #[serde(default = "failed", deserialize_with = "known_outcome")]
     pub outcome: Outcome,
+    /// For an answerer that wants decisions: this one, as `bridge.decided` has it.
+    #[serde(default, skip_serializing_if = "Payload::is_null")]
+    pub record: Payload,
 }
 
 fn failed() -> Outcome {
