@@ -3,6 +3,7 @@
 mod asking;
 pub(crate) mod feed;
 pub(crate) mod notifier;
+mod told;
 
 use anyhow::{Context, anyhow, bail};
 use pi_bridge_core::var;

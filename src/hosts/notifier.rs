@@ -1,15 +1,15 @@
 //! The `--notify-command` of `attach` and `web`, which speaks for all the user's hosts and agents.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use pi_bridge_agents::roster::Ending;
-use pi_bridge_root::{Payload, RequestId, Update};
+use pi_bridge_root::{Payload, Update};
 use serde::Serialize;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
 use super::feed::News;
+use super::told::Told;
 use crate::agents::Row;
 use crate::console::Console;
 use crate::root::{PROGRAMS_AT_ONCE, Pending, Program, notify};
@@ -40,8 +40,8 @@ pub(crate) struct Notifier {
     /// The page's address, if there is one.
     url: Option<String>,
     console: Console,
-    /// A host that stalls is followed anew, and its requests then arrive a second time.
-    told: HashSet<(String, RequestId)>,
+    /// There is none without a command.
+    told: Option<Told>,
     turns: Arc<Semaphore>,
     running: JoinSet<()>,
 }
@@ -49,19 +49,15 @@ pub(crate) struct Notifier {
 impl Notifier {
     pub(crate) fn new(options: NotifyOptions, url: Option<String>, console: Console) -> Self {
         let turns = Arc::new(Semaphore::new(PROGRAMS_AT_ONCE));
-        Self { options, url, console, told: HashSet::new(), turns, running: JoinSet::new() }
+        let told = options.notify_command.as_ref().map(Told::by);
+        Self { options, url, console, told, turns, running: JoinSet::new() }
     }
 
     pub(crate) fn hear(&mut self, news: &News) {
-        match news {
-            _ if self.options.notify_command.is_none() => {}
-            News::Update(host, Update::Arrived(request))
-                if self.told.insert((host.clone(), request.id())) =>
-            {
-                self.run("request", Pending::without_diff(Some(host), request));
-            }
-            News::Update(host, Update::Left { id, .. }) => _ = self.told.remove(&(host.clone(), *id)),
-            _ => {}
+        if let (News::Update(host, Update::Arrived(request)), Some(told)) = (news, &mut self.told)
+            && told.add(host, request.id())
+        {
+            self.run("request", Pending::without_diff(Some(host), request));
         }
     }
 

@@ -23,7 +23,7 @@ const DRAIN_TIME: Duration = Duration::from_millis(200);
 const STDERR_BYTES: usize = 64 * 1024;
 
 /// A command as words. No shell is involved, and an agent's text only ever reaches its stdin.
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 pub(crate) struct Program {
     path: Arc<std::path::Path>,
     arguments: Arc<[String]>,

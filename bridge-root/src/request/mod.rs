@@ -32,6 +32,12 @@ impl From<u64> for RequestId {
     }
 }
 
+impl From<RequestId> for u64 {
+    fn from(id: RequestId) -> Self {
+        id.0
+    }
+}
+
 impl std::str::FromStr for RequestId {
     type Err = std::num::ParseIntError;
 
