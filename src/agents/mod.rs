@@ -81,8 +81,8 @@ pub(crate) fn tree() -> io::Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// Returns what came of it, in words. It blocks until that is known.
-pub(crate) fn send(agent: &Record, order: &Order) -> anyhow::Result<String> {
+/// Returns what came of it, in words. It blocks until that is known. The history names `place`, or else the command.
+pub(crate) fn send(agent: &Record, order: &Order, place: Option<&str>) -> anyhow::Result<String> {
     let (name, verb) = (excerpt(&agent.agent, 60), if *order == Order::Stop { "stop" } else { "tell" });
     let receipt = steering::send(agent, order).with_context(|| format!("can't {verb} {name}"))?;
     let mut said = vec![match (order, receipt) {
@@ -95,7 +95,7 @@ pub(crate) fn send(agent: &Record, order: &Order) -> anyhow::Result<String> {
         pi_bridge_agents::named(&agent.kind).and_then(|kind| Some(format!("{}.", kind.caveat(agent)?))),
     );
     let is_kept = Sources::open(Wanted::of_user()).is_ok_and(|mut it| it.load(&mut drop).keeps_history());
-    if is_kept && let Err(error) = history::add_order(agent, verb) {
+    if is_kept && let Err(error) = history::add_order(agent, verb, place.unwrap_or(verb)) {
         said.push(format!("It went unrecorded: {error:#}."));
     }
     Ok(said.join(" "))

@@ -150,7 +150,7 @@ fn open(step: Option<Step>, queue: &mut Queue) -> Option<Step> {
 
 /// Returns what came of it.
 fn send(id: &str, order: &Order) -> SafeText {
-    let sent = agents::find(id).and_then(|agent| agents::send(&agent, order));
+    let sent = agents::find(id).and_then(|agent| agents::send(&agent, order, Some("attach")));
     visible(&sent.unwrap_or_else(|error| format!("Not sent: {error:#}")))
 }
 

@@ -46,6 +46,6 @@ impl Stop {
 
 fn send(id: &str, order: &Order) -> exit::Result {
     person::only("agents can't be told or stopped")?;
-    console::print(agents::send(&agents::find(id).map_err(exit::usage)?, order)?)?;
+    console::print(agents::send(&agents::find(id).map_err(exit::usage)?, order, None)?)?;
     Ok(0)
 }

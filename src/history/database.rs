@@ -7,7 +7,8 @@ use std::time::{Duration, SystemTime};
 use anyhow::ensure;
 use pi_bridge_core::dirs::private_dir;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, Row, TransactionBehavior, params};
+use rusqlite::types::Value;
+use rusqlite::{Connection, Row, TransactionBehavior, params, params_from_iter};
 
 use super::entry::{Entry, WAITING, id_at};
 
@@ -28,6 +29,29 @@ pub(crate) struct Filter {
     pub(crate) project: Option<String>,
     /// Any name in the agent path, or several in a row.
     pub(crate) agent: Option<String>,
+}
+
+/// Which of the latest entries to find.
+#[derive(Default)]
+pub(crate) struct Search {
+    /// Only those before the one with this id.
+    pub(crate) before: Option<i64>,
+    /// Each must be in its project, agent, question, command, paths, address or rule, in any case of A to Z.
+    pub(crate) words: Vec<String>,
+    pub(crate) only: Only,
+    pub(crate) limit: u32,
+}
+
+#[derive(Clone, Copy, Default, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Only {
+    #[default]
+    All,
+    /// Decided by a person.
+    Person,
+    Rule,
+    Denied,
+    Unanswered,
 }
 
 pub(super) struct Database {
@@ -120,6 +144,30 @@ impl Database {
             take(entry?)?;
         }
         Ok(())
+    }
+
+    /// Newest first, and only those that have ended.
+    pub(super) fn search(&self, search: &Search) -> anyhow::Result<Vec<Entry>> {
+        let only = match search.only {
+            Only::All => "TRUE",
+            Only::Person => "answerer IS NOT NULL",
+            Only::Rule => {
+                "answerer IS NULL AND (rule IS NOT NULL OR decided_by = 'remembered' OR decided_by LIKE 'rule %')"
+            }
+            Only::Denied => "decision IN ('denied', 'no')",
+            Only::Unanswered => "outcome != 'answered'",
+        };
+        let text =
+            "lower(printf('%s %s %s %s %s %s %s', project, agent, question, command, paths, url, rule))";
+        let has_words = format!(" AND instr({text}, lower(?))").repeat(search.words.len());
+        let mut query = self.connection.prepare(&format!(
+            "SELECT {COLUMNS} FROM entries WHERE id >= ? AND id < ? AND outcome != '{WAITING}' AND {only}{has_words} \
+             ORDER BY id DESC LIMIT {}",
+            search.limit
+        ))?;
+        let ids = [oldest_id(), search.before.unwrap_or(i64::MAX)].map(Value::from);
+        let values = ids.into_iter().chain(search.words.iter().cloned().map(Value::from));
+        Ok(query.query_map(params_from_iter(values), entry_of)?.collect::<Result<_, _>>()?)
     }
 }
 

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) const WAITING: &str = "waiting";
 
 const TEXT_CHARS: usize = 2000;
+const COMMAND_CHARS: usize = 50_000;
 const PATHS: usize = 50;
 
 /// How many random bits follow the time in an id.
@@ -49,13 +50,21 @@ pub(crate) fn id_at(time: SystemTime) -> i64 {
 }
 
 fn cleaned(text: &str) -> String {
+    cleaned_to(text, TEXT_CHARS)
+}
+
+fn cleaned_to(text: &str, chars: usize) -> String {
     // The cut comes last, so that it can't leave half a credential that no longer looks like one.
-    let start = &text[..text.floor_char_boundary(64 * TEXT_CHARS)];
-    without_secrets(start).chars().take(TEXT_CHARS).collect()
+    let start = &text[..text.floor_char_boundary(chars + 64 * TEXT_CHARS)];
+    let mut kept = without_secrets(start);
+    if let Some((end, _)) = kept.char_indices().nth(chars) {
+        kept.replace_range(end.., "…");
+    }
+    kept
 }
 
 impl Entry {
-    pub(super) fn of_order(agent: &Record, verb: &str) -> Self {
+    pub(super) fn of_order(agent: &Record, verb: &str, place: &str) -> Self {
         Self {
             id: id_at(SystemTime::now()) | rand::random_range(0..1 << SALT_BITS),
             project: project_of(&agent.cwd).map(|project| project.to_string_lossy().into_owned()),
@@ -66,7 +75,7 @@ impl Entry {
             outcome: "answered".into(),
             decision: Some("sent".into()),
             decided_by: Some("person".into()),
-            answerer: Some(verb.into()),
+            answerer: Some(place.into()),
             ..Self::default()
         }
     }
@@ -88,7 +97,7 @@ impl Entry {
             content_type: inquiry.content_type().into(),
             question: cleaned(&question),
             tool: approval.map(|it| it.tool.chars().take(TEXT_CHARS).collect()),
-            command: approval.and_then(|it| it.command.as_deref()).map(cleaned),
+            command: approval.and_then(|it| it.command.as_deref()).map(|it| cleaned_to(it, COMMAND_CHARS)),
             paths: approval
                 .iter()
                 .flat_map(|it| it.paths())

@@ -18,9 +18,9 @@ use pi_bridge_root::Note;
 use rusqlite::ErrorCode;
 
 use self::database::Database;
-pub(crate) use self::database::Filter;
+pub(crate) use self::database::{Filter, Only, Search};
 pub(crate) use self::entry::{Entry, WAITING};
-pub(crate) use self::words::line;
+pub(crate) use self::words::{line, subject};
 
 /// How long a writer waits for another, before it leaves its entries for a later one to add.
 const WRITE_PATIENCE: Duration = Duration::from_millis(20);
@@ -95,8 +95,8 @@ impl History {
 }
 
 /// Records that the person has told or stopped an agent, and never the words. It blocks on the disk.
-pub(crate) fn add_order(agent: &Record, verb: &str) -> anyhow::Result<()> {
-    if is_turned_off() { Ok(()) } else { write(&[Entry::of_order(agent, verb)]) }
+pub(crate) fn add_order(agent: &Record, verb: &str, place: &str) -> anyhow::Result<()> {
+    if is_turned_off() { Ok(()) } else { write(&[Entry::of_order(agent, verb, place)]) }
 }
 
 fn write(entries: &[Entry]) -> anyhow::Result<()> {
@@ -144,13 +144,22 @@ fn add_spooled(database: &mut Database, path: &Path) -> anyhow::Result<()> {
 
 /// Gives `take` each entry, oldest first. It blocks on the disk.
 pub(crate) fn read(filter: &Filter, take: &mut dyn FnMut(Entry) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    reading(|database| database.read(filter, take))
+}
+
+/// It blocks on the disk.
+pub(crate) fn search(search: &Search) -> anyhow::Result<Vec<Entry>> {
+    reading(|database| database.search(search))
+}
+
+fn reading<T: Default>(read: impl FnOnce(&Database) -> anyhow::Result<T>) -> anyhow::Result<T> {
     let path = path()?;
     if !path.exists() {
-        return Ok(());
+        return Ok(T::default());
     }
     let read = Database::open(&path, READ_PATIENCE).and_then(|mut database| {
         _ = add_spooled(&mut database, &path);
-        database.read(filter, take)
+        read(&database)
     });
     match read {
         Err(error) if error.is::<rusqlite::Error>() => Err(error).with_context(|| {

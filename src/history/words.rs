@@ -9,11 +9,7 @@ use super::Entry;
 pub(crate) fn line(entry: &Entry, zone: &TimeZone) -> String {
     let project =
         entry.project.as_deref().and_then(|project| project.rsplit(['/', '\\']).next()).unwrap_or("-");
-    let subject = match (&entry.tool, entry.command.as_ref().or(entry.url.as_ref())) {
-        (Some(_), Some(text)) => text.clone(),
-        (Some(tool), None) => format!("{tool} {}", entry.paths.join(" ")),
-        (None, _) => entry.question.clone(),
-    };
+
     let result = entry.decision.clone().unwrap_or_else(|| entry.outcome.replace('_', " "));
     let time = zone.to_datetime(entry.time());
     format!(
@@ -22,9 +18,18 @@ pub(crate) fn line(entry: &Entry, zone: &TimeZone) -> String {
         time.hour(),
         time.minute(),
         entry.agent,
-        excerpt(&subject, 200),
+        excerpt(&subject(entry), 200),
         decider(entry)
     )
+}
+
+/// What was asked for, whole. Not yet safe to show.
+pub(crate) fn subject(entry: &Entry) -> String {
+    match (&entry.tool, entry.command.as_ref().or(entry.url.as_ref())) {
+        (Some(_), Some(text)) => text.clone(),
+        (Some(tool), None) => format!("{tool} {}", entry.paths.join(" ")),
+        (None, _) => entry.question.clone(),
+    }
 }
 
 fn decider(entry: &Entry) -> String {
