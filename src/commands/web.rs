@@ -72,24 +72,40 @@ enum Action {
     },
 }
 
+fn list_devices() -> anyhow::Result<()> {
+    let all = devices::lasting()?;
+    if all.is_empty() {
+        console::complain(
+            "no device is paired over HTTPS; the page's settings also list those that are paired over HTTP",
+        );
+    }
+    for it in all {
+        let line = format!(
+            "{}  {}  paired {}  last seen {}  at {}",
+            it.id,
+            it.name,
+            it.paired,
+            it.last_seen(),
+            it.origin
+        );
+        console::print(visible(&line))?;
+    }
+    Ok(())
+}
+
 impl Web {
     pub(super) async fn run(self) -> exit::Result {
         hosts::to_answer()?;
         match &self.command {
             None => return self.serve().await,
             Some(Action::Pair) => console::print(web::link_text(web::invitation::invite()?)?)?,
-            Some(Action::Devices) => {
-                for device in devices::lasting()? {
-                    let line = format!(
-                        "{}  {}  paired {}  at {}",
-                        device.id, device.name, device.paired, device.origin
-                    );
-                    console::print(visible(&line))?;
-                }
-            }
-            Some(Action::Revoke { id }) if devices::revoke_lasting(id)? => {}
+            Some(Action::Devices) => list_devices()?,
             Some(Action::Revoke { id }) => {
-                Err(anyhow!("there is no device {id}; `pi-bridge web devices` lists them"))?
+                let device = devices::revoke_lasting(id)?;
+                let device = device.with_context(|| {
+                    format!("there is no device {id}; `pi-bridge web devices` lists them")
+                })?;
+                console::print(visible(&format!("Unpaired {} ({}).", device.name, device.id)))?;
             }
         }
         Ok(0)

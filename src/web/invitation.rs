@@ -34,12 +34,15 @@ pub(crate) fn invite() -> anyhow::Result<String> {
     Ok(format!("{page}#{code}"))
 }
 
-/// Uses the invitation up, if it is fresh and its code has this hash.
-pub(super) fn accept(hash: [u8; 32]) -> bool {
-    let accepted = || {
-        let path = file("invitation").ok()?;
-        let age = fs::metadata(&path).ok()?.modified().ok()?.elapsed().unwrap_or_default();
-        (age < CODE_TIME && fs::read(&path).ok()? == hash).then(|| fs::remove_file(path).ok())?
+/// Whether there is a fresh invitation whose code has this hash.
+pub(super) fn has(hash: [u8; 32]) -> bool {
+    let is_right = |path: PathBuf| {
+        let age = fs::metadata(&path)?.modified()?.elapsed().unwrap_or_default();
+        Ok(age < CODE_TIME && fs::read(&path)? == hash)
     };
-    accepted().is_some()
+    file("invitation").and_then(is_right).unwrap_or(false)
+}
+
+pub(super) fn withdraw() -> io::Result<()> {
+    fs::remove_file(file("invitation")?)
 }

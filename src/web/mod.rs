@@ -2,9 +2,12 @@
 
 mod board;
 mod card;
+mod connections;
 pub(crate) mod devices;
+mod diff;
 pub(crate) mod invitation;
 mod markdown;
+mod marks;
 mod origins;
 mod pairing;
 mod routes;
@@ -12,33 +15,32 @@ pub(crate) mod service;
 #[cfg(test)]
 mod typescript;
 
+mod words;
+
+use std::collections::HashMap;
 use std::io::{self, IsTerminal};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use futures_util::future::OptionFuture;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use pi_bridge_root::{Hold, Root};
+use pi_bridge_policy::project_of;
+use pi_bridge_root::{Hold, Root, Update};
 use qrcode::render::unicode::Dense1x2;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, watch};
-use tokio::task::JoinSet;
 
 use self::board::Board;
 use self::devices::Devices;
 pub(crate) use self::origins::{Origins, PublicUrl};
-use self::pairing::Pairing;
+use self::pairing::{Pairing, Shown};
 use crate::agents::Watch;
 use crate::console::{self, Console};
-use crate::hosts::feed::{Drive, Feed};
+use crate::hosts::feed::{Drive, Feed, News};
 use crate::hosts::notifier::{Notifier, NotifyOptions};
 use crate::root::RunningRoot;
 
-const CONNECTIONS: usize = 256;
-
-/// How long a connection may take to send a request's head, or stay idle.
-const HEAD_TIME: Duration = Duration::from_secs(10);
+/// How long the disk may take to say which project a folder is in, and for how many folders that is remembered.
+const PROJECT_TIME: Duration = Duration::from_millis(500);
+const PROJECTS: usize = 1000;
 
 /// A page that has asked for nothing in this time is closed.
 const AWAY_TIME: Duration = Duration::from_secs(3);
@@ -82,27 +84,7 @@ pub(crate) async fn serve(
         () = hold_while_attended(&app, &root.inner), if may_be_forgotten => Ok(()),
         failed = follow_hosts(&app, queue, notify, &root.console) => failed,
         failed = print_links(&app), if !is_service => failed,
-        () = accept(listener, &app) => Ok(()),
-    }
-}
-
-async fn accept(listener: TcpListener, app: &Arc<App>) {
-    let (service, mut connections) = (TowerToHyperService::new(routes::router(app)), JoinSet::new());
-    let mut http = hyper::server::conn::http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(64 << 10);
-    loop {
-        tokio::select! {
-            Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < CONNECTIONS => match accepted {
-                Ok((stream, _)) => {
-                    _ = stream.set_nodelay(true);
-                    // A peer that stops reading would otherwise keep its place for ever.
-                    let serving = http.serve_connection(TokioIo::new(stream), service.clone());
-                    connections.spawn(tokio::time::timeout(Duration::from_hours(1), serving));
-                }
-                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
-            },
-        }
+        () = connections::accept(listener, routes::router(&app)) => Ok(()),
     }
 }
 
@@ -112,22 +94,48 @@ async fn follow_hosts(
     notify: NotifyOptions,
     console: &Console,
 ) -> anyhow::Result<()> {
-    let mut agents = notify.notify_finished.then(|| Watch::start(|| ()));
-    let (mut hosts, mut notifier) =
-        (Feed::new(), Notifier::new(notify, Some(app.origins.page.clone()), console.clone()));
+    let mut notifier = Notifier::new(notify, Some(app.origins.page.clone()), console.clone());
+    let (mut hosts, mut agents, mut projects) = (Feed::new(), Watch::start(|| ()), HashMap::new());
     loop {
         tokio::select! {
             news = hosts.next() => {
                 let news = news?;
                 notifier.hear(&news);
-                app.board.send_modify(|board| board.apply(news));
+                let project = project(&news, &mut projects).await;
+                app.board.send_if_modified(|board| board.apply(news, &project));
             }
             Some((host, drive)) = drives.recv() => {
                 hosts.drive(&host, drive);
             }
-            Some(look) = OptionFuture::from(agents.as_mut().map(Watch::next)) => notifier.hear_finished(&look.finished),
+            look = agents.next() => {
+                notifier.hear_finished(&look.finished);
+                for agent in &look.finished {
+                    app.board.send_modify(|board| board.note_finish(agent));
+                }
+            }
         }
     }
+}
+
+/// That of the request that has arrived, if one has. `known` is by folder.
+async fn project(news: &News, known: &mut HashMap<String, String>) -> String {
+    let News::Update(_, Update::Arrived(request)) = news else { return String::new() };
+    let Some(folder) = request.meta().cwd.clone() else { return String::new() };
+    if let Some(project) = known.get(&folder) {
+        return project.clone();
+    }
+    let start = folder.clone();
+    let found =
+        tokio::time::timeout(PROJECT_TIME, tokio::task::spawn_blocking(move || project_of(&start))).await;
+    let project = match found {
+        Ok(Ok(Some(project))) => project.display().to_string(),
+        _ => folder.clone(),
+    };
+    if known.len() == PROJECTS {
+        known.clear();
+    }
+    known.insert(folder, project.clone());
+    project
 }
 
 /// A service that nobody looks at must leave no agent waiting.
@@ -146,7 +154,7 @@ async fn hold_while_attended(app: &App, root: &Root) {
 
 async fn print_links(app: &App) -> anyhow::Result<()> {
     loop {
-        let text = link_text(format!("{}#{}", app.origins.page, app.pairing.renew()))?;
+        let text = link_text(format!("{}#{}", app.origins.page, app.pairing.renew(Shown::InTheTerminal)))?;
         // Whoever wanted only the first link may have stopped reading.
         _ = tokio::task::spawn_blocking(|| console::print(text)).await;
         app.pairing.spent().await;

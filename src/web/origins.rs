@@ -21,7 +21,11 @@ impl FromStr for PublicUrl {
             url.path() == "/" && !text.contains(['?', '#', '@']),
             "it can have no path: whatever else is served under that name could read a device's token"
         );
-        Ok(Self(spell(url.scheme_str().unwrap_or_default(), url.host().unwrap_or_default(), url.port_u16())))
+        let (host, port) = (url.host().unwrap_or_default(), url.port_u16().filter(|&port| port != 0));
+        ensure!(!host.is_empty(), "it needs a host's name");
+        let names_port = url.authority().is_some_and(|it| it.as_str() != host);
+        ensure!(port.is_some() || !names_port, "its port must be a number from 1 to 65535");
+        Ok(Self(spell(url.scheme_str().unwrap_or_default(), host, port)))
     }
 }
 

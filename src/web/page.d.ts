@@ -1,50 +1,239 @@
 // Generated from the Rust types. CONTRIBUTING.md says how to update it.
 
 type State = {
-  devices: Array<ListedDevice>;
+  /**
+   * The id of the device that asks.
+   */
+  device: string;
   takesSecrets: boolean;
   version: number;
-  hosts: Array<SafeText>;
+  /**
+   * Whether `waiting` has all that waits, and not only what is new or redrawn.
+   */
+  isWhole: boolean;
+  /**
+   * Oldest first.
+   */
   waiting: Array<Entry>;
-  recent: Array<Recent>;
+  endings: Array<Ending>;
+  notes: Array<Note>;
+  hosts: Array<SafeText>;
+  /**
+   * Why a screen has refused keys.
+   */
   undriven: SafeText | null;
 };
 
-type Entry = { id: string; version: number; waitedMs: number; leftMs: number | null; card: CardData | null };
+/**
+ * One row of the page's list.
+ */
+type Entry = {
+  id: string;
+  /**
+   * Requests that share it are identical, and can be answered together.
+   */
+  likeness: string;
+  project: SafeText;
+  agent: SafeText;
+  title: SafeText;
+  waitedMs: number;
+  leftMs: number | null;
+  screen: Drawing | null;
+};
 
-type Recent = {
+/**
+ * How a request that waited has ended.
+ */
+type Ending = {
+  id: string;
+  title: SafeText;
+  verdict: SafeText;
+  /**
+   * Who decided, if anybody did.
+   */
+  by: SafeText | null;
+  /**
+   * The id of the device that answered.
+   */
+  device: string | null;
+  /**
+   * The rules that decided, or that the answer made.
+   */
+  rule: SafeText | null;
+  isYes: boolean;
+};
+
+/**
+ * Something that needs no answer.
+ */
+type Note = {
+  version: number;
   time: string;
   text: SafeText;
   /**
-   * Who decided. A notification has nobody.
+   * Whether it says that an agent has finished. Otherwise it is an agent's notification.
    */
-  by: SafeText | null;
+  isFinish: boolean;
 };
 
-type ListedDevice = { id: string; name: string; paired: string; isThis: boolean };
-
 type CardData = {
-  agent: SafeText;
-  label: SafeText | null;
-  project: SafeText | null;
-  title: SafeText;
+  folder: SafeText | null;
   lastMessage: Array<Markdown> | null;
   /**
-   * None for a screen, and for what is too large to be shown whole.
+   * None for a screen, and for what is too large to be shown whole. Their blocks are in `blocks`.
    */
   parts: Array<Part>;
   /**
-   * The parts' blocks of Markdown, in order.
+   * For each part.
    */
-  documents: Array<Array<Markdown>>;
-  screen: Drawing | null;
+  blocks: Array<Array<Shown>>;
   /**
-   * Whether to offer the same answer for identical requests. An approval has choices of its own for that.
+   * The rules that the first part's last choices add.
+   */
+  offers: Array<Offer>;
+  /**
+   * Whether to offer the same answer for later requests. An approval has `offers` for that.
    */
   takesAlways: boolean;
 };
 
-type Markdown = SafeText | { tag: keyof HTMLElementTagNameMap; href?: SafeText; children: Array<Markdown> };
+/**
+ * A block, ready to be drawn.
+ */
+type Shown =
+  | { kind: "text"; content: SafeText }
+  | { kind: "command"; content: Array<Piece> }
+  | { kind: "diff"; content: Array<DiffFile> }
+  | { kind: "markdown"; content: Array<Markdown> }
+  | { kind: "reason"; content: Array<SafeText> };
+
+type Offer = {
+  /**
+   * What a person can edit of it.
+   */
+  patterns: Array<SafeText>;
+  isSaved: boolean;
+};
+
+type Piece = { text: SafeText; isMarked: boolean };
+
+type DiffFile = { path: SafeText | null; rows: Array<DiffRow> };
+
+type DiffRow = {
+  kind: DiffKind;
+  /**
+   * In the new file, or for a removed line in the old one.
+   */
+  number: number | null;
+  pieces: Array<Piece>;
+};
+
+type DiffKind = "kept" | "added" | "removed" | "other";
+
+type Markdown = SafeText | MarkdownElement;
+
+type MarkdownElement = {
+  tag: keyof HTMLElementTagNameMap;
+  class?: string;
+  href?: SafeText;
+  /**
+   * A list's first number.
+   */
+  start?: number;
+  children: Array<Markdown>;
+};
+
+type ListedAgent = {
+  id: SafeText;
+  /**
+   * How many agents are above it.
+   */
+  depth: number;
+  project: string;
+  name: SafeText;
+  label: SafeText | null;
+  /**
+   * Such as `idle 6m`.
+   */
+  state: string;
+  /**
+   * Its current tool, or the end of its last message.
+   */
+  detail: string;
+  canTell: boolean;
+  canStop: boolean;
+};
+
+type HistoryPage = {
+  /**
+   * Newest first.
+   */
+  entries: Array<Decided>;
+  /**
+   * What gets the older ones, if there may be any.
+   */
+  next: string | null;
+  isTurnedOff: boolean;
+};
+
+type Decided = {
+  time: string;
+  project: SafeText;
+  folder: SafeText | null;
+  agent: SafeText;
+  /**
+   * The whole command, or whatever else was asked.
+   */
+  subject: SafeText;
+  verdict: SafeText;
+  by: SafeText | null;
+  /**
+   * The rule that the answer made.
+   */
+  addedRule: SafeText | null;
+  isNo: boolean;
+};
+
+type InForce = {
+  files: Array<RulesFile>;
+  saved: Array<ListedRule>;
+  /**
+   * The saved rules that can't be used, and why.
+   */
+  problems: Array<SafeText>;
+};
+
+type RulesFile = {
+  path: SafeText;
+  /**
+   * The hosts that were given it. The user's own holds everywhere, and has none.
+   */
+  hosts: Array<string>;
+  text: SafeText;
+  /**
+   * Why the text isn't what holds.
+   */
+  problem: SafeText | null;
+};
+
+type ListedRule = {
+  name: string;
+  allows: SafeText;
+  /**
+   * Null is all projects.
+   */
+  project: SafeText | null;
+};
+
+type ListedDevice = { id: string; name: SafeText; paired: string; lastSeen: string; isThis: boolean };
+
+type Invitation = {
+  link: string;
+  /**
+   * Its QR code: a line for each row, with `#` where it is dark.
+   */
+  picture: string;
+};
 
 /**
  * An agent's lines, made safe: colours and styles pass, and every other escape shows as placeholders.

@@ -8,10 +8,8 @@ use pi_bridge_protocol::screen::{Colour, Drawing, Run, Style};
 use pi_bridge_protocol::text::SafeText;
 use ts_rs::{Config, TS};
 
-use super::board::{Entry, Recent};
-use super::card::Card;
-use super::markdown::Node;
-use super::routes::{ListedDevice, PageState};
+use super::routes::{agents, devices, history, inbox, rules};
+use super::{board, card, diff, markdown, marks};
 
 const HEAD: &str = "// Generated from the Rust types. CONTRIBUTING.md says how to update it.\n";
 
@@ -36,12 +34,27 @@ fn view(prefix: &str) -> String {
 
 fn board() -> String {
     let types = [
-        declare::<PageState<'_>>,
-        declare::<Entry<'_>>,
-        declare::<Recent>,
-        declare::<ListedDevice>,
-        declare::<Card>,
-        declare::<Node>,
+        declare::<inbox::PageState<'_>>,
+        declare::<board::Entry<'_>>,
+        declare::<board::Ending>,
+        declare::<board::Note>,
+        declare::<card::Card>,
+        declare::<card::Shown>,
+        declare::<card::Offer>,
+        declare::<marks::Piece>,
+        declare::<diff::File>,
+        declare::<diff::Row>,
+        declare::<diff::Kind>,
+        declare::<markdown::Node>,
+        declare::<markdown::Element>,
+        declare::<agents::ListedAgent>,
+        declare::<history::Found>,
+        declare::<history::Decided>,
+        declare::<rules::InForce>,
+        declare::<rules::RulesFile>,
+        declare::<rules::ListedRule>,
+        declare::<devices::ListedDevice>,
+        declare::<devices::Invitation>,
         declare::<Drawing>,
         declare::<Run>,
         declare::<Style>,

@@ -85,7 +85,11 @@ fn only_a_paired_device_at_the_right_origin_reads_or_answers() {
 
     let (card, keys) =
         (answer.replace("POST", "GET").replace("/answer", ""), answer.replace("answer", "keys"));
-    for route in ["GET /api/state/0", &card, &answer, &keys, "DELETE /api/devices/x"] {
+    let trial = answer.replace("answer", "try");
+    let others = "GET /api/state/0,GET /api/devices,POST /api/devices/x,DELETE /api/devices/x,POST /api/invitation,\
+        GET /api/agents,GET /api/agents/x,POST /api/agents/x/tell,POST /api/agents/x/stop,POST /api/history,\
+        GET /api/rules,DELETE /api/rules/x";
+    for route in others.split(',').chain([&*card, &answer, &keys, &trial]) {
         for stranger in ["", &host.token, &answering] {
             assert_eq!(web.call(route, stranger, &yes()).0, 401, "{route}");
         }
@@ -145,14 +149,64 @@ fn only_a_device_paired_over_https_outlasts_the_process_until_it_is_revoked() {
     assert_eq!([web.status(&lasting), web.status(&passing)], [200, 401]);
     let listed = world.cli(&["web", "devices"]).run().stdout;
     let id = listed.split_once("  Phone  ").unwrap().0;
+    assert_eq!(web.call(&format!("POST /api/devices/{id}"), &lasting, &json!({ "name": "A" })).0, 200);
+    assert!(world.cli(&["web", "devices"]).run().stdout.contains("  A  paired "));
     assert!(
         !std::fs::read_to_string(world.path(&format!(".pi-bridge/devices/{id}.json")))
             .unwrap()
             .contains(&lasting)
     );
-    world.cli(&["web", "revoke", id]).run().exits(0);
+    world.cli(&["web", "revoke", id]).run().exits(0).prints(&format!("Unpaired A ({id}).\n"));
+    world.cli(&["web", "devices"]).run().exits(0).says("no device is paired");
     assert_eq!(web.status(&lasting), 401);
     world.cli(&["web", "revoke", id]).run().says("there is no device");
+}
+
+#[test]
+fn an_answer_for_several_goes_only_to_those_that_are_identical() {
+    let world = World::new();
+    let host = world.host(&["--ui=inbox"]);
+    let mut web = Web::start(&world, &[]);
+    let token = web.pair("Phone");
+    let _asked = ["Read?", "Read?", "Erase?"].map(|title| host.cli(&["ask", "confirm", title]).start());
+    let mut waiting = until("all three", || {
+        web.call("GET /api/state/0", &token, &Value::Null).1["waiting"]
+            .as_array()
+            .filter(|it| it.len() == 3)
+            .cloned()
+    });
+    waiting.sort_by_key(|it| it["title"] != "Read?");
+    let answer = json!({ "filled": yes()["filled"], "also": [waiting[1]["id"], waiting[2]["id"]] });
+    let route = format!("POST /api/requests/{}/answer", waiting[0]["id"].as_str().unwrap());
+    assert_eq!(web.call(&route, &token, &answer).0, 200);
+    assert_eq!(world.await_pending(1)[0]["payload"]["title"], "Erase?");
+}
+
+#[test]
+fn the_oldest_idle_connection_makes_way_for_a_new_one() {
+    let world = World::new();
+    let web = Web::start(&world, &[]);
+    let mut oldest = TcpStream::connect(&web.address).unwrap();
+    let _idle: Vec<_> = (0..200).map(|_| TcpStream::connect(&web.address).unwrap()).collect();
+    assert_eq!(web.status(""), 401);
+    let more: Vec<_> = (0..100).map(|_| TcpStream::connect(&web.address).unwrap()).collect();
+    assert_eq!(web.status(""), 401);
+    assert_eq!(oldest.read(&mut [0]).unwrap_or(0), 0);
+    // Had the call waited for the others to time out, so would this one have.
+    let mut kept = &more[0];
+    write!(kept, "GET / HTTP/1.1\r\nHost: {}\r\n\r\n", web.address).unwrap();
+    assert_eq!(kept.read(&mut [0]).unwrap(), 1);
+}
+
+#[test]
+fn a_public_url_with_a_port_that_cant_be_is_refused() {
+    for port in ["0", "99999", "x"] {
+        World::new()
+            .cli(&["web", &format!("--public-url={PUBLIC}:{port}")])
+            .run()
+            .exits(4)
+            .says("--public-url");
+    }
 }
 
 #[test]
@@ -202,10 +256,8 @@ fn with_no_other_host_it_holds_a_hooks_requests_under_its_own_rules() {
 #[test]
 fn the_notify_command_reads_each_request_once_with_the_pages_address() {
     let world = World::new();
-    let mut web = Web::start(
-        &world,
-        &["--notify-command", "sh -c '{ cat; env; } | tr -d \"\\n\" >>told; echo >>told'"],
-    );
+    let options = ["--notify-command", "sh -c '{ cat; env; } | tr -d \"\\n\" >>told; echo >>told'"];
+    let mut web = Web::start(&world, &options);
     let (code, host) = (web.next_code(), world.host(&["--ui=inbox"]));
     let mut asked = Vec::new();
     for (count, title) in [(1, "First?"), (2, "Second?")] {
@@ -219,6 +271,15 @@ fn the_notify_command_reads_each_request_once_with_the_pages_address() {
         );
         assert!(!told.contains(&code) && !told.contains(&host.token));
     }
+
+    drop(web);
+    asked.push(host.cli(&["ask", "confirm", "Meanwhile?"]).start());
+    world.await_pending(3);
+    let _web = Web::start(&world, &options);
+    world.await_lines("told", 3);
+    asked.push(host.cli(&["ask", "confirm", "Last?"]).start());
+    let told = world.await_lines("told", 4);
+    assert!(told[2].contains("Meanwhile?") && told[3].contains("Last?"), "{told:?}");
 }
 
 #[cfg(target_os = "linux")]

@@ -1,6 +1,6 @@
 //! A request as a person sees it, and the answer that they give through that.
 
-use pi_bridge_policy::LastingRule;
+use pi_bridge_policy::{LastingRule, Referral};
 use pi_bridge_protocol::dialog::{Filled, Misfit, View, ViewChoice};
 
 use crate::{Answer, Request};
@@ -19,9 +19,7 @@ impl Request {
             None => View::of_json(self.content_type(), self.payload()),
         };
         let first = &mut view.parts[0];
-        first
-            .blocks
-            .extend(self.referral.iter().filter(|_| !self.is_plan()).flat_map(|referral| referral.blocks()));
+        first.blocks.extend(self.referral().into_iter().flat_map(Referral::blocks));
         first.choices.extend(self.offers().iter().map(|offer| ViewChoice::lasting(&offer.to_string())));
         view
     }
@@ -30,6 +28,11 @@ impl Request {
     #[must_use]
     pub fn shown_as(self, view: View) -> Self {
         Self { own_view: Some(view.into()), ..self }
+    }
+
+    /// Why the rules left it to a person, if they have seen it.
+    pub fn referral(&self) -> Option<&Referral> {
+        self.referral.as_deref().filter(|_| !self.is_plan())
     }
 
     /// The rules that its view offers after its own choices, the narrowest first.
