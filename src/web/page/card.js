@@ -1,149 +1,271 @@
-// One request. Its nodes last as long as it does, and so does whatever has been typed into them.
+// The request that is open: who asks, the question, and a bar with what can be done about it.
 
-import { call, explain } from "./api.js";
-import { button, element, say } from "./dom.js";
+import { call, explain, statusOf } from "./api.js";
+import { message } from "./blocks.js";
+import { box, button, element, setText, span } from "./dom.js";
+import { hasDraft } from "./fields.js";
 import { form } from "./form.js";
+import { Gate } from "./gate.js";
 import { Screen } from "./screen.js";
+import { clearNews, connection, say } from "./strips.js";
+import { device, twinsOf, waiting } from "./waiting.js";
+import { duration, projectName } from "./words.js";
 
-/** A longer message starts folded. */
-const UNFOLDED_CHARS = 500;
+/** @typedef {import("./waiting.js").Waiting} Waiting */
+/** @typedef {{back(): void, step(by: number): void, next(): void, changed(): void}} Inbox */
+/** @typedef {{filled: Filled[] | null, patterns?: string[], rule?: string}} Answer `rule` is in words. */
 
 export class Card {
-  version = 0;
-  /** When it appeared, or last moved on the screen. */
-  movedAt = performance.now();
-  #id;
-  #clock = element("span", { className: "clock" });
-  #controls = element("fieldset");
-  #always = element("input", { type: "checkbox" });
-  #arrivedAt = 0;
-  #endsAt = Infinity;
-  #start;
-  #wasStartShown = false;
-  starts = new IntersectionObserver((changes) => {
-    this.#wasStartShown ||= changes.some((change) => change.isIntersecting);
-  });
+  /** Whether it has ended, and only stays to say how. */
+  isOver = false;
+  /** Whether an answer has left this page, with whatever result. */
+  hasTried = false;
+  /** @type {import("./outcome.js").Lasting | undefined} */
+  lasting;
+  #inbox;
+  #gate;
+  #isLoading = false;
+  #isLoaded = false;
+  #isTouched;
+  /** The requests that an answer is on its way to. @type {string[] | undefined} */
+  #sentTo;
+  /** The identical requests that the bar has counted. @type {Waiting[]} */
+  #twins = [];
   /** @type {Screen | undefined} */
   #screen;
+  #all = element("input", { type: "checkbox", checked: true });
+  #always = element("input", { type: "checkbox" });
+  #twinNames = span("");
+  #together = element("label", { className: "option", hidden: true }, [this.#all, this.#twinNames]);
+  #place = span("faint line");
+  #subject = span("line subject");
+  #actions = box("actions");
+  #pane = element("div", { className: "pane", tabIndex: 0, role: "group", ariaLabel: "The request" });
 
   /**
-   * @param {string} id
-   * @param {CardData} data
-   * @param {boolean} takesSecrets
+   * @param {Waiting} request
+   * @param {Inbox} inbox
    */
-  constructor(id, data, takesSecrets) {
-    this.#id = id;
-    this.summary = `${data.agent} asks: ${data.title}`;
-    const always = element("label", { className: "always" }, [this.#always, "Same for repeats"]);
-    this.#controls.append(
-      this.#question(data, takesSecrets),
-      element("div", { className: "foot" }, [
-        data.takesAlways && always,
-        button("Dismiss", () => this.#answer(null), "quiet"),
-      ]),
-    );
-    this.node = element("article", { className: "card", ariaLabel: this.summary }, [
-      element("div", { className: "head" }, [element("h2", {}, [data.agent]), this.#clock]),
-      element("p", { className: "about" }, [[data.label, data.project].filter(Boolean).join(" · ")]),
-      data.lastMessage && message(data.lastMessage),
-      this.#controls,
-    ]);
-    this.#controls.querySelectorAll("pre.markdown").forEach((source, at) => {
-      const nodes = data.documents[at];
-      if (nodes) source.replaceWith(element("div", { className: "prose" }, nodes.map(markdown)));
+  constructor(request, inbox) {
+    this.request = request;
+    this.#inbox = inbox;
+    this.#isTouched = hasDraft(request.id);
+    this.node = element("article", {
+      className: "request",
+      ariaLabel: `${request.agent} asks: ${request.title}`,
     });
-    this.#start = this.node.querySelector("h3, legend") ?? this.node;
-    this.starts.observe(this.#start);
+    this.#gate = new Gate(this.node, this.#pane);
+    const dismiss = this.#gate.button("Dismiss", () => this.#answer({ filled: null }), {
+      className: "quiet",
+      isHarmless: true,
+    });
+    this.node.append(
+      box(
+        "steps",
+        button("‹ All", inbox.back, { className: "quiet narrow", ariaLabel: "All requests" }),
+        this.#place,
+        button("↑", () => inbox.step(-1), { className: "quiet step", ariaLabel: "Previous request" }),
+        button("↓", () => inbox.step(1), { className: "quiet step", ariaLabel: "Next request" }),
+      ),
+      this.#pane,
+      box("bar", box("caption", this.#subject, dismiss), this.#gate.note, this.#actions),
+    );
+    this.node.addEventListener("input", () => {
+      this.#isTouched = true;
+      this.#nameSubject();
+    });
   }
 
-  /** False if the page has only ever shown the end of its question. */
-  wasReadFromStart() {
-    return this.#wasStartShown || this.#start.getBoundingClientRect().top >= 0;
+  focus() {
+    this.#pane.focus({ preventScroll: true });
+  }
+
+  close() {
+    this.#gate.close();
+    this.#screen?.close();
+  }
+
+  /** The requests that it stands for. It is done when none of them waits. */
+  ids() {
+    return this.#sentTo ?? [this.request.id];
+  }
+
+  /** Whether the person has begun to answer it. */
+  isEngaged() {
+    const isTyping =
+      this.node.contains(document.activeElement) && document.activeElement?.matches("textarea, input");
+    return this.hasTried || this.#isTouched || !!isTyping;
+  }
+
+  /** @param {Ending | undefined} ending */
+  wasDecidedHere(ending) {
+    if (!ending || !(this.hasTried || this.#screen?.hasHadKeys)) return false;
+    // The rule that the answer saved may have been quicker than the answer.
+    return ending.device === device.id || (!!this.lasting && ending.isYes && !!ending.rule && !ending.device);
   }
 
   /**
-   * @param {CardData} data
-   * @param {boolean} takesSecrets
+   * @param {number} at Its place among the rows, or -1.
+   * @param {number} rows
    */
-  #question({ screen, parts, title }, takesSecrets) {
-    if (screen) {
-      this.#screen = new Screen(this.#id);
-      return this.#screen.node;
+  update(at, rows) {
+    this.node.classList.toggle("alone", at >= 0 && rows === 1);
+    const request = waiting.get(this.request.id);
+    if (!request || this.isOver) return setText(this.#place, "");
+    this.request = request;
+    const place = at >= 0 && rows > 1 ? `${at + 1} of ${rows.toLocaleString("en")} · ` : "";
+    const [waited, left] = [Date.now() - request.arrivedAt, request.endsAt - Date.now()];
+    setText(
+      this.#place,
+      `${place}${duration(waited)} ago${left < Infinity ? ` · ${duration(left)} left` : ""}`,
+    );
+    if (request.screen) this.#screen?.draw(request.screen);
+    if (!this.#sentTo) this.#countTwins();
+    if (!this.#isLoaded && !this.#isLoading && connection.isLive) void this.#load();
+  }
+
+  #countTwins() {
+    const [known, twins] = [new Set(this.#twins.map(({ id }) => id)), twinsOf(this.request)];
+    this.#twins = twins;
+    const names = [...new Set([this.request, ...twins].map(({ agent }) => agent))];
+    const some = names.slice(0, 5).join(", ") + (names.length > 5 ? " and others" : "");
+    setText(this.#twinNames, `Answer all ${twins.length + 1} identical requests, from ${some}`);
+    this.#together.hidden = twins.length === 0;
+    this.#nameSubject();
+    // A button now decides more than it did.
+    if (this.#isLoaded && this.#all.checked && twins.some(({ id }) => !known.has(id))) this.#gate.settle();
+    else this.#gate.refresh();
+  }
+
+  #also() {
+    return this.#all.checked ? this.#twins.map(({ id }) => id) : [];
+  }
+
+  #nameSubject() {
+    const count = this.#also().length + 1;
+    setText(this.#subject, `${count > 1 ? `${count} requests` : this.request.agent}: ${this.request.title}`);
+  }
+
+  async #load() {
+    this.#isLoading = true;
+    try {
+      this.#draw(await call("GET", `requests/${this.request.id}`));
+      this.#isLoaded = true;
+    } catch (error) {
+      // The next update tries again.
+      setText(this.#pane, explain(error));
     }
-    const isBarred = !takesSecrets && parts.some(({ field }) => field?.isSecret);
-    if (parts.length > 0 && !isBarred) return form(parts, (filled) => this.#answer(filled));
+    this.#isLoading = false;
+  }
+
+  /** @param {CardData} data */
+  #draw(data) {
+    if (!this.node.isConnected || this.isOver) return;
+    const { agent, project } = this.request;
+    const { node, actions } = this.#question(data);
+    const where = project && ` in ${projectName(project)}`;
+    this.#pane.replaceChildren(
+      box(
+        "content",
+        box(
+          "",
+          element("h2", { className: "asker" }, [element("strong", {}, [agent]), where]),
+          data.folder && box("faint", data.folder),
+        ),
+        data.lastMessage && message(data.lastMessage),
+        node,
+        this.#together,
+        data.takesAlways &&
+          element("label", { className: "option" }, [this.#always, "Give later repeats the same answer"]),
+      ),
+    );
+    this.#actions.append(...actions);
+    this.#gate.start();
+  }
+
+  /** @param {CardData} data */
+  #question(data) {
+    const { id, screen, title } = this.request;
+    if (screen) {
+      this.#screen = new Screen(id, this.#gate);
+      this.#screen.draw(screen);
+      return this.#screen;
+    }
+    const isBarred = !device.takesSecrets && data.parts.some(({ field }) => field?.isSecret);
+    if (data.parts.length > 0 && !isBarred) {
+      const count = () => this.#also().length + 1;
+      return form(data, { id, gate: this.#gate, count, send: (answer) => this.#answer(answer) });
+    }
     const why = isBarred
       ? "A secret can't be typed over plain HTTP."
       : "This is too large to be shown whole here.";
-    return element("div", {}, [
-      element("h3", {}, [title]),
-      element("p", {}, [`${why} Answer it with pi-bridge attach.`]),
+    const advice = element("p", {}, [
+      `${why} Answer it with `,
+      element("code", {}, ["pi-bridge attach"]),
+      ".",
     ]);
-  }
-
-  /** @param {Entry} entry */
-  update({ waitedMs, leftMs, card, version }) {
-    [this.#arrivedAt, this.#endsAt] = [Date.now() - waitedMs, Date.now() + (leftMs ?? Infinity)];
-    if (card) this.version = version;
-    if (card?.screen) this.#screen?.draw(card.screen.rows);
-    this.tick();
-  }
-
-  tick() {
-    const left = this.#endsAt < Infinity ? ` · ${duration(this.#endsAt - Date.now())} left` : "";
-    const text = `waiting ${duration(Date.now() - this.#arrivedAt)}${left}`;
-    if (this.#clock.textContent !== text) this.#clock.textContent = text;
+    return { node: box("asked", element("h2", {}, [title]), advice), actions: [] };
   }
 
   /**
-   * The card stays until the server says that its request has ended.
-   * @param {Filled[] | null} filled
+   * The card stays until the server says that its request has ended. Resolves to what is wrong with the answer, if anything.
+   * @param {Answer} answer
    */
-  async #answer(filled) {
-    this.#controls.disabled = true;
+  async #answer({ filled, patterns, rule }) {
+    const [{ id, title }, also, hadTried] = [this.request, this.#also(), this.hasTried];
+    /** @type {Promise<string[]>} */
+    const saved = call("POST", `requests/${id}/answer`, {
+      filled,
+      patterns,
+      also,
+      always: this.#always.checked,
+    });
+    this.lasting = rule ? { label: rule, sentAt: Date.now(), saved: saved.catch(() => []) } : undefined;
+    [this.hasTried, this.#sentTo, this.#gate.closedAs] = [true, [id, ...also], "Sending…"];
+    this.#gate.refresh();
     try {
-      await call("POST", `requests/${this.#id}/answer`, { filled, always: this.#always.checked });
-      say(filled ? "Answered." : "Dismissed.");
+      await saved;
+      return "";
     } catch (error) {
-      say(explain(error));
+      if (this.isOver) return "";
+      const status = statusOf(error);
+      [this.#sentTo, this.#gate.closedAs] = [undefined, status === 410 ? "It has already ended." : ""];
+      if (status === 422) this.hasTried = hadTried;
+      else
+        say(
+          status ? explain(error) : `Your answer may not have arrived. ${explain(error).replaceAll("`", "")}`,
+          title,
+        );
+      this.#inbox.changed();
+      return status === 422 ? explain(error) : "";
     }
-    this.#controls.disabled = false;
   }
-}
 
-/** @param {number} ms */
-function duration(ms) {
-  const seconds = Math.max(0, Math.floor(ms / 1000));
-  const minutes = Math.floor(seconds / 60);
-  return seconds < 60
-    ? `${seconds} s`
-    : minutes < 60
-      ? `${minutes} min`
-      : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
-}
+  /**
+   * Keeps all that was typed in sight, under how the request has ended.
+   * @param {string} decision
+   * @param {string} loss
+   */
+  hold(decision, loss) {
+    this.isOver = true;
+    this.node.classList.add("over");
+    this.#gate.closedAs = loss;
+    setText(this.#subject, decision);
+    const carryOn = () => {
+      clearNews();
+      this.#inbox.next();
+    };
+    this.#actions.replaceChildren(this.#gate.button("Continue", carryOn, { isLocal: true }));
+    this.#gate.settle();
+  }
 
-/** @param {Markdown[]} nodes */
-function message(nodes) {
-  const prose = element("div", { className: "prose" }, nodes.map(markdown));
-  const open = prose.textContent.length <= UNFOLDED_CHARS && prose.querySelectorAll("p, li, tr").length <= 8;
-  const start = open ? "" : `: …${prose.textContent.slice(-140)}`;
-  return element("details", { className: "message", open }, [
-    element("summary", {}, ["The agent says", element("span", { className: "excerpt" }, [start])]),
-    prose,
-  ]);
-}
+  /** Whether the key was for its screen. @param {KeyboardEvent} event */
+  takeKey(event) {
+    return !this.isOver && !!this.#screen?.takeKey(event);
+  }
 
-/**
- * @param {Markdown} node
- * @returns {Node | string}
- */
-function markdown(node) {
-  if (typeof node === "string") return node;
-  const children = node.children.map(markdown);
-  if (!node.href) return element(node.tag, {}, children);
-  return element(
-    "a",
-    { href: node.href, title: node.href, target: "_blank", rel: "noopener noreferrer" },
-    children,
-  );
+  /** @param {string} why */
+  noteUndriven(why) {
+    this.#screen?.noteUndriven(why);
+  }
 }

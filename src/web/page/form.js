@@ -1,137 +1,160 @@
 // Draws any view, and hands back choice numbers and text. It knows no kind of dialog, and no reply.
 
-import { button, element } from "./dom.js";
-
-/** @type {Record<string, string>} */
-const DIFF_CLASSES = { "+": "added", "-": "removed", "@": "place" };
-
-let groups = 0;
+import { always } from "./always.js";
+import { block } from "./blocks.js";
+import { box, element, setText } from "./dom.js";
+import { keepDraft, textField } from "./fields.js";
 
 /**
- * @param {Part[]} parts
- * @param {(filled: Filled[]) => void} send
+ * @typedef {object} Context
+ * @property {string} id
+ * @property {import("./gate.js").Gate} gate
+ * @property {() => number} count How many requests an answer is for.
+ * @property {(answer: import("./card.js").Answer) => Promise<string>} send Resolves to what is wrong with it.
  */
-export function form(parts, send) {
-  const [only] = parts;
-  if (only && parts.length === 1 && !only.isMultiple) return atOnce(only, (filled) => send([filled]));
-  const asked = parts.map(inTurn);
-  const submit = button("Send", () => send(asked.map(({ read }) => read())), "primary");
-  return element("div", {}, [...asked.map(({ node }) => node), submit]);
+
+/**
+ * Returns the question, and the buttons for the bar.
+ * @param {CardData} data
+ * @param {Context} context
+ */
+export function form(data, context) {
+  const [only] = data.parts;
+  const isYesOrNo = only && data.parts.length === 1 && only.choices.some(({ key }) => key);
+  const made = isYesOrNo ? yesOrNo(only, data, context) : filledIn(data, context);
+  keepDraft(context.id, made.node);
+  return made;
 }
 
 /**
- * One question, whose choices are buttons that answer it.
  * @param {Part} part
- * @param {(filled: Filled) => void} send
+ * @param {Shown[]} blocks
  */
-function atOnce(part, send) {
-  const field = part.field && textField(part.field, part.title);
-  const role = part.field?.role;
-  const buttons = part.choices.map(({ label, description, isRefusal, isLasting, key }, at) => {
-    const kind = isLasting ? "lasting" : isRefusal ? "refusal" : key === "y" ? "primary" : "";
-    // What was typed goes with a no too, as its reason.
-    const choose = () =>
-      send({ choices: [at], text: role === "note" || isRefusal ? field?.read() : undefined });
-    const made = button(label, choose, kind);
-    if (description) made.append(element("small", {}, [description]));
-    return made;
+function asked({ header, title }, blocks = []) {
+  return box("asked", header && box("faint", header), element("h2", {}, [title]), ...blocks.map(block));
+}
+
+/**
+ * @param {string} label
+ * @param {Context} context
+ */
+function counted(label, { count }) {
+  return count() > 1 ? `${label} (all ${count()})` : label;
+}
+
+/**
+ * One question whose choices are buttons that answer it. Text can only be the reason for a no.
+ * @param {Part} part
+ * @param {CardData} data
+ * @param {Context} context
+ */
+function yesOrNo(part, data, context) {
+  const { gate, send } = context;
+  const reason = part.field && textField(part.field, part.field.placeholder, () => refusal?.click());
+  const isTyped = () => !!reason?.input.value.trim();
+  // A yes would drop what was typed, which may have been its condition.
+  const objection = () => isTyped() && "Text only goes with a no. Clear it to say yes.";
+  const own = part.choices.filter(({ isLasting }) => !isLasting);
+  const buttons = own.map(({ label, isRefusal, key }, at) => {
+    const answer = () => send({ filled: [{ choices: [at], text: isRefusal ? reason?.read() : undefined }] });
+    if (!isRefusal)
+      return gate.button(() => counted(label, context), answer, {
+        className: key ? "primary" : "",
+        objection,
+      });
+    const words = () => counted(isTyped() ? (part.field?.placeholder ?? label) : label, context);
+    return gate.button(words, answer, { className: "refusal", isHarmless: true });
   });
-  if (field && role === "alternative") {
-    // A yes would drop what was typed, which may have been its condition.
-    field.node.oninput = () => {
-      for (const made of buttons) made.disabled = !!field.node.value && made.className !== "refusal";
-    };
-  }
-  const sendText = () => send({ choices: [], text: field?.read() });
-  const label = role === "alternative" ? `Send: ${part.field?.placeholder}` : "Send";
-  const submit =
-    field &&
-    role !== "note" &&
-    button(role === "answer" ? "Send" : "Send text", sendText, role === "answer" ? "primary" : "");
-  if (submit) submit.ariaLabel = label;
-  if (submit && field.node instanceof HTMLInputElement) {
-    field.node.addEventListener(
-      "keydown",
-      (event) => event.key === "Enter" && !event.isComposing && submit.click(),
-    );
-  }
-  const typing = field && element("div", { className: "typing" }, [field.node, submit]);
-  const lasting = buttons.filter((it) => it.className === "lasting");
-  const isShort = part.choices.every(({ key, isLasting }) => key || isLasting);
-  return element("div", {}, [
-    element("h3", {}, [heading(part)]),
-    ...part.blocks.map(block),
-    role === "note" && typing,
-    element(
-      "div",
-      { className: isShort ? "choices pair" : "choices" },
-      buttons.filter((it) => it.className !== "lasting"),
-    ),
-    role !== "note" && typing,
-    lasting.length > 0 &&
-      element("details", { className: "more" }, [
-        element("summary", {}, ["Always allow…"]),
-        element("div", { className: "choices" }, lasting),
-      ]),
-  ]);
-}
-
-/**
- * One question of a form, whose choices are inputs.
- * @param {Part} part
- * @returns {{node: HTMLElement, read: () => Filled}}
- */
-function inTurn(part) {
-  const [name, type] = [`group${groups++}`, part.isMultiple ? "checkbox" : "radio"];
-  const inputs = part.choices.map(() => element("input", { name, type }));
-  const field = part.field && textField(part.field, part.title);
-  if (field && !part.isMultiple && part.field?.role === "alternative") {
-    // One answer at a time: what is shown is what is sent.
-    field.node.oninput = () => {
-      for (const input of inputs) input.checked = false;
-    };
-    for (const input of inputs) input.onchange = () => Object.assign(field.node, { value: "" });
-  }
-  const options = part.choices.map(({ label, description }, at) =>
-    element("label", { className: "option" }, [
-      inputs[at] ?? null,
-      element("span", {}, [label, !!description && element("small", {}, [description])]),
-    ]),
-  );
-  const legend = element("legend", {}, [heading(part)]);
+  const refusal = buttons.find((_, at) => own[at]?.isRefusal);
+  const [inBar, inBody] = [buttons.filter((_, at) => own[at]?.key), buttons.filter((_, at) => !own[at]?.key)];
+  const lasting = data.offers.length > 0 && always(part, data.offers, context, objection);
   return {
-    node: element("fieldset", {}, [legend, ...part.blocks.map(block), ...options, field?.node ?? null]),
-    read: () => ({ choices: inputs.flatMap((input, at) => (input.checked ? at : [])), text: field?.read() }),
+    node: box("form", asked(part, data.blocks[0]), reason?.node, ...inBody, lasting),
+    actions: inBar.toReversed(),
   };
 }
 
-/** @param {Part} part */
-function heading({ header, title }) {
-  return header ? `${header}: ${title}` : title;
+/**
+ * Questions whose choices are inputs, and one button that sends them all.
+ * @param {CardData} data
+ * @param {Context} context
+ */
+function filledIn({ parts, blocks }, context) {
+  const send = async () => {
+    const [incomplete] = questions.filter((question) => !question.check());
+    if (incomplete) return incomplete.reveal();
+    const problem = await context.send({ filled: questions.map(({ read }) => read()) });
+    if (problem) questions[0]?.complain(problem);
+  };
+  const label = () => {
+    const choice = questions.length === 1 && questions[0]?.choice();
+    return counted(choice ? `Send “${choice}”` : "Send", context);
+  };
+  const submit = context.gate.button(label, send, { className: "primary" });
+  const onEnter = parts.length === 1 ? () => submit.click() : undefined;
+  const questions = parts.map((part, at) => question(part, blocks[at] ?? [], `part${at}`, onEnter));
+  return { node: box("form", ...questions.map(({ node }) => node)), actions: [submit] };
 }
 
 /**
- * `read` gives undefined while the text is as it came.
- * @param {Field} field
- * @param {string} title
+ * @param {Part} part
+ * @param {Shown[]} blocks
+ * @param {string} name
+ * @param {(() => void) | undefined} onEnter
  */
-function textField({ placeholder, prefill, isMultiline, isSecret, role }, title) {
-  const node = isMultiline
-    ? element("textarea", { rows: 8 })
-    : element("input", { type: isSecret ? "password" : "text" });
-  const ariaLabel = role === "answer" ? title : placeholder;
-  Object.assign(node, { placeholder, ariaLabel, value: prefill, autocomplete: "off", autocapitalize: "off" });
-  return { node, read: () => (node.value === prefill ? undefined : node.value) };
-}
+function question(part, blocks, name, onEnter) {
+  const role = part.field?.role;
+  const field =
+    part.field && textField(part.field, role === "answer" ? part.title : part.field.placeholder, onEnter);
+  const inputs = part.choices.map(() =>
+    element("input", { name, type: part.isMultiple ? "checkbox" : "radio" }),
+  );
+  if (field && !part.isMultiple && role === "alternative") {
+    // One answer at a time: what is shown is what is sent.
+    field.input.addEventListener("input", () => {
+      for (const input of inputs) input.checked = false;
+    });
+    for (const input of inputs) input.addEventListener("input", field.clear);
+  }
+  const options = part.choices.map(({ label, description }, at) =>
+    element("label", { className: "option framed" }, [
+      inputs[at],
+      element("span", {}, [label, description && element("small", {}, [description])]),
+    ]),
+  );
+  const complaint = element("p", { className: "complaint", role: "alert" });
+  const meantEmpty = element("input", { type: "checkbox" });
+  const empty = element("label", { className: "option", hidden: true }, [meantEmpty, "Send an empty secret"]);
+  const node = element("fieldset", { ariaLabel: part.title, oninput: () => setText(complaint, "") }, [
+    asked(part, blocks),
+    ...options,
+    field?.node,
+    complaint,
+    part.field?.isSecret && empty,
+  ]);
 
-/**
- * Whole, however long: nothing here scrolls or folds.
- * @param {Block} block
- */
-function block({ kind, text }) {
-  if (kind !== "diff") return element(kind === "text" ? "p" : "pre", { className: kind }, [text]);
-  const lines = text
-    .split("\n")
-    .map((line) => element("span", { className: DIFF_CLASSES[line.charAt(0)] ?? "" }, [`${line}\n`]));
-  return element("pre", { className: "diff" }, lines);
+  const choices = () => inputs.flatMap((input, at) => (input.checked ? at : []));
+  const lack = () => {
+    if (part.field?.isSecret && !field?.input.value && !meantEmpty.checked) return "Nothing is typed yet.";
+    if (role === "answer" || choices().length > 0) return "";
+    if (role !== "alternative") return "Choose an option.";
+    return field?.input.value.trim() ? "" : "Choose an option, or type your own answer.";
+  };
+  const reveal = () => complaint.scrollIntoView({ block: "nearest" });
+  return {
+    node,
+    reveal,
+    read: () => ({ choices: choices(), text: field?.read() }),
+    choice: () => choices().length === 1 && part.choices[choices()[0] ?? 0]?.label,
+    check() {
+      setText(complaint, lack());
+      if (lack()) empty.hidden = false;
+      return !lack();
+    },
+    /** @param {string} problem */
+    complain(problem) {
+      setText(complaint, problem);
+      reveal();
+    },
+  };
 }

@@ -1,19 +1,36 @@
-// Pairs the device, and then keeps the page equal to the server's state.
+// Keeps the page equal to the server's state, and shows the view that the address names.
 
-import { call, explain, nextState, pair, Refusal } from "./api.js";
-import { isCurrent, setLive, show } from "./cards.js";
-import { button, byId, element, say } from "./dom.js";
-import { notify, offerToNotify } from "./notify.js";
-import { Screen } from "./screen.js";
+import * as agents from "./agents.js";
+import { explain, nextState, statusOf } from "./api.js";
+import { byId, element, fill, span } from "./dom.js";
+import * as decided from "./history.js";
+import { choose, showChanges } from "./inbox.js";
+import { notify, onNotificationTap } from "./notify.js";
+import { hasUntriedCode, showWhyUnpaired, startPairing } from "./pairing.js";
+import * as rules from "./rules.js";
+import * as settings from "./settings.js";
+import { clearNews, connection, say, setLive } from "./strips.js";
+import { apply } from "./waiting.js";
+import { date } from "./words.js";
 
 const RETRY_MS = 1000;
+const REFRESH_MS = 1500;
+const NOTES = 20;
 
-const code = /** @type {HTMLInputElement} */ (byId("code"));
-const name = /** @type {HTMLInputElement} */ (byId("name"));
-name.value = /iPhone|iPad|Android|Mac|Windows|Linux(?!.*Android)/.exec(navigator.userAgent)?.[0] ?? "Browser";
+/** By its id, what brings each view up to date. The inbox follows the state. */
+const VIEWS = new Map([
+  ["inbox", undefined],
+  ["agents", agents.refresh],
+  ["history", decided.refresh],
+  ["rules", rules.refresh],
+  ["settings", settings.refresh],
+]);
 
+let isPaired = false;
 /** Ends the current round of following. */
 let stop = new AbortController();
+/** @type {Note[]} */
+let notes = [];
 
 /** Starts again from a whole snapshot. After a sleep, a connection may be dead without knowing it. */
 async function follow() {
@@ -23,115 +40,92 @@ async function follow() {
   setLive(false);
   try {
     for (let seen = 0; ; ) {
-      const state = await nextState(seen, own);
-      await fetchLargeCards(state, own.signal);
-      draw(state, seen > 0);
+      const state = await nextState(seen, own.signal);
+      if (stop !== own) return;
+      draw(state);
       seen = state.version;
     }
   } catch (error) {
     if (stop !== own) return;
-    const isUnpaired = error instanceof Refusal && error.status === 401;
-    setLive(false);
-    byId("offline").hidden = isUnpaired;
-    if (isUnpaired) showPairing(true);
-    else setTimeout(() => stop === own && follow(), RETRY_MS);
+    if (statusOf(error) === 401) return unpair(explain(error));
+    setLive(false, `${explain(error)} Trying again…`);
+    if (!isPaired && hasUntriedCode()) showView();
+    setTimeout(() => stop === own && follow(), RETRY_MS);
   }
 }
 
-/**
- * @param {State} state
- * @param {AbortSignal} signal
- */
-async function fetchLargeCards({ waiting }, signal) {
-  for (const entry of waiting.filter((entry) => !entry.card && !isCurrent(entry))) {
-    try {
-      entry.card = /** @type {CardData} */ (await call("GET", `requests/${entry.id}`));
-    } catch (error) {
-      if (!(error instanceof Refusal && error.status === 410)) throw error;
-    }
+/** @param {State} state */
+function draw(state) {
+  if (!isPaired) {
+    isPaired = true;
+    showView();
   }
-  signal.throwIfAborted();
+  apply(state);
+  setLive(true, "");
+  showChanges(state);
+  settings.showHosts(state.hosts);
+  notes = [...state.notes, ...(state.isWhole ? [] : notes)].slice(0, NOTES);
+  fill(byId("notes"), notes, () => notes.map(note));
+  byId("noted").hidden = notes.length === 0;
+  notify(state).catch(() => {});
 }
 
-/** @param {boolean} isShown */
-function showPairing(isShown) {
-  [byId("pairing").hidden, byId("inbox").hidden] = [!isShown, isShown];
-  if (isShown) document.title = byId("heading").textContent = "pi-bridge";
+/** @param {Note} note */
+function note({ text, time }) {
+  return element("li", { className: "row" }, [span("words", span("", text), span("faint", date(time)))]);
 }
 
-/**
- * @param {State} state
- * @param {boolean} isNews
- */
-function draw(state, isNews) {
-  const count = state.waiting.length;
-  const heading = count > 0 ? `${count} waiting` : "Nothing is waiting";
-  showPairing(false);
-  document.title = count > 0 ? `(${count}) pi-bridge` : "pi-bridge";
-  if (byId("heading").textContent !== heading) byId("heading").textContent = heading;
-  [byId("offline").hidden, byId("idle").hidden] = [true, count > 0];
-  const [newest] = show(state);
-  setLive(true);
-  if (newest && isNews) notify(newest.summary).catch(() => {});
-  if (state.undriven && performance.now() < Screen.pressedAt + 3000) say(`Not sent: ${state.undriven}.`);
-
-  const small = (/** @type {string} */ text) => element("small", {}, [text]);
-  fill("hosts", state.hosts, (host) => [host]);
-  fill("recent", state.recent, ({ time, text, by }) => [
-    text,
-    small(`${new Date(time).toLocaleTimeString()} · ${by ? `decided by ${by}` : "a notification"}`),
-  ]);
-  fill("devices", state.devices, ({ id, name, paired, isThis }) => {
-    const revoke = () =>
-      confirm(`Unpair ${name}?`) && call("DELETE", `devices/${id}`).catch((error) => say(explain(error)));
-    return [
-      element("span", {}, [
-        `${name} (${id})${isThis ? ", this device" : ""}`,
-        small(`paired ${new Date(paired).toLocaleString()}`),
-      ]),
-      Object.assign(button("Revoke", revoke, "quiet"), { ariaLabel: `Revoke ${name} (${id})` }),
-    ];
-  });
+/** @param {string} why */
+function unpair(why) {
+  // Nothing that it was shown stays in the page.
+  if (isPaired) return location.reload();
+  setLive(false, "");
+  clearNews();
+  showWhyUnpaired(why);
+  showView();
 }
 
-/** @type {Map<string, string>} */
-const filledWith = new Map();
-
-/**
- * A list that hasn't changed is left alone, and keeps the focus.
- * @template Item
- * @param {string} id
- * @param {Item[]} items
- * @param {(item: Item) => (Node | string)[]} row
- */
-function fill(id, items, row) {
-  const text = JSON.stringify(items);
-  if (filledWith.get(id) !== text)
-    byId(id).replaceChildren(...items.map((item) => element("li", {}, row(item))));
-  filledWith.set(id, text);
+function currentView() {
+  const named = location.hash.slice(2);
+  if (!isPaired) return "pairing";
+  return VIEWS.has(named) ? named : "inbox";
 }
 
-/** @param {string} typed */
-async function pairWith(typed) {
-  if (typed)
-    await pair(typed.slice(typed.indexOf("#") + 1), name.value).catch((error) => say(explain(error)));
-  code.value = "";
-  await follow();
+function showView() {
+  const current = currentView();
+  for (const id of ["pairing", ...VIEWS.keys()]) byId(id).hidden = id !== current;
+  byId("views").hidden = !isPaired;
+  for (const link of byId("views").querySelectorAll("a"))
+    link.ariaCurrent = link.hash === `#/${current}` ? "page" : null;
+  void refreshView();
 }
 
-function pairByLink() {
-  const typed = location.hash.slice(1);
-  history.replaceState(null, "", location.pathname);
-  void pairWith(typed);
+/** @type {Set<string>} */
+const refreshing = new Set();
+let complaint = "";
+
+async function refreshView() {
+  const view = currentView();
+  if (document.hidden || refreshing.has(view)) return;
+  refreshing.add(view);
+  try {
+    await VIEWS.get(view)?.();
+    complaint = "";
+  } catch (error) {
+    // A lost connection has a strip of its own.
+    if (statusOf(error) === 409 && complaint !== explain(error)) say(explain(error));
+    complaint = explain(error);
+  }
+  refreshing.delete(view);
 }
 
-byId("pairing").addEventListener("submit", (event) => {
-  event.preventDefault();
-  void pairWith(code.value);
-});
-addEventListener("hashchange", pairByLink);
+addEventListener("hashchange", () => isPaired && showView());
 addEventListener("online", follow);
 addEventListener("offline", follow);
 document.addEventListener("visibilitychange", () => document.hidden || follow());
-offerToNotify();
-pairByLink();
+setInterval(() => connection.isLive && refreshView(), REFRESH_MS);
+onNotificationTap((id) => {
+  location.hash = id ? "#/inbox" : "#/agents";
+  if (id) choose(id);
+});
+startPairing(follow);

@@ -2,7 +2,8 @@
 
 /**
  * @typedef {Event & {notification: Notification, waitUntil(work: Promise<unknown>): void}} Tap
- * @typedef {{matchAll(options: object): Promise<{focus(): Promise<unknown>}[]>, openWindow(url: string): Promise<unknown>}} Clients
+ * @typedef {{focus(): Promise<unknown>, postMessage(tag: string): void}} Page
+ * @typedef {{matchAll(options: object): Promise<Page[]>, openWindow(url: string): Promise<unknown>}} Clients
  */
 
 self.addEventListener("notificationclick", (event) => {
@@ -10,8 +11,9 @@ self.addEventListener("notificationclick", (event) => {
   const clients = /** @type {Clients} */ (Reflect.get(self, "clients"));
   tap.notification.close();
   tap.waitUntil(
-    clients
-      .matchAll({ includeUncontrolled: true })
-      .then(([page]) => page?.focus() ?? clients.openWindow("./")),
+    clients.matchAll({ includeUncontrolled: true }).then(([page]) => {
+      page?.postMessage(tap.notification.tag);
+      return page?.focus() ?? clients.openWindow("./");
+    }),
   );
 });

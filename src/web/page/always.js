@@ -1,0 +1,62 @@
+// The rules that an approval offers: choosing one, editing its patterns, and seeing what it would settle.
+
+import { call, explain } from "./api.js";
+import { box, element, setText } from "./dom.js";
+import { textField } from "./fields.js";
+import { plural } from "./words.js";
+
+/**
+ * @param {Part} part Its last choices are the offers.
+ * @param {Offer[]} offers
+ * @param {import("./form.js").Context} context
+ * @param {() => string | false} objection
+ */
+export function always(part, offers, { id, gate, send }, objection) {
+  const first = part.choices.length - offers.length;
+  const [editor, trial] = [box("form"), element("p", { className: "faint", role: "status" })];
+  /** @type {{at: number, offer: Offer, fields: ReturnType<typeof textField>[]} | undefined} */
+  let chosen;
+
+  /** @param {NonNullable<typeof chosen>} choice */
+  const answer = ({ at, offer, fields }) => {
+    const isEdited = fields.some((field) => field.read() !== undefined);
+    const patterns = isEdited ? fields.map(({ input }) => input.value) : undefined;
+    const span = offer.isSaved ? "saved" : "for this run";
+    const rule = patterns
+      ? `Always allow ${patterns.join(" and ")}, ${span}`
+      : part.choices[first + at]?.label;
+    return { filled: [{ choices: [first + at] }], patterns, rule };
+  };
+
+  let trials = 0;
+  const tryOut = async () => {
+    if (!chosen) return;
+    const own = ++trials;
+    const words = await call("POST", `requests/${id}/try`, answer(chosen)).then(
+      (count) =>
+        `It settles ${count ? plural(Number(count), "other request") : "nothing else"} on this host.`,
+      explain,
+    );
+    if (own === trials) setText(trial, words);
+  };
+
+  const options = offers.map((offer, at) => {
+    const input = element("input", { type: "radio", name: "offer" });
+    input.addEventListener("input", () => {
+      const field = (/** @type {string} */ prefill) =>
+        textField({ prefill, placeholder: "", isMultiline: false, isSecret: false }, "The rule's pattern");
+      chosen = { at, offer, fields: offer.patterns.map(field) };
+      editor.replaceChildren(...chosen.fields.map(({ node }) => node));
+    });
+    return element("label", { className: "option framed" }, [input, part.choices[first + at]?.label]);
+  });
+  const allow = gate.button(
+    () => (chosen?.offer.isSaved ? "Allow, and save the rule" : "Allow, and add the rule"),
+    async () => chosen && setText(trial, await send(answer(chosen))),
+    { objection: () => objection() || (!chosen && "Choose a rule first.") },
+  );
+  return element("details", { className: "always", oninput: tryOut }, [
+    element("summary", {}, ["Always allow…"]),
+    box("form", ...options, editor, allow, trial),
+  ]);
+}
