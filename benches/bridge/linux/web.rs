@@ -23,5 +23,5 @@ pub(super) fn measure(home: &Path) {
 
     thread::sleep(Duration::from_secs(1));
     let resident = 1024.0 * status_field(format!("/proc/{}", web.0.id()).as_ref(), "VmRSS:");
-    println!("{:<44} {:>7.1} MB", "idle web, after that", resident / 1e6);
+    println!("{:<44} {:>7.1} MB", "web, after that", resident / 1e6);
 }

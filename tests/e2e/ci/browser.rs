@@ -6,10 +6,19 @@ use std::net::TcpListener;
 use serde_json::json;
 
 use crate::real::model::{bash, call, say};
-use crate::real::{with_binary, world_with};
+use crate::real::root::{start, submit};
+use crate::real::{install, with_binary, world_with};
 use crate::support::process::Launch;
 use crate::support::{World, repo, until};
 
+#[track_caller]
+pub(super) fn passes_in(world: &World, file: &str, options: &[&str]) {
+    let done =
+        with_binary(world, "node", &[repo("tests/browser").join(file).to_str().unwrap()]).args(options).run();
+    assert_eq!(done.code, Some(0), "{}{}", done.stdout, done.stderr);
+}
+
+#[track_caller]
 fn passes(file: &str) {
     let edit = json!({ "path": "notes", "edits": [{ "oldText": "old", "newText": "new" }] });
     let question =
@@ -18,8 +27,7 @@ fn passes(file: &str) {
         ("tidy", vec![call("edit", edit), bash("The build is **stale**.", "rm -rf target"), say("{result}")]),
         ("paint", vec![call("question", question), say("{result}")]),
     ]);
-    let done = with_binary(&world, "node", &[repo("tests/browser").join(file).to_str().unwrap()]).run();
-    assert_eq!(done.code, Some(0), "{}{}", done.stdout, done.stderr);
+    passes_in(&world, file, &[]);
 }
 
 #[test]
@@ -30,8 +38,54 @@ fn every_kind_is_answered_through_to_its_asker() {
 
 #[test]
 #[ignore = "needs Chromium"]
-fn the_page_keeps_up_with_devices_hosts_and_the_network() {
+fn the_inbox_stays_calm_and_says_how_each_request_ended() {
     passes("inbox.mjs");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn no_tap_answers_what_it_was_not_meant_for() {
+    passes("taps.mjs");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn nor_does_one_without_scroll_anchoring() {
+    passes_in(&World::new(), "taps.mjs", &["--unanchored"]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_screen_that_real_pi_draws_takes_every_key_or_none() {
+    passes("screens.mjs");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn each_view_is_readable_and_accessible() {
+    passes("reading.mjs");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn devices_are_paired_told_and_given_a_diagnosis() {
+    passes("devices.mjs");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_pi_that_has_finished_gets_a_reply() {
+    let world = world_with(vec![
+        ("begin", vec![say("Should I also update the changelog?")]),
+        ("hang", vec![bash("", "sleep 600"), say("Not reached")]),
+    ]);
+    install(&world, &[]);
+    let mut pi = start(&world, &[]);
+    submit(&mut pi, "begin");
+    world.await_agent(&json!({ "state": "idle", "lastMessage": "changelog?" }));
+    passes_in(&world, "reply.mjs", &[]);
+    pi.shows(&["hang on"]);
+    world.await_agent(&json!({ "state": "idle", "ending": "stopped" }));
 }
 
 #[test]

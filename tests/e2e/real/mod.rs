@@ -9,7 +9,7 @@ pub(crate) mod model;
 mod night;
 mod packages;
 mod remote;
-mod root;
+pub(crate) mod root;
 mod rules;
 mod screens;
 mod sessions;
@@ -49,7 +49,7 @@ fn configure(world: &World, change: impl FnOnce(&mut Value)) {
 }
 
 /// Installs our extension as the docs say to, beside these packages.
-fn install(world: &World, packages: &[String]) {
+pub(crate) fn install(world: &World, packages: &[String]) {
     configure(world, |settings| settings["packages"] = packages.into());
     world.cli(&["setup", "pi"]).run().exits(0);
 }

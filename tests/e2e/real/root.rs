@@ -24,7 +24,7 @@ pub(super) fn pi(world: &World, args: &[&str]) -> Command {
 }
 
 /// Starts an interactive Pi, and waits until it takes keys.
-pub(super) fn start(world: &World, args: &[&str]) -> Pty {
+pub(crate) fn start(world: &World, args: &[&str]) -> Pty {
     let pty = Pty::new(&pi(world, args), 80, 30);
     world.await_lines("ready", 1);
     pty
@@ -47,7 +47,7 @@ pub(super) fn ask(world: &World, args: &[&str]) -> Process {
     world.cli(&["ask", "--agent", "worker"]).args(args).envs(vars(world)).start()
 }
 
-pub(super) fn submit(pty: &mut Pty, text: &str) {
+pub(crate) fn submit(pty: &mut Pty, text: &str) {
     pty.press(text);
     pty.shows(&[text]);
     pty.press("\r");

@@ -24,6 +24,21 @@ fn a_plan_is_sent_back_then_approved_and_carried_out_and_no_rule_edits_before_th
 }
 
 #[test]
+#[ignore = "needs the agents and Chromium"]
+fn a_plan_is_read_and_approved_on_the_page() {
+    let plan = "# Greet\n\n1. Write this:\n\n```\nhello\n```\n\n2. Stop.";
+    let draft = call("Write", &json!({ "file_path": "{plan}", "content": plan }));
+    let agents =
+        Agents::new(vec![("JOB", vec![draft, call("ExitPlanMode", &json!({})), write("claude", "late.md")])]);
+    let _host = agents.world.host(&["--ui=inbox"]);
+    let window = agents.open("claude", "JOB", &["--permission-mode", "plan"]);
+    agents.world.await_pending(1);
+    crate::ci::browser::passes_in(&agents.world, "plan.mjs", &[]);
+    window.shows(&["Heard:"]);
+    assert!(agents.has_made("late.md"));
+}
+
+#[test]
 #[ignore = "needs the agents"]
 fn a_question_goes_back_to_its_own_prompt_and_an_answer_there_takes_the_card_away() {
     let steps = ["touch asked", "touch other && tail -f other"].map(|command| shell("claude", command));
