@@ -1,13 +1,18 @@
 //! An agent's Markdown as a tree of a few elements. The page builds those itself, and never parses HTML.
 
+use std::collections::HashMap;
+use std::ops::Range;
+
 use linkify::{LinkFinder, LinkKind};
 use pi_bridge_protocol::text::{SafeText, visible_lines};
-use pulldown_cmark::{Alignment, Event, HeadingLevel, Options, Parser, Tag, TextMergeStream};
+use pulldown_cmark::{Alignment, Event, HeadingLevel, Options, Parser, Tag, TextMergeWithOffset};
 use serde::Serialize;
 
 /// Past either of these it is shown as plain text.
 const BYTES: usize = 256 << 10;
 const DEPTH: usize = 32;
+
+const LOST: &str = "Parts of these lines aren't shown above:";
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Markdown"))]
@@ -42,14 +47,61 @@ fn text(text: &str) -> Node {
 }
 
 pub(super) fn parse(markdown: &str) -> Vec<Node> {
+    let plain = |source: &str| Node::Element(element("pre", vec![text(source)]));
     let parsed = if markdown.len() <= BYTES { tree(markdown) } else { None };
-    parsed.unwrap_or_else(|| vec![Node::Element(element("pre", vec![text(markdown)]))])
+    let Some(mut nodes) = parsed else { return vec![plain(markdown)] };
+    let lost = lines_with_lost_words(markdown, &nodes);
+    if !lost.is_empty() {
+        let heading = Element { class: Some("warning"), ..element("p", vec![text(LOST)]) };
+        nodes.extend([Node::Element(heading), plain(&lost.join("\n"))]);
+    }
+    nodes
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.contains(char::is_alphabetic))
+}
+
+fn count_words<'a>(nodes: &'a [Node], counts: &mut HashMap<&'a str, isize>) {
+    for node in nodes {
+        let own = match node {
+            Node::Text(text) => &**text,
+            Node::Element(element) => {
+                count_words(&element.children, counts);
+                element.href.as_deref().unwrap_or_default()
+            }
+        };
+        words(own).for_each(|word| *counts.entry(word).or_default() += 1);
+    }
+}
+
+/// Markdown drops some text, such as a table's cell that a `|` has pushed past the last column. The agent will act
+/// on all that it wrote, so the person must see it.
+fn lines_with_lost_words<'a>(markdown: &'a str, nodes: &[Node]) -> Vec<&'a str> {
+    let mut spare = HashMap::new();
+    count_words(nodes, &mut spare);
+    // Neither a ticked box nor a fence's language is shown.
+    let needed = |line: &'a str| {
+        let is_fence = line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
+        words(line)
+            .skip(is_fence.into())
+            .filter(move |word| !matches!(*word, "x" | "X") || !line.contains(&format!("[{word}]")))
+    };
+    markdown.lines().flat_map(needed).for_each(|word| *spare.entry(word).or_default() -= 1);
+    markdown.lines().filter(|line| needed(line).any(|word| spare[word] < 0)).collect()
+}
+
+/// Whether the marks around this range belong to a path, as in `src/*.c lib/*.c` and `__init__.py`.
+fn is_within_a_path(markdown: &str, range: &Range<usize>) -> bool {
+    let after = &markdown[range.end..];
+    markdown[..range.start].ends_with('/')
+        || after.strip_prefix(['.', '/']).is_some_and(|rest| rest.starts_with(char::is_alphanumeric))
 }
 
 fn tree(markdown: &str) -> Option<Vec<Node>> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let (mut open, mut nodes) = (Vec::new(), Vec::new());
-    for event in TextMergeStream::new(Parser::new_ext(markdown, options)) {
+    for (event, range) in TextMergeWithOffset::new(Parser::new_ext(markdown, options).into_offset_iter()) {
         let made = match event {
             Event::Start(_) if open.len() == DEPTH => return None,
             Event::Start(tag) => {
@@ -59,7 +111,11 @@ fn tree(markdown: &str) -> Option<Vec<Node>> {
             Event::End(_) => {
                 let (tag, siblings) = open.pop()?;
                 let children = std::mem::replace(&mut nodes, siblings);
-                closed(&tag, children, nodes.len(), &open)
+                if matches!(tag, Tag::Emphasis | Tag::Strong) && is_within_a_path(markdown, &range) {
+                    element("span", vec![text(&markdown[range])])
+                } else {
+                    closed(&tag, children, nodes.len(), &open)
+                }
             }
             Event::Text(words) | Event::Html(words) | Event::InlineHtml(words) => {
                 let is_literal =

@@ -22,6 +22,36 @@ test("of two devices that race, the slower is told what was decided, and by whom
   await sees(slow, "Nothing is waiting");
 });
 
+test("an answer that is slow is reported rightly, also after the person has gone on", async (t) => {
+  const { host, phone, run } = await desk(t);
+  const [{ ask }, page, asked] = [await host(), await phone(), []];
+  for (const command of ["rm a", "rm a", "rm a", "rm b", "rm c"]) {
+    asked.push(ask("approval", "--tool=bash", `--command=${command}`));
+    await waiting(page, asked.length);
+  }
+  const ids = JSON.parse((await run(["pending", "--json"]))[1]).map(({ id }) => id);
+  const denySlowly = async (label) => {
+    const held = new Promise((resolve) => page.route("**/answer", resolve, { times: 1 }));
+    await page.clock.runFor(1000);
+    await button(page, label).tap();
+    return held;
+  };
+  const all = await denySlowly("Deny (all 3)");
+  asked[0].child.kill();
+  await run(["answer", ids[1], "yes"]);
+  await waiting(page, 3);
+  await all.continue();
+  await sees(page.locator("#news"), /^Allowed .*; Withdrawn .* too late for 2 of the 3/);
+  assert.deepEqual(await asked[2], [1, ""]);
+
+  await button(page, "Continue").tap();
+  const one = await denySlowly("Deny");
+  await button(page, "Next request").tap();
+  await run(["answer", ids[3], "yes"]);
+  await Promise.all([page.waitForResponse("**/answer"), one.continue()]);
+  await sees(page.locator("#news"), /^Allowed .* too late\.$/);
+});
+
 test("a request that ends under a half-typed answer stays, and says how it ended", async (t) => {
   const { host, phone, run } = await desk(t);
   const [{ ask }, page] = [await host(), await phone()];
@@ -99,6 +129,7 @@ test("identical requests are one row and take one answer, and a desktop steps th
   }
   await ready(page);
   await page.getByLabel("Answer all 3 identical requests").uncheck();
+  await page.reload();
   await button(page, "Deny").click();
   assert.deepEqual(await builds[0], [1, ""]);
   await button(page, "Allow (all 2)").click();
@@ -126,7 +157,7 @@ test("a saved rule can be edited, says what it settled on every host, and can be
   await waiting(page, 3);
   await save();
   await sees(page, "It settles 1 other request");
-  await button(page, "Allow, and save the rule").tap();
+  await button(page, "Allow and save the rule").tap();
   assert.deepEqual(await Promise.all(asked), Array(3).fill([0, ""]));
   await sees(page, "The new rule also settled 2 waiting requests.");
   await button(page, "Undo").tap();
@@ -136,7 +167,7 @@ test("a saved rule can be edited, says what it settled on every host, and can be
   const again = cargo(one, "test --doc x");
   await ready(page, "--doc");
   await save("cargo test --doc *");
-  await button(page, "Allow, and save the rule").tap();
+  await button(page, "Allow and save the rule").tap();
   assert.deepEqual(await again, [0, ""]);
   await view(page, "Rules");
   await button(page, /Forget `cargo test --doc \*` in .*shop/).tap();

@@ -59,8 +59,9 @@ test("what an answer lacks is said beside its field", async (t) => {
   await size.scrollIntoViewIfNeeded();
   await button(page, "Send").tap();
   await sees(size, "Choose an option, or type your own answer.");
+  await size.getByRole("textbox").fill("Hug");
   await size.getByLabel("S", { exact: true }).tap();
-  await size.getByRole("textbox").fill("Huge");
+  await size.getByRole("textbox").press("e");
   await button(page, "Send").tap();
   assert.deepEqual(JSON.parse((await asked)[1]).answers, { "Fruit?": "Apple, Fig", "Size?": "Huge" });
 
@@ -93,7 +94,7 @@ test("real Pi under the gate", async (t) => {
   assert.equal(await page.locator(".prose strong").textContent(), "stale");
   await field(page).fill("Use cargo clean.");
   assert.ok(await button(page, "Allow").isDisabled());
-  await field(page).press("Enter");
+  await button(page, "Deny with a reason").tap();
   assert.deepEqual(await ran, [0, "This call was denied: Use cargo clean."]);
   assert.ok(existsSync(join(home, "target")));
   assert.equal(readFileSync(join(home, "notes"), "utf8"), "kept\nnew\n");

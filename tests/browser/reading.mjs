@@ -58,7 +58,18 @@ test("a plan, a long message, a diff and a command", async (t) => {
   };
   assert.equal(await page.getByRole("cell", { name: "1240" }).evaluate(lineCount), 1);
   assert.ok(await page.locator(".sideways").evaluate((it) => it.scrollWidth > it.clientWidth));
+  assert.equal(await page.locator(".prose .warning").count(), 0);
   await inspect(page, "plan");
+  await next();
+
+  const cut = "| Step |\n|---|\n| `find . | xargs rm` |";
+  ask(
+    "raw",
+    "ui.approval",
+    JSON.stringify({ tool: "ExitPlanMode", plan: `Clean build/*.o src/*.c\n\n${cut}` }),
+  );
+  await ready(page, "| `find . | xargs rm` |");
+  await sees(page.locator(".prose p"), "build/*.o src/*.c");
   await next();
 
   ask("input", "Which column?", `--context=${PLAN}\nShall I keep the old one?`, "--agent=pi");

@@ -124,7 +124,14 @@ export async function view(page, name) {
 
 /** Stops the page's time, so that a test decides how long after a change a tap comes. */
 export async function freeze(page) {
-  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 2000);
+  // That moment may have passed by the time it is named. A later one would make the connection seem to hang.
+  const pause = async () => page.clock.pauseAt((await page.evaluate(() => Date.now())) + 500);
+  await until(() =>
+    pause().then(
+      () => true,
+      () => false,
+    ),
+  );
 }
 
 export async function tapAt(page, { x, y, width, height }) {

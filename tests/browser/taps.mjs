@@ -85,10 +85,11 @@ test("a yes needs all of a long command to have been on the screen, and the next
   const second = long(ask, "rm -rf a");
   await waiting(page, 2);
   await field(page).focus();
-  await button(page, "Allow").press("Enter");
-  await sees(page, "Scroll through all of it first.");
+  for (let presses = 0; presses < 10; presses++) await button(page, "Allow").press("Enter");
+  await sees(page, "To say yes, see all of it.");
   assert.ok(await button(page, "Allow").isDisabled());
   assert.equal(await page.title(), "(2) pi-bridge");
+  await button(page, "Show more of it").tap();
   await readThrough(page);
   await button(page, "Allow").tap();
   assert.deepEqual(await first, [0, ""]);
@@ -98,6 +99,17 @@ test("a yes needs all of a long command to have been on the screen, and the next
   assert.ok(await button(page, "Allow").isDisabled());
   await button(page, "Deny").tap();
   assert.deepEqual(await second, [1, ""]);
+
+  await page.setViewportSize({ width: 568, height: 320 });
+  const script = "true\n".repeat(60);
+  const edited = ask("editor", "Run this?", `--prefill=${script}end`);
+  await ready(page, "Run this?");
+  assert.ok((await page.locator(".pane").boundingBox()).height > 200);
+  assert.ok(await button(page, "Send").isDisabled());
+  while (await button(page, "Send").isDisabled())
+    await page.locator(".note button").evaluate((it) => it.click());
+  await button(page, "Send").tap();
+  assert.deepEqual(await edited, [0, `${script}end`]);
 });
 
 test("typing stays in place through arrivals, a lost network and a reload, but a secret is never stored", async (t) => {

@@ -9,9 +9,8 @@ import { plural } from "./words.js";
  * @param {Part} part Its last choices are the offers.
  * @param {Offer[]} offers
  * @param {import("./form.js").Context} context
- * @param {() => string | false} objection
  */
-export function always(part, offers, { id, gate, send }, objection) {
+export function always(part, offers, { id, send }) {
   const first = part.choices.length - offers.length;
   const [editor, trial] = [box("form"), element("p", { className: "faint", role: "status" })];
   /** @type {{at: number, offer: Offer, fields: ReturnType<typeof textField>[]} | undefined} */
@@ -47,16 +46,18 @@ export function always(part, offers, { id, gate, send }, objection) {
         textField({ prefill, placeholder: "", isMultiline: false, isSecret: false }, "The rule's pattern");
       chosen = { at, offer, fields: offer.patterns.map(field) };
       editor.replaceChildren(...chosen.fields.map(({ node }) => node));
+      input.parentElement?.after(editor, trial);
     });
     return element("label", { className: "option framed" }, [input, part.choices[first + at]?.label]);
   });
-  const allow = gate.button(
-    () => (chosen?.offer.isSaved ? "Allow, and save the rule" : "Allow, and add the rule"),
-    async () => chosen && setText(trial, await send(answer(chosen))),
-    { objection: () => objection() || (!chosen && "Choose a rule first.") },
-  );
-  return element("details", { className: "always", oninput: tryOut }, [
+  const node = element("details", { className: "always", oninput: tryOut }, [
     element("summary", {}, ["Always allow…"]),
-    box("form", ...options, editor, allow, trial),
+    box("form", ...options),
   ]);
+  return {
+    node,
+    /** What the bar's yes says while a rule is chosen. Closing the list takes the choice back. */
+    label: () => node.open && chosen && `Allow and ${chosen.offer.isSaved ? "save" : "add"} the rule`,
+    send: async () => chosen && setText(trial, await send(answer(chosen))),
+  };
 }

@@ -3,13 +3,13 @@
 import { call, explain, statusOf } from "./api.js";
 import { message } from "./blocks.js";
 import { box, button, element, setText, span } from "./dom.js";
-import { hasDraft } from "./fields.js";
+import { hasDraft, keepDraft } from "./fields.js";
 import { form } from "./form.js";
-import { Gate } from "./gate.js";
+import { Gate, SETTLE_MS } from "./gate.js";
 import { Screen } from "./screen.js";
 import { clearNews, connection, say } from "./strips.js";
-import { device, twinsOf, waiting } from "./waiting.js";
-import { duration, projectName } from "./words.js";
+import { device, endings, tried, twinsOf, waiting } from "./waiting.js";
+import { decisions, duration, projectName, TOO_LATE } from "./words.js";
 
 /** @typedef {import("./waiting.js").Waiting} Waiting */
 /** @typedef {{back(): void, step(by: number): void, next(): void, changed(): void}} Inbox */
@@ -29,8 +29,8 @@ export class Card {
   #isTouched;
   /** The requests that an answer is on its way to. @type {string[] | undefined} */
   #sentTo;
-  /** The identical requests that the bar has counted. @type {Waiting[]} */
-  #twins = [];
+  /** By id, when the bar first counted each identical request. @type {Map<string, number>} */
+  #twins = new Map();
   /** @type {Screen | undefined} */
   #screen;
   #all = element("input", { type: "checkbox", checked: true });
@@ -68,7 +68,7 @@ export class Card {
         button("↓", () => inbox.step(1), { className: "quiet step", ariaLabel: "Next request" }),
       ),
       this.#pane,
-      box("bar", box("caption", this.#subject, dismiss), this.#gate.note, this.#actions),
+      box("bar", box("caption", this.#subject, dismiss), this.#gate.node, this.#actions),
     );
     this.node.addEventListener("input", () => {
       this.#isTouched = true;
@@ -125,24 +125,28 @@ export class Card {
   }
 
   #countTwins() {
-    const [known, twins] = [new Set(this.#twins.map(({ id }) => id)), twinsOf(this.request)];
-    this.#twins = twins;
+    const [known, twins] = [this.#twins, twinsOf(this.request)];
+    this.#twins = new Map(twins.map(({ id }) => [id, known.get(id) ?? performance.now()]));
     const names = [...new Set([this.request, ...twins].map(({ agent }) => agent))];
     const some = names.slice(0, 5).join(", ") + (names.length > 5 ? " and others" : "");
     setText(this.#twinNames, `Answer all ${twins.length + 1} identical requests, from ${some}`);
     this.#together.hidden = twins.length === 0;
     this.#nameSubject();
-    // A button now decides more than it did.
-    if (this.#isLoaded && this.#all.checked && twins.some(({ id }) => !known.has(id))) this.#gate.settle();
-    else this.#gate.refresh();
+    this.#gate.refresh();
   }
 
+  #count() {
+    return this.#all.checked ? this.#twins.size + 1 : 1;
+  }
+
+  /** One that has only just joined the count wasn't seen to, and goes on waiting. */
   #also() {
-    return this.#all.checked ? this.#twins.map(({ id }) => id) : [];
+    const seen = [...this.#twins].filter(([, countedAt]) => countedAt + SETTLE_MS <= performance.now());
+    return this.#all.checked ? seen.map(([id]) => id) : [];
   }
 
   #nameSubject() {
-    const count = this.#also().length + 1;
+    const count = this.#count();
     setText(this.#subject, `${count > 1 ? `${count} requests` : this.request.agent}: ${this.request.title}`);
   }
 
@@ -163,6 +167,9 @@ export class Card {
     if (!this.node.isConnected || this.isOver) return;
     const { agent, project } = this.request;
     const { node, actions } = this.#question(data);
+    const answers = box("content", node, this.#together);
+    if (!this.#screen) keepDraft(this.request.id, answers);
+    this.#nameSubject();
     const where = project && ` in ${projectName(project)}`;
     this.#pane.replaceChildren(
       box(
@@ -173,8 +180,7 @@ export class Card {
           data.folder && box("faint", data.folder),
         ),
         data.lastMessage && message(data.lastMessage),
-        node,
-        this.#together,
+        answers,
         data.takesAlways &&
           element("label", { className: "option" }, [this.#always, "Give later repeats the same answer"]),
       ),
@@ -193,7 +199,7 @@ export class Card {
     }
     const isBarred = !device.takesSecrets && data.parts.some(({ field }) => field?.isSecret);
     if (data.parts.length > 0 && !isBarred) {
-      const count = () => this.#also().length + 1;
+      const count = () => this.#count();
       return form(data, { id, gate: this.#gate, count, send: (answer) => this.#answer(answer) });
     }
     const why = isBarred
@@ -222,20 +228,27 @@ export class Card {
     });
     this.lasting = rule ? { label: rule, sentAt: Date.now(), saved: saved.catch(() => []) } : undefined;
     [this.hasTried, this.#sentTo, this.#gate.closedAs] = [true, [id, ...also], "Sending…"];
+    for (const each of [id, ...also]) tried.add(each);
     this.#gate.refresh();
     try {
       await saved;
       return "";
     } catch (error) {
       if (this.isOver) return "";
-      const status = statusOf(error);
-      [this.#sentTo, this.#gate.closedAs] = [undefined, status === 410 ? "It has already ended." : ""];
-      if (status === 422) this.hasTried = hadTried;
-      else
-        say(
-          status ? explain(error) : `Your answer may not have arrived. ${explain(error).replaceAll("`", "")}`,
-          title,
-        );
+      const [status, ended] = [statusOf(error), [id, ...also].flatMap((each) => endings.get(each) ?? [])];
+      if (status === 410) {
+        // If the page has yet to hear how it ended, it says so then.
+        if (ended.length > 0) say(`${decisions(ended)}. ${TOO_LATE}.`, title);
+        return "";
+      }
+      [this.#sentTo, this.#gate.closedAs] = [undefined, ""];
+      if (status === 422) {
+        this.hasTried = hadTried;
+        for (const each of [id, ...also]) tried.delete(each);
+      } else {
+        const doubt = status ? "" : "Your answer may not have arrived. ";
+        say(doubt + explain(error).replaceAll("`", ""), title);
+      }
       this.#inbox.changed();
       return status === 422 ? explain(error) : "";
     }

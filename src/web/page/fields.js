@@ -12,7 +12,7 @@ export function textField({ placeholder, prefill, isMultiline, isSecret }, ariaL
   /** @type {HTMLElement & {value: string}} */
   const input = isSecret
     ? element("input", { type: "password" })
-    : element("textarea", { rows: isMultiline ? 3 : 1 });
+    : element("textarea", { rows: isMultiline && !placeholder ? 3 : 1 });
   Object.assign(input, {
     placeholder,
     ariaLabel,
@@ -34,7 +34,7 @@ export function textField({ placeholder, prefill, isMultiline, isSecret }, ariaL
   input.addEventListener("keydown", (event) => {
     if (isMultiline || event.key !== "Enter" || event.isComposing) return;
     event.preventDefault();
-    if (!event.repeat) submit?.();
+    if (!event.repeat && !event.shiftKey) submit?.();
   });
   const clear = () => {
     input.value = "";

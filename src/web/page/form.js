@@ -3,7 +3,7 @@
 import { always } from "./always.js";
 import { block } from "./blocks.js";
 import { box, element, setText } from "./dom.js";
-import { keepDraft, textField } from "./fields.js";
+import { textField } from "./fields.js";
 
 /**
  * @typedef {object} Context
@@ -21,9 +21,7 @@ import { keepDraft, textField } from "./fields.js";
 export function form(data, context) {
   const [only] = data.parts;
   const isYesOrNo = only && data.parts.length === 1 && only.choices.some(({ key }) => key);
-  const made = isYesOrNo ? yesOrNo(only, data, context) : filledIn(data, context);
-  keepDraft(context.id, made.node);
-  return made;
+  return isYesOrNo ? yesOrNo(only, data, context) : filledIn(data, context);
 }
 
 /**
@@ -50,26 +48,28 @@ function counted(label, { count }) {
  */
 function yesOrNo(part, data, context) {
   const { gate, send } = context;
-  const reason = part.field && textField(part.field, part.field.placeholder, () => refusal?.click());
+  const reason = part.field && textField({ ...part.field, isMultiline: true }, part.field.placeholder);
+  const lasting = data.offers.length > 0 ? always(part, data.offers, context) : undefined;
   const isTyped = () => !!reason?.input.value.trim();
   // A yes would drop what was typed, which may have been its condition.
-  const objection = () => isTyped() && "Text only goes with a no. Clear it to say yes.";
+  const objection = () => isTyped() && "To say yes, clear the text.";
   const own = part.choices.filter(({ isLasting }) => !isLasting);
   const buttons = own.map(({ label, isRefusal, key }, at) => {
     const answer = () => send({ filled: [{ choices: [at], text: isRefusal ? reason?.read() : undefined }] });
-    if (!isRefusal)
-      return gate.button(() => counted(label, context), answer, {
-        className: key ? "primary" : "",
+    if (!isRefusal && !key) return gate.button(() => counted(label, context), answer, { objection });
+    if (!isRefusal) {
+      const act = () => (lasting?.label() ? lasting.send() : answer());
+      return gate.button(() => lasting?.label() || counted(label, context), act, {
+        className: "primary",
         objection,
       });
+    }
     const words = () => counted(isTyped() ? (part.field?.placeholder ?? label) : label, context);
     return gate.button(words, answer, { className: "refusal", isHarmless: true });
   });
-  const refusal = buttons.find((_, at) => own[at]?.isRefusal);
   const [inBar, inBody] = [buttons.filter((_, at) => own[at]?.key), buttons.filter((_, at) => !own[at]?.key)];
-  const lasting = data.offers.length > 0 && always(part, data.offers, context, objection);
   return {
-    node: box("form", asked(part, data.blocks[0]), reason?.node, ...inBody, lasting),
+    node: box("form", asked(part, data.blocks[0]), reason?.node, ...inBody, lasting?.node),
     actions: inBar.toReversed(),
   };
 }
@@ -109,13 +109,16 @@ function question(part, blocks, name, onEnter) {
   const inputs = part.choices.map(() =>
     element("input", { name, type: part.isMultiple ? "checkbox" : "radio" }),
   );
-  if (field && !part.isMultiple && role === "alternative") {
-    // One answer at a time: what is shown is what is sent.
+  // One answer at a time. The text is kept, but struck out while an option is chosen.
+  const isEither = !part.isMultiple && role === "alternative";
+  if (field && isEither) {
+    field.node.classList.add("either");
     field.input.addEventListener("input", () => {
       for (const input of inputs) input.checked = false;
     });
-    for (const input of inputs) input.addEventListener("input", field.clear);
   }
+  // A text to edit is part of what is agreed to.
+  if (part.field?.prefill) field?.node.classList.add("asked");
   const options = part.choices.map(({ label, description }, at) =>
     element("label", { className: "option framed" }, [
       inputs[at],
@@ -144,7 +147,7 @@ function question(part, blocks, name, onEnter) {
   return {
     node,
     reveal,
-    read: () => ({ choices: choices(), text: field?.read() }),
+    read: () => ({ choices: choices(), text: isEither && choices().length > 0 ? undefined : field?.read() }),
     choice: () => choices().length === 1 && part.choices[choices()[0] ?? 0]?.label,
     check() {
       setText(complaint, lack());

@@ -1,16 +1,19 @@
 // Stands between the person and each button that acts on a request. A button shows when it is ready.
 
-import { element, setText } from "./dom.js";
+import { box, button, element, setText } from "./dom.js";
 import { connection } from "./strips.js";
 
 /** Nobody sees a change and takes back a tap in less. */
-const SETTLE_MS = 700;
+export const SETTLE_MS = 700;
+
+/** How long the note says why a tap or a key came to nothing. */
+const REMARK_MS = 5000;
 
 /** Rounding may hide this many pixels. */
 const SLACK = 4;
 
 const TOO_SOON = "Ignored: it came too soon after a change.";
-const UNSEEN = "Scroll through all of it first.";
+const UNSEEN = "To say yes, see all of it.";
 
 /**
  * @typedef {object} Terms
@@ -24,7 +27,13 @@ const UNSEEN = "Scroll through all of it first.";
 
 export class Gate {
   /** One line that says why a button isn't ready. */
-  note = element("p", { className: "note line", role: "status" });
+  #note = element("p", { className: "line", role: "status" });
+  /** It is never the button that says yes, or tapping on and on would get there. */
+  #showMore = button("Show more", () => this.#showUnseen(), {
+    className: "quiet",
+    ariaLabel: "Show more of it",
+  });
+  node = box("note", this.#note, this.#showMore);
   /** Why nothing can be sent just now, if there is a reason. */
   closedAs = "";
   #root;
@@ -35,6 +44,7 @@ export class Gate {
   /** How much of the question has been on the screen, from its start on and with no gap. */
   #seenPart = 0;
   #remark = "";
+  #remarkedAt = 0;
   /** @type {Map<HTMLButtonElement, Terms & {label: () => string}>} */
   #buttons = new Map();
   #resizes = new ResizeObserver(() => this.settle());
@@ -55,6 +65,7 @@ export class Gate {
     }
     root.addEventListener("keydown", (event) => this.#stopHeldKey(event), options);
     root.addEventListener("input", () => this.say(""), { signal: options.signal });
+    root.addEventListener("toggle", () => this.refresh(), options);
     pane.addEventListener("scroll", () => this.refresh(), options);
     connection.addEventListener("change", () => this.refresh(), options);
     document.addEventListener("visibilitychange", () => this.settle(), options);
@@ -101,26 +112,30 @@ export class Gate {
   /** Whether the person may act now. If not, they are told why. @param {Terms} terms */
   admits(terms) {
     const obstacle = this.#obstacle(terms);
-    if (obstacle === UNSEEN) this.#showUnseen();
-    this.say(obstacle === UNSEEN ? "" : obstacle);
+    this.say(obstacle === TOO_SOON ? obstacle : "");
     if (obstacle) terms.refused?.();
     return !obstacle;
   }
 
   /** @param {string} remark */
   say(remark) {
-    this.#remark = remark;
+    [this.#remark, this.#remarkedAt] = [remark, performance.now()];
     this.refresh();
   }
 
   refresh() {
     this.#look();
-    for (const [button, terms] of this.#buttons) {
-      button.ariaDisabled = String(!!this.#obstacle(terms));
-      setText(button, terms.label());
+    if (performance.now() > this.#remarkedAt + REMARK_MS) this.#remark = "";
+    let objection = "";
+    for (const [made, terms] of this.#buttons) {
+      made.ariaDisabled = String(!!this.#obstacle(terms));
+      setText(made, terms.label());
+      objection ||= terms.objection?.() || "";
     }
+    const isUnseen = this.#seenPart < 1;
     this.#root.classList.toggle("settling", this.#isSettling());
-    setText(this.note, this.#standstill() || (this.#seenPart < 1 ? UNSEEN : this.#remark));
+    this.#showMore.hidden = !isUnseen || !!this.#standstill();
+    setText(this.#note, this.#standstill() || this.#remark || (isUnseen ? UNSEEN : objection));
   }
 
   #isSettling() {
@@ -128,7 +143,7 @@ export class Gate {
   }
 
   #standstill() {
-    return this.closedAs || (connection.isLive ? "" : "Nothing can be sent without a connection.");
+    return this.closedAs || (connection.isLive ? "" : "There is no connection.");
   }
 
   /** @param {Terms} terms */
@@ -146,7 +161,12 @@ export class Gate {
   #stopEarlyTap(event) {
     const control = /** @type {Element} */ (event.target).closest("button, input, textarea, label, a");
     // A click from the keyboard has no detail.
-    if (!control || control.closest(".steps") || event.detail === 0 || this.#pressedAt >= this.#readyAt)
+    if (
+      !control ||
+      control.closest(".steps, .note") ||
+      event.detail === 0 ||
+      this.#pressedAt >= this.#readyAt
+    )
       return;
     event.preventDefault();
     event.stopPropagation();
@@ -179,7 +199,6 @@ export class Gate {
 
   #showUnseen() {
     const { start, height, top } = this.#measure();
-    this.#pane.scrollBy(0, start + this.#seenPart * height - top - 40);
-    this.settle();
+    this.#pane.scrollBy(0, start + this.#seenPart * height - top - Math.min(40, this.#pane.clientHeight / 4));
   }
 }

@@ -6,8 +6,8 @@ import { dropDraft, hasDraft } from "./fields.js";
 import { List } from "./list.js";
 import { announce, isSettledByOwnRule, recount } from "./outcome.js";
 import { clearOldNews, say } from "./strips.js";
-import { endings, waiting } from "./waiting.js";
-import { decision } from "./words.js";
+import { device, endings, tried, waiting } from "./waiting.js";
+import { decision, decisions, TOO_LATE } from "./words.js";
 
 /** With up to this many rows, a phone opens the first by itself. */
 const FEW = 3;
@@ -35,14 +35,20 @@ export function showChanges(state) {
   setText(byId("count"), count > 0 ? count.toLocaleString("en", { notation: "compact" }) : "");
   if (count > 0) localStorage.setItem("hasHadRequest", "yes");
   byId("first").hidden = localStorage.getItem("hasHadRequest") !== null;
-  for (const ending of state.endings) {
-    if (ending.id === card?.request.id || waiting.has(ending.id) || !hasDraft(ending.id)) continue;
-    say(`${decision(ending)}. What you had typed was not sent.`, ending.title);
-    dropDraft(ending.id);
-  }
+  const others = state.endings.filter(({ id }) => !card?.ids().includes(id) && !waiting.has(id));
+  // A yes comes last, so that no other news replaces it.
+  for (const ending of others.toSorted((a, b) => Number(a.isYes) - Number(b.isYes))) sayIfBegun(ending);
   recount();
   refresh();
   if (state.undriven) card?.noteUndriven(state.undriven);
+}
+
+/** For a request that the person had begun or answered, and then left. @param {Ending} ending */
+function sayIfBegun(ending) {
+  if (tried.delete(ending.id))
+    say(`${decision(ending)}.${ending.device === device.id ? "" : ` ${TOO_LATE}.`}`, ending.title);
+  else if (hasDraft(ending.id)) say(`${decision(ending)}. What you had typed was not sent.`, ending.title);
+  dropDraft(ending.id);
 }
 
 function refresh() {
@@ -69,12 +75,13 @@ function refresh() {
 /** A request that ends under the person's hands stays, so that they see why. @param {Card} ended */
 function conclude(ended) {
   const own = ended.ids().map((id) => endings.get(id));
+  for (const id of ended.ids()) tried.delete(id);
   const others = own.filter((ending) => !ended.wasDecidedHere(ending));
   const ending = others.length > 0 ? others[0] : own[0];
-  const words = ending ? decision(ending) : "It no longer waits";
+  const words = decisions(others);
   if (others.length > 0 && ended.isEngaged()) {
     const which = others.length < own.length ? ` for ${others.length} of the ${own.length}` : "";
-    const loss = ended.hasTried ? `Your answer came too late${which}.` : "Nothing was sent from here.";
+    const loss = ended.hasTried ? `${TOO_LATE}${which}.` : "Nothing was sent from here.";
     say(`${words}. ${loss}`, ended.request.title);
     ended.hold(words, loss);
     return;
@@ -137,6 +144,8 @@ addEventListener("keydown", (event) => {
     event.target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
   if (byId("inbox").hidden || isTyping || card?.takeKey(event)) return;
   if (event.ctrlKey || event.metaKey || event.altKey) return;
+  // So that the key scrolls the request.
+  if (event.target === document.body && /^(Page|Arrow)(Up|Down)$/.test(event.key)) card?.focus();
   if (event.key === "j") step(1);
   else if (event.key === "k") step(-1);
   else if (event.key === "/" && !byId("search").hidden) byId("search").focus();

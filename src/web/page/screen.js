@@ -61,6 +61,7 @@ export class Screen {
   /** Keys go one after another, so that they arrive in order. */
   #sending = Promise.resolve();
   #lostAt = -Infinity;
+  #pressedAt = -Infinity;
 
   /**
    * @param {string} id
@@ -89,10 +90,20 @@ export class Screen {
   /** @param {Drawing} drawing */
   draw(drawing) {
     if (drawing === this.#drawing) return;
+    const before = this.#drawing?.rows ?? [];
     this.#drawing = drawing;
     this.#text.replaceChildren(
       ...drawing.rows.map((row) => element("div", {}, row.length > 0 ? row.map(run) : [" "])),
     );
+    if (performance.now() < this.#pressedAt + PAUSE_MS) this.#follow(before);
+  }
+
+  /** Keeps what a key has changed in sight, such as the option that is now chosen. @param {Run[][]} before */
+  #follow(before) {
+    const isChanged = (/** @type {number} */ at) =>
+      JSON.stringify(before[at]) !== JSON.stringify(this.#drawing?.rows[at]);
+    const changed = [...this.#text.children].filter((_, at) => isChanged(at));
+    for (const row of [changed.at(-1), changed[0]]) row?.scrollIntoView({ block: "nearest" });
   }
 
   /**
@@ -156,7 +167,7 @@ export class Screen {
    */
   #send(keys, lost) {
     const [now, input] = [performance.now(), { columns: this.#columns, rows: ROWS, keys }];
-    this.hasHadKeys ||= !!keys;
+    if (keys) [this.hasHadKeys, this.#pressedAt] = [true, now];
     this.#sending = this.#sending
       .then(async () => {
         if (keys && now < this.#lostAt + PAUSE_MS)

@@ -11,6 +11,9 @@ export const waiting = new Map();
 /** By id, oldest first. @type {Map<string, Ending & {heardAt: number}>} */
 export const endings = new Map();
 
+/** The requests that this page has sent an answer to, with whatever result. @type {Set<string>} */
+export const tried = new Set();
+
 /** What the server says of this device. */
 export const device = { id: "", takesSecrets: false };
 

@@ -1,5 +1,7 @@
 // Times, counts and names in words.
 
+export const TOO_LATE = "Your answer came too late";
+
 /** @param {number} ms */
 export function duration(ms) {
   const seconds = Math.max(0, Math.floor(ms / 1000));
@@ -24,6 +26,12 @@ export function plural(count, noun) {
 /** @param {string} path */
 export function projectName(path) {
   return path.split(/[/\\]/).findLast(Boolean) ?? (path || "No project");
+}
+
+/** Each way in which they have ended, any yes first. @param {(Ending | undefined)[]} endings */
+export function decisions(endings) {
+  const sorted = endings.toSorted((a, b) => Number(!!b?.isYes) - Number(!!a?.isYes));
+  return [...new Set(sorted.map((ending) => (ending ? decision(ending) : "It no longer waits")))].join("; ");
 }
 
 /** @param {{verdict: string, by: string | null}} ending */

@@ -119,28 +119,31 @@ pub(super) async fn answer(
     Path(id): Path<String>,
     Json(given): Json<Given>,
 ) -> Reply<Vec<String>> {
-    let (host, request) = find(&app, &id)?;
-    let answer = given.answer_to(&request, &device)?;
-    let identical = given.also.iter().filter(|other| app.board.borrow().are_identical(&id, other));
-    let others: Vec<_> = identical.filter_map(|other| find(&app, other).ok()).collect();
+    let ids = [&id].into_iter().chain(&given.also);
+    let waiting: Vec<_> = ids.filter_map(|id| Some((id, find(&app, id).ok()?))).collect();
+    let (first, (_, request)) = waiting.first().ok_or_else(ended)?;
+    let answer = given.answer_to(request, &device)?;
+    let identical: Vec<_> =
+        waiting.iter().filter(|(id, _)| app.board.borrow().are_identical(first, id)).collect();
     let saves = matches!(&answer, Answer::Allow(LastingRule { span, .. }) if *span != Span::Run);
     let before = if saves { Some(saved_names().await) } else { None };
 
-    let send = async |host: &Host, request: &Request| {
-        let host = host.answering_as(device.answerer());
-        if given.always {
-            host.answer_always(request.id(), &answer).await
+    let mut is_taken = false;
+    for (_, (host, request)) in identical {
+        let (host, id) = (host.answering_as(device.answerer()), request.id());
+        match if given.always {
+            host.answer_always(id, &answer).await
         } else {
-            host.answer(request.id(), &answer).await
-        }
-    };
-    send(&host, &request).await.map_err(refused)?;
-    for (host, request) in &others {
-        match send(host, request).await {
+            host.answer(id, &answer).await
+        } {
+            Ok(()) => is_taken = true,
             // The page hears how each has ended.
-            Ok(()) | Err(RemoteError::Answer(AnswerError::Ended | AnswerError::Unknown)) => {}
+            Err(RemoteError::Answer(AnswerError::Ended | AnswerError::Unknown)) => {}
             Err(error) => return Err(refused(error)),
         }
+    }
+    if !is_taken {
+        return Err(ended());
     }
     Ok(Json(match before {
         Some(before) => saved_names().await.difference(&before).cloned().collect(),
