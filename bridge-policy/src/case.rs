@@ -160,8 +160,11 @@ fn sketch_of(effects: &[Effect]) -> Sketch {
     let mut sketch = Sketch::default();
     for effect in effects {
         effect.visit(None, &mut |effect, _| match effect {
-            Effect::Run(run) if run.words.iter().all(|word| word.is_known() && !word.is_glob) => {
+            Effect::Run(run)
+                if run.words.iter().all(|word| word.is_known() && !word.is_glob) && !run.has_short_name() =>
+            {
                 run.tokens.iter().for_each(|token| sketch.add(token));
+                run.other_names.iter().for_each(|name| sketch.add(name));
             }
             Effect::Read(_) | Effect::Fetch(_) => {}
             // What is written may be a script that is then run.

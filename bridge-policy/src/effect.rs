@@ -56,6 +56,8 @@ pub(crate) struct Run {
     pub(crate) variables: Vec<String>,
     /// The first word with no folder, in lower case.
     pub(crate) program: String,
+    /// What else its shell calls the same command, in lower case.
+    pub(crate) other_names: Vec<&'static str>,
     /// All in its words and variables that could name a program or a path.
     pub(crate) tokens: Vec<String>,
     pub(crate) folder: Folder,
@@ -168,6 +170,11 @@ impl Run {
     /// Whether what it does may lie in what it is fed, as with `psql` or `sh`.
     pub(crate) fn depends_on_input(&self) -> bool {
         self.has_input && (self.form.destructive_until == usize::MAX || self.form.is_foreign)
+    }
+
+    /// On Windows, `DOCKER~1.EXE` may be any program with a longer name.
+    pub(crate) fn has_short_name(&self) -> bool {
+        cfg!(windows) && self.program.contains('~')
     }
 
     pub(crate) fn has_unknown(&self) -> bool {

@@ -35,6 +35,7 @@ mod rule;
 mod search;
 mod secrets;
 mod shell;
+mod spelling;
 mod stance;
 mod suggest;
 mod tools;

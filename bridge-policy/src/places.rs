@@ -3,6 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 use std::{env, fs, io};
 
+use crate::spelling::{as_opened, from_posix, is_alike, is_off_the_drives, without_device_prefix};
+
 /// Whether the disk may be asked where a path leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Disk {
@@ -58,7 +60,8 @@ pub(crate) struct Reading {
 
 impl Places {
     pub(crate) fn new(start: Option<&str>, disk: Disk) -> Self {
-        let written_start = start.map(Path::new).filter(|start| start.is_absolute()).map(without_dots);
+        let written_start = start.map(|start| without_device_prefix(start.as_ref()));
+        let written_start = written_start.filter(|start| start.is_absolute()).as_deref().map(without_dots);
         let real = |path: &Path| (disk == Disk::Read).then(|| resolve(path)).flatten();
         let home = env::home_dir().map(|home| real(&home).unwrap_or(home));
         let start = written_start.as_deref().and_then(real);
@@ -104,22 +107,32 @@ impl Places {
 
     /// `path` as it is meant in `folder`.
     pub(crate) fn target(&self, folder: Option<&Path>, path: &str) -> Target {
-        let joined = folder.unwrap_or(Path::new("")).join(path);
+        let joined = folder.unwrap_or(Path::new("")).join(without_device_prefix(path.as_ref()));
         let written = self.rebased(without_dots(&joined));
-        // There `self` and its files would be ours, and not the agent's.
-        let is_elusive =
-            !joined.is_absolute() || written.starts_with("/proc") || written.starts_with("/dev/fd");
-        let mut paths = vec![Some(written)];
-        if self.disk == Disk::Read && !is_elusive {
-            paths.push(paths[0].as_deref().and_then(resolve));
+        // In `/proc`, `self` and its files would be ours, and not the agent's.
+        let is_elusive = !joined.is_absolute()
+            || written.starts_with("/proc")
+            || written.starts_with("/dev/fd")
+            || self.is_on_another_share(&written);
+        // Some tools take `/c/a` as Git's bash does, and some as Windows does.
+        let translated =
+            Some(from_posix(path)).filter(|it| it != path).map(|it| without_dots(Path::new(&*it)));
+        let opened = as_opened(translated.as_ref().unwrap_or(&written));
+        let mut paths = vec![Some(written), Some(opened)];
+        let can_look = self.disk == Disk::Read && !is_elusive;
+        if can_look {
+            paths.push(paths[1].as_deref().and_then(resolve));
             // Some tools take `link/..` as it is written, and some follow the link first.
-            if joined.components().any(|component| component == Component::ParentDir) {
+            if translated.is_none() && joined.components().any(|component| component == Component::ParentDir)
+            {
                 paths.push(resolve(&joined));
             }
         }
-        let is_certain = paths.len() > 1 && paths.iter().all(Option::is_some);
-        let mut paths: Vec<_> = paths.into_iter().flatten().collect();
-        paths.dedup();
+        let is_certain = can_look && paths.iter().all(Option::is_some);
+        // Of two that are alike, the later has the disk's own letter case.
+        let mut paths: Vec<_> = paths.into_iter().flatten().rev().collect();
+        paths.dedup_by(|earlier, later| is_alike(earlier, later));
+        paths.reverse();
         let real = &paths[paths.len() - 1];
         let entry = match is_certain.then(|| fs::metadata(real)) {
             Some(Ok(found)) if found.is_dir() => Entry::Folder,
@@ -135,6 +148,11 @@ impl Places {
         };
         let readings = paths.into_iter().map(|full| self.reading(full, own_tree.as_ref())).collect();
         Target { readings, is_certain, entry, other_repository }
+    }
+
+    /// Whether it is on a share or a device, other than one that the agent began in.
+    pub(crate) fn is_on_another_share(&self, path: &Path) -> bool {
+        is_off_the_drives(path) && path.components().next() != self.first_folder().components().next()
     }
 
     /// The start may lie behind a link, and an agent spells paths from where it thinks it is.
@@ -175,13 +193,18 @@ impl Target {
     /// Whether it lies among the temporary files. A home folder that is kept there doesn't count.
     pub(crate) fn is_temporary(&self, places: &Places) -> bool {
         let full = &self.real().full;
-        let own = env::temp_dir();
+        // Windows may give it a short name.
+        let own = resolve(&env::temp_dir()).filter(|_| cfg!(windows)).unwrap_or_else(env::temp_dir);
         let mut folders = ["/tmp", "/private/tmp", "/var/tmp", "/private/var/folders"]
             .map(Path::new)
             .into_iter()
             .chain([&*own]);
+        // Windows keeps them within the home folder.
+        let is_own_home = |home: &PathBuf| {
+            full.starts_with(home) && !(cfg!(windows) && own.starts_with(home) && own != *home)
+        };
         self.is_certain
-            && !places.home.as_ref().is_some_and(|home| full.starts_with(home))
+            && !places.home.as_ref().is_some_and(is_own_home)
             && folders.any(|folder| full.starts_with(folder) && folder.parent().is_some())
     }
 
@@ -255,7 +278,8 @@ pub(crate) fn resolve(path: &Path) -> Option<PathBuf> {
     if rest.components().any(|component| !matches!(component, Component::Normal(_))) {
         return None;
     }
-    Some(dunce::canonicalize(existing).ok()?.components().chain(rest.components()).collect())
+    let real = without_device_prefix(&fs::canonicalize(existing).ok()?);
+    Some(real.components().chain(rest.components()).collect())
 }
 
 /// The top of the work tree that `path` lies in, and its project.

@@ -11,6 +11,7 @@ const RUN_BY_THEMSELVES: &[&str] = &[
     ".vscode/mcp.json", ".vscode/settings.json", ".vscode/tasks.json",
     ".bashrc", ".bash_login", ".bash_profile", ".profile", ".zprofile", ".zshenv", ".zshrc", ".config/fish", ".envrc",
     ".cargo/config.toml", ".ssh", ".config/autostart", ".config/systemd", "library/launchagents",
+    "documents/powershell", "documents/windowspowershell", ".config/powershell", "start menu/programs/startup",
 ];
 
 /// What agents keep in those folders that is only work.

@@ -23,14 +23,20 @@ pub(crate) fn effects(approval: &Approval, places: &Places) -> Vec<Effect> {
     };
     let mut effects = Vec::new();
     if let Some(command) = &approval.command {
-        if !matches!(&*tool, "bash" | "sh") {
-            effects.push(Effect::unknown(
-                format!("is for {}, whose commands rules can't read", approval.tool),
-                Hides::Code,
-            ));
+        let dialects: &[_] = match &*tool {
+            "bash" => &[Dialect::Bash],
+            "sh" => &[Dialect::Sh],
+            "powershell" | "pwsh" => &[Dialect::PowerShell],
+            "bash-or-powershell" => &[Dialect::Bash, Dialect::PowerShell],
+            _ => {
+                let why = format!("is for {}, whose commands rules can't read", approval.tool);
+                effects.push(Effect::unknown(why, Hides::Code));
+                &[Dialect::Bash]
+            }
+        };
+        for &dialect in dialects {
+            effects.extend(shell::effects(command, dialect, folder.as_deref(), places));
         }
-        let dialect = if tool == "sh" { Dialect::Sh } else { Dialect::Bash };
-        effects.extend(shell::effects(command, dialect, folder.as_deref(), places));
     }
     let is_listing = approval.path.is_none() && matches!(&*tool, "grep" | "find" | "glob" | "ls");
     for path in approval.paths().chain(is_listing.then_some(".")) {
@@ -58,7 +64,7 @@ fn target(path: &str, folder: Option<&Path>, places: &Places) -> Target {
     match path.strip_prefix('~') {
         Some(rest) => Target {
             is_certain: false,
-            ..places.target(places.home.as_deref(), rest.trim_start_matches('/'))
+            ..places.target(places.home.as_deref(), rest.trim_start_matches(std::path::is_separator))
         },
         None => places.target(folder, path),
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::Stage;
 use crate::tools::{Class, Tools, labelled};
 
-const SHELL: &str = if cfg!(windows) { "powershell" } else { "bash" };
+pub(super) const SHELL: &str = if cfg!(windows) { "powershell" } else { "bash" };
 
 #[rustfmt::skip]
 pub(super) const TOOLS: Tools = Tools(&[

@@ -6,10 +6,16 @@ use std::path::Path;
 use pi_bridge_protocol::dialog::Approval;
 use serde_json::Value;
 
+use super::tools::SHELL;
 use crate::patch;
 use crate::transcript::{MOST_BYTES, Tail, last_text, read_end};
 
-const KNOWN_SHELLS: &[&str] = &["bash", "sh", "/bin/bash", "/bin/sh", "/usr/bin/bash", "/usr/bin/sh"];
+/// Those that read a command as rules do.
+const KNOWN_SHELLS: &[&str] = if cfg!(windows) {
+    &["powershell", "powershell.exe", "pwsh", "pwsh.exe"]
+} else {
+    &["bash", "sh", "/bin/bash", "/bin/sh", "/usr/bin/bash", "/usr/bin/sh"]
+};
 
 pub(super) fn read(path: &Path) -> Tail {
     Tail::read(path, parse)
@@ -49,7 +55,7 @@ pub(super) fn calls_in(record: &Value) -> Vec<Approval> {
             text.split("cmd")
                 .skip(1)
                 .filter_map(string)
-                .map(|command| Approval::new("bash").command(command))
+                .map(|command| Approval::new(SHELL).command(command))
                 .collect()
         }
         Some("exec_command" | "shell" | "shell_command") => {
@@ -57,7 +63,7 @@ pub(super) fn calls_in(record: &Value) -> Vec<Approval> {
             let command = [&arguments["cmd"], &arguments["command"], &arguments["command"][2]]
                 .into_iter()
                 .find_map(Value::as_str);
-            command.map(|command| Approval::new("bash").command(command)).into_iter().collect()
+            command.map(|command| Approval::new(SHELL).command(command)).into_iter().collect()
         }
         _ => Vec::new(),
     }

@@ -5,9 +5,12 @@ use serde_json::Value;
 use crate::Stage;
 use crate::tools::{Class, Tools};
 
+/// On Windows its `bash` runs either, and doesn't say which.
+const SHELL: &str = if cfg!(windows) { "bash-or-powershell" } else { "bash" };
+
 #[rustfmt::skip]
 pub(super) const TOOLS: Tools = Tools(&[
-    (&["bash"], Class::Shell { name: "bash", folder: Some("workdir") }),
+    (&["bash"], Class::Shell { name: SHELL, folder: Some("workdir") }),
     (&["read", "lsp"], Class::Read("filePath")),
     (&["grep"], Class::Search { name: "grep", paths: "path", filter: "include" }),
     (&["glob"], Class::Search { name: "glob", paths: "path", filter: "include" }),

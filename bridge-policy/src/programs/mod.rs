@@ -84,11 +84,13 @@ pub(crate) fn base_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-/// A program's name with no folder, `@version` or `.exe`, in lower case, as some systems would find it.
+/// A program's name with no folder, `@version` or Windows ending, in lower case, as some systems would find it.
 pub(crate) fn plain_name(program: &str) -> String {
     let mut name = base_name(program).to_lowercase();
     name.truncate(name.rfind('@').filter(|&at| at > 0).unwrap_or(name.len()));
-    name.truncate(name.strip_suffix(".exe").map_or(name.len(), str::len));
+    let whole = name.trim_end_matches(['.', ' ']);
+    let stem = [".exe", ".cmd", ".bat", ".com", ".ps1"].iter().find_map(|ending| whole.strip_suffix(ending));
+    name.truncate(stem.map_or(name.len(), str::len));
     name
 }
 

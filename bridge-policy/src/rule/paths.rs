@@ -31,10 +31,17 @@ pub(crate) struct WatchedPaths {
     pub(crate) literal_starts: Vec<PathBuf>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 struct Anchored {
     relative: Globs,
     absolute: Globs,
+}
+
+/// That of an allow. A disk of macOS may tell letter cases apart, so only on Windows does an allow ignore them.
+impl Default for Anchored {
+    fn default() -> Self {
+        Self { relative: Globs::new(cfg!(windows)), absolute: Globs::new(cfg!(windows)) }
+    }
 }
 
 impl Anchored {
@@ -145,6 +152,7 @@ impl WatchedPaths {
     pub(crate) fn could_be(&self, word: &str) -> bool {
         word.split(['/', '\\', ':']).any(|name| {
             self.names.matches(name)
+                || (cfg!(windows) && self.names.matches(name.trim_end_matches('.')))
                 || (name.ends_with('*') && self.names.matches(name.trim_end_matches('*')))
         })
     }

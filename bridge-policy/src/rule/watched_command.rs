@@ -7,7 +7,7 @@ use globset::{Glob, GlobMatcher};
 use super::{Likeness, Sketch};
 use crate::effect::Run;
 use crate::globs::fills;
-use crate::programs::{base_name, is_alias};
+use crate::programs::{base_name, is_alias, plain_name};
 use crate::shell::{Word, pattern_words};
 
 /// In text that can't be parsed, a command's words lie within this many tokens of its program.
@@ -36,14 +36,12 @@ impl Piece {
         }
     }
 
-    /// In any folder and letter case, and with or without `.exe`.
+    /// In any folder and letter case, and with or without an ending such as `.exe`.
     fn fits_program(&self, word: &str) -> bool {
-        let name = base_name(word);
         match self {
-            Self::Word(text) => {
-                text == word || text.eq_ignore_ascii_case(name.strip_suffix(".exe").unwrap_or(name))
-            }
-            _ => self.fits(word) || self.fits(name),
+            Self::Word(text) if text.contains('/') => text == word,
+            Self::Word(text) => plain_name(text) == plain_name(word),
+            _ => self.fits(word) || self.fits(base_name(word)) || self.fits(&plain_name(word)),
         }
     }
 
@@ -91,11 +89,11 @@ impl WatchPattern {
     pub(crate) fn likeness(&self, run: &Run) -> Likeness {
         // `pip3` is a `pip`.
         let family = run.program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let is_program =
-            [&*run.program, family, &run.words[0].text].iter().any(|name| self.pieces[0].fits(name));
+        let names = [&*run.program, family, &run.words[0].text];
+        let is_program = names.iter().chain(&run.other_names).any(|name| self.pieces[0].fits_program(name));
         if is_program && self.matches(&run.words) {
             Likeness::Certain
-        } else if (is_program && self.may_match_arguments(run))
+        } else if ((is_program || run.has_short_name()) && self.may_match_arguments(run))
             || self.may_be_run_by(run)
             || self.is_joined_in(run)
         {

@@ -59,8 +59,10 @@ impl Walker<'_> {
         state.values.insert(name.into(), value);
     }
 
-    fn change_folder(&self, word: &Word, state: State) -> Ends {
+    pub(super) fn change_folder(&self, word: &Word, state: State) -> Ends {
+        let word = &Word { text: self.native(&word.text).into(), ..word.clone() };
         let folder = folder_after(word, state.folders[0].as_deref());
+        let folder = folder.filter(|folder| !self.places.is_on_another_share(folder));
         // The `.` needs the right to enter it.
         let is_sure = !self.has_changed_disk
             && self.places.disk == Disk::Read

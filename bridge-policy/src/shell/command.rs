@@ -22,7 +22,12 @@ pub(super) struct Invocation<'a> {
     depth: usize,
 }
 
-impl Invocation<'_> {
+impl<'a> Invocation<'a> {
+    /// With no variables of its own.
+    pub(super) fn plain(words: Vec<Word>, state: &'a State) -> Self {
+        Self { words, variables: Vec::new(), state, depth: 0 }
+    }
+
     pub(super) fn folder(&self) -> Option<&Path> {
         self.state.folders[0].as_deref()
     }
@@ -76,8 +81,7 @@ impl Walker<'_> {
         // Variables in front of `read` reach no program.
         let may_steer = assignments.is_empty() || words[0].text == "read";
         if may_steer && let Some(ends) = self.steer(&words, state.clone()) {
-            let run =
-                self.bare_run(&Invocation { words, variables: Vec::new(), state: &state, depth: 0 }, source);
+            let run = self.bare_run(&Invocation::plain(words, &state), source);
             self.effects.push(Effect::Run(
                 Run { nature: Nature::Free, form: Form { runs_no_argument: true, ..Form::default() }, ..run }
                     .into(),
@@ -85,24 +89,27 @@ impl Walker<'_> {
             return ends;
         }
         let changes_shell = programs::changes_shell(&words);
-        let run = self.run(&Invocation { words, variables, state: &state, depth: 0 }, source);
-        let effect = Effect::Run(run.into());
+        let keeps_folder = matches!(&*words[0].text, "source" | "." | "unset");
+        self.note_run(&Invocation { words, variables, state: &state, depth: 0 }, source);
+        if changes_shell {
+            state.forget_values();
+            if !keeps_folder {
+                state.folders = vec![None];
+            }
+        }
+        Ends::either_way(state)
+    }
+
+    pub(super) fn note_run(&mut self, invocation: &Invocation<'_>, source: String) {
+        let effect = Effect::Run(self.run(invocation, source).into());
         self.has_changed_disk |= effect.has(&|it| match it {
             Effect::Run(run) => run.nature == Nature::Other,
             other => !matches!(other, Effect::Read(_)),
         });
-        if changes_shell {
-            state.forget_values();
-            if matches!(&effect, Effect::Run(run) if !matches!(&*run.words[0].text, "source" | "." | "unset"))
-            {
-                state.folders = vec![None];
-            }
-        }
         self.effects.push(effect);
-        Ends::either_way(state)
     }
 
-    fn bare_run(&self, invocation: &Invocation<'_>, source: String) -> Run {
+    pub(super) fn bare_run(&self, invocation: &Invocation<'_>, source: String) -> Run {
         let tokens: Vec<_> = invocation
             .words
             .iter()
@@ -114,6 +121,7 @@ impl Walker<'_> {
             words: invocation.words.clone(),
             variables: invocation.variables.clone(),
             program: programs::plain_name(&invocation.words[0].text),
+            other_names: Vec::new(),
             tokens,
             folder: match invocation.folder() {
                 Some(folder) if folder == self.places.first_folder() => Folder::Start,
@@ -153,7 +161,7 @@ impl Walker<'_> {
         let mut state = outer.state.clone();
         for folder in &inner.folders {
             let from = state.folders[0].as_deref().unwrap_or(Path::new(""));
-            state.folders[0] = Some(from.join(&folder.text))
+            state.folders[0] = Some(from.join(&*self.native(&folder.text)))
                 .filter(|it| folder.is_known() && !folder.is_glob && it.is_absolute());
         }
         let source =
@@ -209,6 +217,11 @@ impl Walker<'_> {
                 run.form.risky_until = run.form.risky_until.max(at + 1);
             }
         }
+        self.note_reach(run);
+    }
+
+    /// No pattern that "always" has made covers a read or a write that leaves the project.
+    pub(super) fn note_reach(&self, run: &mut Run) {
         let is_in_reach = |it: &Access| match it.reach {
             Reach::Contents(_) => self.places.is_near(&it.target),
             _ => self.places.is_in_reach(&it.target),

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use super::Word;
 use super::walk::Walker;
+use super::{Dialect, Word};
 use crate::globs::fills;
-use crate::places::Disk;
+use crate::places::{Disk, slashed};
 
 /// Past either of these, a glob stands for any words.
 const MATCHES: usize = 500;
@@ -21,10 +21,13 @@ impl Walker<'_> {
                 filled.push(word.clone());
                 continue;
             }
-            let is_readable = word.is_known() && self.places.disk == Disk::Read;
+            let glob = slashed(Path::new(&*self.native(&word.text)));
+            let is_readable = word.is_known()
+                && self.places.disk == Disk::Read
+                && !self.places.is_on_another_share(glob.as_ref());
             let found = folder
                 .filter(|folder| is_readable && folder.is_absolute())
-                .and_then(|folder| matches(&word.text, folder));
+                .and_then(|folder| matches(&glob, folder, self.dialect));
             // An earlier command may have made a file whose name looks like an option.
             let may_hide_option = self.has_changed_disk && word.text.starts_with(['*', '?', '[', '-']);
             match found {
@@ -41,7 +44,7 @@ impl Walker<'_> {
     }
 }
 
-fn matches(glob: &str, folder: &Path) -> Option<Vec<String>> {
+fn matches(glob: &str, folder: &Path, dialect: Dialect) -> Option<Vec<String>> {
     // Other shells, and some settings of bash, take it for any depth.
     if glob.contains("**") {
         return None;
@@ -69,7 +72,18 @@ fn matches(glob: &str, folder: &Path) -> Option<Vec<String>> {
                 entries += 1;
                 let entry =
                     entry.into_string().ok().filter(|_| entries <= ENTRIES && found.len() < MATCHES)?;
-                if (!entry.starts_with('.') || name.starts_with('.')) && fills(&pattern, &entry, |_| true) {
+                let is_match = match dialect {
+                    // Nothing is hidden by its dot, and Windows takes `*.*` for every name.
+                    Dialect::PowerShell => {
+                        let pattern = pattern.to_lowercase().replace(".*", "*");
+                        !matches!(&*entry, "." | "..") && fills(&pattern, &entry.to_lowercase(), |_| true)
+                    }
+                    _ => {
+                        (!entry.starts_with('.') || name.starts_with('.'))
+                            && fills(&pattern, &entry, |_| true)
+                    }
+                };
+                if is_match {
                     found.push(format!("{path}{entry}{slash}"));
                 }
             }

@@ -1,6 +1,6 @@
-//! Reads a script as bash would run it, and lists its effects.
+//! Reads a script as its shell would run it, and lists its effects.
 //!
-//! The parser is a library's. What it hands over is checked again here: whatever isn't understood becomes
+//! The parser for bash is a library's. What it hands over is checked again here: whatever isn't understood becomes
 //! an unknown effect, and the reading goes on, since a deny should still find its command.
 
 mod builtins;
@@ -8,6 +8,7 @@ mod command;
 mod expand;
 mod glob;
 mod paths;
+mod powershell;
 mod redirect;
 mod state;
 mod walk;
@@ -44,10 +45,14 @@ pub(crate) enum Dialect {
     Bash,
     /// It may be dash, which reads bash's additions as something else.
     Sh,
+    PowerShell,
 }
 
 /// All that `script` could do if it started in `folder`. There is always something.
 pub(crate) fn effects(script: &str, dialect: Dialect, folder: Option<&Path>, places: &Places) -> Vec<Effect> {
+    if dialect == Dialect::PowerShell {
+        return powershell::effects(script, folder, places);
+    }
     with_stack_for(script, places, || Walker::new(dialect, places).read(script, folder))
         .unwrap_or_else(|| vec![Effect::unknown("is too long or too deeply nested to be read", Hides::Code)])
 }

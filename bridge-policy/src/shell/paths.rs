@@ -1,16 +1,18 @@
 //! Turns the words of a command into the paths that it reads, writes or may mean.
 
+use std::borrow::Cow;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use super::command::Invocation;
 use super::walk::Walker;
-use super::{Word, is_stream};
+use super::{Dialect, Word, is_stream};
 use crate::effect::{Access, Accessor, Effect, Folder, Hides, Reach, Run};
 use crate::places::{Disk, Entry, Target};
 use crate::programs::{self, Use};
 use crate::protected;
 use crate::search::Search;
+use crate::spelling::{from_posix, is_off_the_drives};
 
 /// A longer word is text, and no path.
 const PATH_BYTES: usize = 1024;
@@ -77,12 +79,18 @@ impl Walker<'_> {
         }
     }
 
+    /// A path of this shell's as the system spells it.
+    pub(super) fn native<'p>(&self, path: &'p str) -> Cow<'p, str> {
+        if self.dialect == Dialect::PowerShell { path.into() } else { from_posix(path) }
+    }
+
     /// `None` if the path isn't known.
     pub(super) fn access(&self, word: &Word, folder: Option<&Path>, reach: Reach) -> Option<Access> {
-        if !word.is_known() || (folder.is_none() && !Path::new(&word.text).is_absolute()) {
+        let path = self.native(&word.text);
+        if !word.is_known() || (folder.is_none() && !Path::new(&*path).is_absolute()) {
             return None;
         }
-        let target = self.places.target(folder, &word.text);
+        let target = self.places.target(folder, &path);
         let reach = if target.entry == Entry::File { Reach::One } else { reach };
         Some(Access { target, reach, by: Accessor::Command })
     }
@@ -124,11 +132,15 @@ impl Walker<'_> {
 
     /// A plain name counts only if it is there, and a path from the root only if its first folder is.
     fn mention(&self, path: &str, folder: Option<&Path>) -> Option<Target> {
-        let is_there = |path: &Path| self.places.disk == Disk::Avoid || path.symlink_metadata().is_ok();
+        let path = &*self.native(path);
+        let is_there = |path: &Path| {
+            self.places.disk == Disk::Avoid || is_off_the_drives(path) || path.symlink_metadata().is_ok()
+        };
         let is_path = if Path::new(path).has_root() {
             is_there(&Path::new(path).components().take(2).collect::<PathBuf>())
         } else {
-            path.contains(['/', '.']) || folder.is_some_and(|folder| is_there(&folder.join(path)))
+            path.contains(|c| is_separator(c) || c == '.')
+                || folder.is_some_and(|folder| is_there(&folder.join(path)))
         };
         (is_path && !is_stream(path, true)).then(|| self.places.target(folder, path))
     }
@@ -137,7 +149,10 @@ impl Walker<'_> {
 /// The word itself, and what follows an option's letter, a `=`, a `@` or a `:`.
 fn paths_in(word: &Word, at: usize) -> impl Iterator<Item = &str> {
     let text = word.text.as_str();
-    let whole = Some(text).filter(|_| !word.is_option() && (at > 0 || text.contains('/')));
+    let whole = Some(text).filter(|_| !word.is_option() && (at > 0 || text.contains(is_separator)));
+    // A drive's colon is part of its path.
+    let value =
+        text.split_once('=').map(|(_, value)| value).filter(|value| cfg!(windows) && value.contains(':'));
     let glued = text.get(2..).filter(|rest| {
         word.is_option() && !text.starts_with("--") && !text.contains('=') && rest.contains(['/', '.'])
     });
@@ -147,5 +162,10 @@ fn paths_in(word: &Word, at: usize) -> impl Iterator<Item = &str> {
         && !text.contains('\n')
         && text.len() < PATH_BYTES
         && word.is_known();
-    whole.into_iter().chain(glued).chain(pieces).filter(move |path| could_be_path && !path.is_empty())
+    whole
+        .into_iter()
+        .chain(value)
+        .chain(glued)
+        .chain(pieces)
+        .filter(move |path| could_be_path && !path.is_empty())
 }

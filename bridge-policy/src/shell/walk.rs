@@ -58,6 +58,10 @@ impl<'a> Walker<'a> {
         if let Some(name) = end.exported.iter().find(|name| !is_harmless(name) && !is_carried(name)) {
             self.note_unknown(format!("sets {name} for later commands"), Hides::Nothing);
         }
+        self.finish()
+    }
+
+    pub(super) fn finish(mut self) -> Vec<Effect> {
         // Nothing is allowed until a rule says so.
         if self.effects.iter().all(|effect| matches!(effect, Effect::Run(run) if run.nature == Nature::Free))
         {

@@ -3,9 +3,12 @@
 mod allowing;
 mod denying;
 mod offering;
+mod powershell;
 mod precedence;
 #[cfg(unix)]
 mod real_shell;
+#[cfg(windows)]
+mod windows;
 
 use std::fs;
 use std::path::PathBuf;
@@ -55,7 +58,13 @@ impl Project {
     /// Fails with every command that gets another decision.
     #[track_caller]
     fn expect(&self, word: &str, commands: &[&str]) -> &Self {
-        let decisions = commands.iter().map(|command| (command, self.decide(&bash(command))));
+        self.expect_of("bash", word, commands)
+    }
+
+    #[track_caller]
+    fn expect_of(&self, shell: &str, word: &str, commands: &[&str]) -> &Self {
+        let decisions =
+            commands.iter().map(|&command| (command, self.decide(&Approval::new(shell).command(command))));
         let wrong: Vec<_> = decisions
             .filter(|(_, it)| it.word() != word)
             .map(|(command, it)| format!("{command:?}: {it}"))

@@ -14,7 +14,7 @@ use crate::text::{visible, visible_code, visible_lines};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Approval {
-    /// The tool. Rules read a command only if this is `bash` or `sh`.
+    /// The tool. Rules read a command only if this is `bash`, `sh`, `powershell`, `pwsh` or `bash-or-powershell`.
     pub tool: String,
     /// The command that it would run, exactly.
     #[serde(default, skip_serializing_if = "Option::is_none")]
