@@ -29,11 +29,21 @@ pub(crate) type Installed = Vec<(&'static str, Value)>;
 /// The program of a hook's command, and the words after `hook`, if that hook is ours.
 pub(crate) fn parse_ours(command: &str) -> Option<(PathBuf, Vec<String>)> {
     let words = split_words(command)?;
+    let is_powershell = words.first()? == "if";
     let guard = match words.first()?.as_str() {
         "test" | "if" => words.iter().position(|word| word == "exec" || word == "&")? + 1,
         _ => 0,
     };
     let [program, hook, rest @ ..] = &words[guard..] else { return None };
+    // The splitting has lost the quotes that are doubled.
+    let quoted = command
+        .split_once("{ & '")
+        .and_then(|(_, rest)| rest.rsplit_once("' hook"))
+        .filter(|_| is_powershell);
+    let undoubled = |text: &str| {
+        "'‘’‚‛".chars().fold(text.to_owned(), |text, c| text.replace(&format!("{c}{c}"), &c.to_string()))
+    };
+    let program = &quoted.map_or_else(|| program.clone(), |(text, _)| undoubled(text));
     let rest = rest.iter().take_while(|&word| word != ";").cloned().collect();
     (Path::new(program).file_stem()? == "pi-bridge" && hook == "hook").then(|| (program.into(), rest))
 }
@@ -66,10 +76,16 @@ pub(crate) fn for_agent(agent: &str, shell: Shell, old: Option<&str>) -> io::Res
             format!("test -e {program} || exit 0; exec {program} {words}")
         }
         Shell::PowerShell => {
-            let program = format!("'{}'", program.replace('\'', "''"));
+            let program = powershell_string(&program);
             format!("if (Test-Path -LiteralPath {program}) {{ & {program} {words} ; exit $LASTEXITCODE }}")
         }
     })
+}
+
+/// PowerShell ends a string at a typographic quote too.
+pub fn powershell_string(text: &str) -> String {
+    let copies = |c| if matches!(c, '\'' | '\u{2018}'..='\u{201b}') { 2 } else { 1 };
+    format!("'{}'", text.chars().flat_map(|c| std::iter::repeat_n(c, copies(c))).collect::<String>())
 }
 
 /// Our hook for each event, the agent's `own_events` included, as Claude Code and Codex take it. What the user has
@@ -101,11 +117,17 @@ pub(crate) fn wanted(
     Ok(calls.into_iter().chain(reports).collect())
 }
 
-pub(crate) fn check(agent: &'static str, installed: Result<Installed, Error>) -> Checkup {
+pub(crate) fn check(agent: &'static str, shell: Shell, installed: Result<Installed, Error>) -> Checkup {
+    // To PowerShell, a quoted program with no `&` before it is only a text.
+    let can_start = |hook: &Value| {
+        matches!(shell, Shell::Posix)
+            || !hook["command"].as_str().is_some_and(|it| it.starts_with(['\'', '"']))
+    };
     let state = |hooks: Installed| {
         let (program, _) = parse_ours(hooks.first()?.1["command"].as_str()?)?;
         let is_whole = hooks.iter().any(|(event, hook)| *event == BEFORE && hook["onFailure"] == "block")
-            && hooks.iter().any(|(event, _)| *event == ASKING);
+            && hooks.iter().any(|(event, _)| *event == ASKING)
+            && hooks.iter().all(|(_, hook)| can_start(hook));
         Some((program, is_whole))
     };
     let reports = installed
@@ -154,5 +176,11 @@ mod tests {
             assert_eq!(parse_ours(ours), Some(("/a b/pi-bridge".into(), vec!["codex".into()])), "{ours}");
         }
         assert_eq!(parse_ours("mine && pi-bridge hook codex"), None);
+        let program = "C:/Seán O'Neil’s/pi-bridge.exe";
+        let command = format!(
+            "if (Test-Path -LiteralPath {0}) {{ & {0} hook codex ; exit }}",
+            powershell_string(program)
+        );
+        assert_eq!(parse_ours(&command), Some((program.into(), vec!["codex".into()])));
     }
 }

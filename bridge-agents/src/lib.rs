@@ -39,7 +39,7 @@ use pi_bridge_protocol::Payload;
 
 pub use call::{Origin, Permission, Stage, ToolCall, unquote_questions};
 pub use finding::{Checkup, Finding};
-pub use hook_command::TIMEOUT;
+pub use hook_command::{TIMEOUT, powershell_string};
 pub use life::News;
 pub use past::Visit;
 pub use settings::Edit;

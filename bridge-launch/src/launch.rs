@@ -309,7 +309,9 @@ impl Launch {
         command.envs(self.is_gated.then_some((GATE, "1")));
         // The prompt goes on stdin. As an argument it could be too long, or read as a flag or a file.
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let run = Tree::spawn(command).and_then(|tree| Run::new(tree, mark, prompt, grant, self));
+        let run = refuse_line_breaks(command.as_std())
+            .and_then(|()| Tree::spawn(command))
+            .and_then(|tree| Run::new(tree, mark, prompt, grant, self));
         run.map_err(|cause| LaunchError::Program { program, cause })
     }
 
@@ -357,4 +359,16 @@ impl Launch {
         }
         Ok(args)
     }
+}
+
+/// On Windows, npm installs Pi as a batch file, and `cmd` would take the rest of such an argument for a command.
+fn refuse_line_breaks(command: &std::process::Command) -> std::io::Result<()> {
+    let ending = std::path::Path::new(command.get_program()).extension().unwrap_or_default();
+    let is_batch_file = cfg!(windows) && ["cmd", "bat"].iter().any(|it| ending.eq_ignore_ascii_case(it));
+    if is_batch_file && command.get_args().any(|word| word.to_string_lossy().contains(['\n', '\r'])) {
+        let advice = "a batch file takes no argument with a line break. Put that text in a file and give its path, \
+            as --system-prompt and --append-system-prompt allow, or make it part of the prompt";
+        return Err(std::io::Error::new(std::io::ErrorKind::InvalidInput, advice));
+    }
+    Ok(())
 }

@@ -7,7 +7,8 @@ import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promise
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, WAITER } from "./child/describe.ts";
+import { WAITER } from "./child/about.ts";
+import { describe } from "./child/describe.ts";
 import { reportStopped } from "./child/launcher.ts";
 import type { Controls, LifeEvent } from "./pi-internals/sessions.ts";
 
@@ -243,7 +244,19 @@ class Presence {
     if (!this.identity.isHeadless || this.identity.isWithin) return;
     reportStopped();
     // A tool or a dialog may pay the abort no heed.
-    setTimeout(() => this.#orders.has(file) && process.kill(process.pid, "SIGTERM"), STOP_MS).unref();
+    setTimeout(() => this.#orders.has(file) && this.#endProcess(), STOP_MS).unref();
+  }
+
+  #endProcess(): void {
+    const end = (): void => void process.kill(process.pid, "SIGTERM");
+    if (process.platform !== "win32") {
+      end();
+      return;
+    }
+    // There the signal leaves no time for a last report.
+    this.#settle("ended");
+    this.#publish();
+    queueMicrotask(() => this.#inTurn(async () => end()));
   }
 }
 

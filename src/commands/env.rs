@@ -67,14 +67,9 @@ impl Format {
             Self::Fish => |(name, value)| {
                 format!("set -gx {name} '{}'", value.replace('\\', r"\\").replace('\'', r"\'"))
             },
-            Self::Powershell => |(name, value)| {
-                // PowerShell ends a string at a typographic quote too.
-                let copies = |c| if matches!(c, '\'' | '\u{2018}'..='\u{201b}') { 2 } else { 1 };
-                format!(
-                    "$env:{name} = '{}'",
-                    value.chars().flat_map(|c| std::iter::repeat_n(c, copies(c))).collect::<String>()
-                )
-            },
+            Self::Powershell => {
+                |(name, value)| format!("$env:{name} = {}", pi_bridge_agents::powershell_string(&value))
+            }
         };
         vars.map(line).collect::<Vec<_>>().join("\n")
     }

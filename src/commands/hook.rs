@@ -118,9 +118,10 @@ async fn decide(asker: &Asker, call: &ToolCall) -> Permission {
 
 /// Returns once nobody reads our answer any more, or `has_ended` says so.
 pub(super) async fn abandoned(has_ended: impl Fn() -> bool) {
-    loop {
+    // On Windows the first look finds the agent, so it comes at once.
+    while !platform::is_stdout_abandoned() {
         tokio::time::sleep(WATCH_TIME).await;
-        if platform::is_stdout_abandoned() || has_ended() {
+        if has_ended() {
             return;
         }
     }

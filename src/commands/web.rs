@@ -123,6 +123,10 @@ impl Web {
             RunningRoot::open(&RootOptions::inbox(self.rules, self.log), HostKind::Fallback, &mut signals)
                 .await?;
         platform::raise_open_file_limit();
+        #[cfg(windows)]
+        if self.service {
+            platform::leave_console();
+        }
         root.console.warn(format_args!("listening at {}", listener.local_addr()?));
         if !address.ip().is_loopback() {
             root.console.warn("this is plain HTTP: whoever can watch this network can take over the page, and run code as you");

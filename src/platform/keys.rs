@@ -96,7 +96,6 @@ impl Decoder {
 #[cfg(any(windows, test))]
 pub(super) fn from_console(mut keys: Vec<KeyEvent>) -> Vec<Input> {
     const ALT_GR: KeyModifiers = KeyModifiers::CONTROL.union(KeyModifiers::ALT);
-    keys.retain(|key| key.kind != crossterm::event::KeyEventKind::Release);
     for key in keys.iter_mut().filter(|key| key.modifiers.contains(ALT_GR) && key.code.as_char().is_some()) {
         key.modifiers.remove(ALT_GR);
     }

@@ -1,5 +1,7 @@
 //! The terminal and signals, behind one interface.
 
+#[cfg(windows)]
+mod console_windows;
 pub(crate) mod keys;
 #[cfg_attr(unix, path = "tty_unix.rs")]
 #[cfg_attr(windows, path = "tty_windows.rs")]

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crossterm::event::{self, Event};
 use crossterm::terminal;
 use tokio::sync::mpsc;
 
+use super::console_windows::ConsoleReader;
 use super::keys::{Input, Timed, from_console};
 
 /// How often the reader looks whether it should stop.
@@ -57,13 +57,17 @@ impl Tty {
 }
 
 /// What it reads first counts as typed at `typed_at`, if there is one.
-fn read_keys(inputs: &mpsc::Sender<Timed>, mut typed_at: Option<Instant>) -> io::Result<()> {
+fn read_keys(
+    mut console: ConsoleReader,
+    inputs: &mpsc::Sender<Timed>,
+    mut typed_at: Option<Instant>,
+) -> io::Result<()> {
     while !inputs.is_closed() {
         let (mut keys, mut is_resized, mut patience) = (Vec::new(), false, STOP_TIME);
-        while event::poll(std::mem::replace(&mut patience, BURST_TIME))? {
-            match event::read()? {
-                Event::Key(key) => keys.push(key),
-                other => is_resized |= matches!(other, Event::Resize(..)),
+        while console.wait(std::mem::replace(&mut patience, BURST_TIME))? {
+            match console.read()? {
+                Some(Input::Key(key)) => keys.push(key),
+                other => is_resized |= other == Some(Input::Resize),
             }
         }
         let at = typed_at.take().unwrap_or_else(Instant::now);
@@ -84,10 +88,11 @@ impl Keyboard {
     pub(crate) fn new(_: Arc<Tty>) -> io::Result<Self> {
         let (sender, inputs) = mpsc::channel(1024);
         // The thread may first run after a dialog is drawn, and what waits now wasn't typed at that.
-        let typed_at = event::poll(Duration::ZERO)?.then(Instant::now);
+        let console = ConsoleReader::open()?;
+        let typed_at = console.wait(Duration::ZERO)?.then(Instant::now);
         let reader = std::thread::Builder::new()
             .name("keys".into())
-            .spawn(move || _ = read_keys(&sender, typed_at))?;
+            .spawn(move || _ = read_keys(console, &sender, typed_at))?;
         Ok(Self { inputs, reader: Some(reader) })
     }
 

@@ -9,13 +9,15 @@ use std::io::{self, Write};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use crossterm::event::{self, Event, KeyCode, KeyEvent};
+use crossterm::event::{KeyCode, KeyEvent};
 use pi_bridge_core::Writer;
 
+use super::console_windows::ConsoleReader;
 use super::keys::{Input, control, from_console, letter};
 
 pub(crate) struct Typing {
     console: File,
+    keys: ConsoleReader,
     /// `None` once the person has ended the input.
     pipe: Option<Writer<String>>,
     line: String,
@@ -42,15 +44,21 @@ impl Typing {
         let (reader, mut writer) = io::pipe()?;
         let pipe = Writer::spawn(move |lines: Vec<String>| _ = writer.write_all(lines.concat().as_bytes()));
         let console = super::open_terminal()?;
-        let typing = Self { console, pipe: Some(pipe), line: String::new(), mid_line_at: None };
+        let typing = Self {
+            console,
+            keys: ConsoleReader::open()?,
+            pipe: Some(pipe),
+            line: String::new(),
+            mid_line_at: None,
+        };
         Ok((typing, Readiness, CommandInput { stdin: Some(reader.into()) }))
     }
 
     /// Passes on each line that has been typed. True if there were any keys.
     pub(crate) fn pass_on(&mut self, drops_blank_line: bool) -> io::Result<bool> {
         let mut has_keys = false;
-        while event::poll(Duration::ZERO)? {
-            let Event::Key(key) = event::read()? else { continue };
+        while self.keys.wait(Duration::ZERO)? {
+            let Some(Input::Key(key)) = self.keys.read()? else { continue };
             if let [Input::Key(key)] = from_console(vec![key])[..] {
                 has_keys = true;
                 self.edit(key, drops_blank_line)?;

@@ -3,12 +3,14 @@
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::process::ExitStatus;
+use std::sync::LazyLock;
 
+use pi_bridge_agents::roster::Callers;
 use tokio::process::Command;
 use tokio::signal::windows as events;
 use tokio::sync::mpsc;
 use windows_sys::Win32::System::Console::{
-    CTRL_C_EVENT, GenerateConsoleCtrlEvent, GetConsoleWindow, SetConsoleOutputCP,
+    CTRL_C_EVENT, FreeConsole, GenerateConsoleCtrlEvent, GetConsoleWindow, SetConsoleOutputCP,
 };
 
 use super::{Origin, SIGINT, SIGTERM, Signal};
@@ -99,7 +101,15 @@ pub(crate) fn link_program(program: &std::path::Path, link: &std::path::Path) ->
     std::fs::hard_link(program, link).or_else(|_| std::fs::copy(program, link).map(drop))
 }
 
-/// Whether whoever read our standard output has gone. Windows tells only a writer, so this never knows.
+/// Whether whoever read our standard output has gone. Windows tells only a writer, so this goes by the program that
+/// started this one and the shells between, as they were at the first call.
 pub(crate) fn is_stdout_abandoned() -> bool {
-    false
+    static CALLERS: LazyLock<Callers> = LazyLock::new(Callers::find);
+    CALLERS.has_one_ended()
+}
+
+/// A task that starts at login gets a console window, and closing that would end it.
+pub(crate) fn leave_console() {
+    // SAFETY: the call takes no pointers, and writing to a standard stream that has gone does nothing.
+    unsafe { FreeConsole() };
 }

@@ -141,7 +141,7 @@ impl Agent for Claude {
     }
 
     fn check(&self) -> BoxFuture<'static, Checkup> {
-        async { hook_command::check(NAME, settings::installed()) }.boxed()
+        async { hook_command::check(NAME, hook_command::Shell::Posix, settings::installed()) }.boxed()
     }
 
     fn past_calls(&self, visit: Visit<'_>) {

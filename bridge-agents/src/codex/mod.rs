@@ -71,6 +71,12 @@ impl Agent for Codex {
         call.needs_person |= unreported.is_some() || is_elsewhere;
         if let Some(approval) = call.approval() {
             approval.can_hand_back = stage == Stage::Asking;
+            // It takes the user's own shell, unless the call names another.
+            if approval.tool == "bash"
+                && env::var_os("SHELL").is_some_and(|it| Path::new(&it).ends_with("pwsh"))
+            {
+                approval.tool = "bash-or-powershell".into();
+            }
             let mut fields: Map<String, Value> = approval.input.read().unwrap_or_default();
             let added = unreported.map(|call| ("through".into(), call));
             let added =
@@ -149,7 +155,7 @@ impl Agent for Codex {
 
     fn check(&self) -> BoxFuture<'static, Checkup> {
         let check = async {
-            let mut checkup = hook_command::check(NAME, settings::installed());
+            let mut checkup = hook_command::check(NAME, settings::SHELL, settings::installed());
             if checkup.is_set_up {
                 trust::check(&mut checkup).await;
             }

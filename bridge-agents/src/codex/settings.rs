@@ -9,7 +9,7 @@ use crate::hook_command::{self, Installed, Shell, parse_ours};
 use crate::settings::{self, SettingsFile};
 use crate::{Edit, Error, hooks_json};
 
-const SHELL: Shell = if cfg!(windows) { Shell::PowerShell } else { Shell::Posix };
+pub(super) const SHELL: Shell = if cfg!(windows) { Shell::PowerShell } else { Shell::Posix };
 
 pub(super) fn folder() -> std::io::Result<std::path::PathBuf> {
     settings::folder("CODEX_HOME", ".codex")

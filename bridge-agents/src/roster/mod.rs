@@ -19,6 +19,7 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use self::mail::Fate;
 pub use self::mail::{Mailbox, Order};
+pub use self::process::Callers;
 pub(crate) use self::process::Process;
 pub use self::record::{Ending, Record, State, now};
 

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 /// An agent runs its hook through one or two of these.
 const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "fish", "pwsh", "powershell", "cmd"];
 
+const MOST_SHELLS: usize = 16;
+
 /// Ids are used again, so its start is part of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Process {
@@ -19,6 +21,39 @@ pub(super) struct Facts {
     started: u64,
 }
 
+/// The shells above this process, and then the program that started them.
+#[derive(Debug)]
+pub struct Callers {
+    running: Vec<Process>,
+    was_one_gone: bool,
+}
+
+impl Callers {
+    /// As they are now.
+    pub fn find() -> Self {
+        let mut running = Vec::new();
+        let mut below = facts(std::process::id());
+        // Windows names a parent that has ended, whose id a younger process may have by now.
+        while let Some(child) = below
+            && let Some(parent) = facts(child.parent).filter(|it| it.started <= child.started)
+        {
+            let is_last =
+                !SHELLS.contains(&parent.name.to_lowercase().trim_end_matches(".exe")) || parent.parent <= 1;
+            running.push(Process { pid: child.parent, started: parent.started });
+            if is_last || running.len() == MOST_SHELLS {
+                return Self { running, was_one_gone: false };
+            }
+            below = Some(parent);
+        }
+        Self { running, was_one_gone: true }
+    }
+
+    /// Of those that were found. One that was missing from the start may have been a mere launcher.
+    pub fn has_one_ended(&self) -> bool {
+        !self.running.iter().all(|process| process.is_running())
+    }
+}
+
 impl Process {
     pub(crate) fn with_id(pid: u32) -> Self {
         Self { pid, started: facts(pid).map_or(0, |it| it.started) }
@@ -31,14 +66,8 @@ impl Process {
 
     /// The nearest program above this one that is no shell.
     pub(crate) fn of_the_caller() -> Option<Self> {
-        let mut pid = facts(std::process::id())?.parent;
-        loop {
-            let Facts { name, parent, started } = facts(pid)?;
-            if !SHELLS.contains(&name.to_lowercase().trim_end_matches(".exe")) || parent <= 1 {
-                return Some(Self { pid, started });
-            }
-            pid = parent;
-        }
+        let callers = Callers::find();
+        callers.running.last().copied().filter(|_| !callers.was_one_gone)
     }
 
     /// `None` once it has ended.

@@ -68,6 +68,10 @@ impl Source {
         // In a shared store, a task's `git lfs prune` would delete what only the user's stash or another task has.
         write_setting(&mut config, "lfs.storage", "lfs");
         write_setting(&mut config, "gc.auto", "0");
+        // Its folder's name is mostly longer than the source's, and Git for Windows stops at 260 characters.
+        if cfg!(windows) {
+            write_setting(&mut config, "core.longpaths", "true");
+        }
 
         let kinds = ["refs/heads", "refs/tags", "refs/remotes", "refs/notes", "refs/replace"];
         let refs =

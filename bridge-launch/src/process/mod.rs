@@ -61,6 +61,11 @@ impl Tree {
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessSession);
+        // In a group of its own, it doesn't die of the console's Ctrl-C before we have heard of that.
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::CreationFlags(
+            windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP,
+        ));
         // With `KillOnDrop` the job ends with its owner, even one that is killed.
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::KillOnDrop).wrap(process_wrap::tokio::JobObject);
