@@ -1,4 +1,5 @@
 // Makes one npm tarball in FOLDER: pack.mjs FOLDER for the main package, or pack.mjs FOLDER PLATFORM BINARY.
+// The main one takes its client from `lib`, which `tsc --project npm/client.json` writes.
 
 import { execSync } from "node:child_process";
 import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -16,13 +17,23 @@ const { name, version, license, repository } = own;
 
 /** @returns {object} */
 function stageMain() {
-  for (const path of ["extension/src", "npm/pi-bridge.mjs", "README.md", "docs", "examples", "schemas"])
+  for (const path of [
+    "extension/src",
+    "lib",
+    "npm/pi-bridge.mjs",
+    "README.md",
+    "docs",
+    "examples",
+    "schemas",
+  ])
     cpSync(join(repo, path), join(stage, path), { recursive: true });
   return {
     ...own,
     private: undefined,
     devDependencies: undefined,
-    // The extension needs what Pi needs, but the command runs on less.
+    types: "./lib/node.d.ts",
+    exports: { ".": { types: "./lib/node.d.ts", default: "./lib/node.js" }, "./*": "./*" },
+    // The extension needs what Pi needs, and the client Node 20, but the command runs on less.
     engines: { node: ">=18" },
     bin: { [name]: "npm/pi-bridge.mjs" },
     optionalDependencies: Object.fromEntries(PLATFORMS.map((it) => [`${name}-${it}`, version])),
@@ -58,7 +69,8 @@ writeFileSync(
 );
 cpSync(join(repo, "LICENSE"), join(stage, "LICENSE"));
 // On Windows npm is a script, which only a shell starts.
-const tarball = execSync("npm pack --silent", { cwd: stage, encoding: "utf8" }).trim();
+execSync("npm pack --silent", { cwd: stage });
+const tarball = `${platform ? `${name}-${platform}` : name}-${version}.tgz`;
 mkdirSync(folder, { recursive: true });
 cpSync(join(stage, tarball), resolve(folder, tarball));
 rmSync(stage, { recursive: true });

@@ -133,6 +133,21 @@ export class Deframer {
   }
 }
 
+interface Deferred<T> {
+  promise: Promise<T>;
+  resolve(value: T): void;
+  reject(reason: unknown): void;
+}
+
+/** Node 20 has no `Promise.withResolvers`. */
+function deferred<T>(): Deferred<T> {
+  let settlers!: Omit<Deferred<T>, "promise">;
+  const promise = new Promise<T>((resolve, reject) => {
+    settlers = { resolve, reject };
+  });
+  return { promise, ...settlers };
+}
+
 export class Connection {
   /** What the root announced, once it is ready. This is what one that announces nothing has. */
   features: ReadonlySet<string> = new Set(["dialogs"]);
@@ -142,15 +157,15 @@ export class Connection {
   /** Resolves once the root has taken the token. */
   readonly ready: Promise<void>;
   readonly #socket: Socket;
-  readonly #calls = new Map<string, PromiseWithResolvers<Message> & { live?: Live }>();
+  readonly #calls = new Map<string, Deferred<Message> & { live?: Live }>();
 
   /** An answerer needs a higher `frameBytes`: it is sent whole requests, with their views. */
   constructor(endpoint: string, token: string, frameBytes = FRAME_BYTES) {
     if (process.platform === "win32" && !endpoint.startsWith("\\\\.\\pipe\\")) {
       throw new Unreachable(`${endpoint} is not a pipe on this machine`);
     }
-    const ready = Promise.withResolvers<void>();
-    const closed = Promise.withResolvers<Error>();
+    const ready = deferred<void>();
+    const closed = deferred<Error>();
     const deframer = new Deframer(frameBytes);
     let failure: Error = new Unreachable(`the root at ${endpoint} refused the token`);
     const silent = new Error(`the root at ${endpoint} did not answer within ${CONNECT_MS} ms`);
@@ -206,7 +221,7 @@ export class Connection {
     if (!this.isOpen) throw await this.closed;
     const id = randomUUID();
     this.#socket.write(encode({ id, type: "request", ...request }));
-    const call = Promise.withResolvers<Message>();
+    const call = deferred<Message>();
     const cancel = (): void => {
       void this.send({ contentType: "cancel", payload: { cancelledId: id } });
       call.reject(signal?.reason);

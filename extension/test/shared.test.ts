@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { cutLastMessage } from "../src/child/about.ts";
 import { claimPath } from "../src/child/client.ts";
-import { cutLastMessage } from "../src/child/describe.ts";
 import { visible, visibleLine } from "../src/text.ts";
 
 const shared = JSON.parse(readFileSync(new URL("../../tests/fixtures/shared.json", import.meta.url), "utf8"));

@@ -13,15 +13,15 @@ import {
   TOKEN,
   Unreachable,
 } from "../wire.ts";
-import { WAITER, type Waits } from "./describe.ts";
+import { WAITER, type Waits } from "./about.ts";
 
-const AGENT = "PI_SUBAGENT_CHILD_AGENT";
-const AGENT_PATH = "PI_SUBAGENT_UI_BRIDGE_AGENT_PATH";
+export const AGENT = "PI_SUBAGENT_CHILD_AGENT";
+export const AGENT_PATH = "PI_SUBAGENT_UI_BRIDGE_AGENT_PATH";
 
 /** The root and path that a Pi above this one already goes by. */
 const TAKEN_PATH = "PI_BRIDGE_TAKEN_PATH";
 
-const UNNAMED = "subagent";
+export const UNNAMED = "subagent";
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const FLUSH_MS = 2500;
 const BUSY_PAUSE_MS = 20;
@@ -140,11 +140,15 @@ function questionOf(payload: unknown): string {
   return typeof title === "string" ? title : "a question";
 }
 
+/** The agent path that these variables give. */
+export function pathIn(env: NodeJS.ProcessEnv, name = env[AGENT]): string[] {
+  const path = readPath(env[AGENT_PATH]);
+  return name && path.at(-1) !== name ? [...path, name] : path;
+}
+
 /** Works out this Pi's agent path, and leaves it in `env` for its descendants. */
 export function claimPath(env: NodeJS.ProcessEnv): string[] {
-  const path = readPath(env[AGENT_PATH]);
-  const name = env[AGENT] || UNNAMED;
-  if (path.at(-1) !== name) path.push(name);
+  const path = pathIn(env, env[AGENT] || UNNAMED);
   const claim = (): string => JSON.stringify([env[SOCKET], path]);
   // Some launchers pass on their own name unchanged. Their child is still another agent.
   if (env[TAKEN_PATH] === claim()) {

@@ -2,17 +2,9 @@
 
 import type { Session } from "../pi-internals/sessions.ts";
 import type { Meta } from "../wire.ts";
+import { cutLastMessage, WAITER, type Waits } from "./about.ts";
 
-const LAST_MESSAGE_BYTES = 1024 * 1024;
-const CUT_MARK = "[… cut]\n\n";
 const LABEL_CHARS = 60;
-
-/** On a history and in its `Meta`: what shows the session as waiting, until its result is called. */
-export const WAITER = Symbol.for("pi-bridge.waiter");
-
-export interface Waits {
-  [WAITER]?: (question: string) => () => void;
-}
 
 export function describe({ history, cwd }: Pick<Session, "history" | "cwd">): Meta & Waits {
   const branch = history.getBranch();
@@ -48,13 +40,4 @@ function shorten(text: string): string {
   ];
   const kept = characters.length > LABEL_CHARS ? [...characters.slice(0, LABEL_CHARS - 1), "…"] : characters;
   return kept.join("");
-}
-
-export function cutLastMessage(text: string): string {
-  const bytes = Buffer.from(text);
-  if (bytes.length <= LAST_MESSAGE_BYTES) return text;
-  let start = bytes.length - LAST_MESSAGE_BYTES + Buffer.byteLength(CUT_MARK);
-  // Past the rest of a character that the cut would split.
-  while (((bytes[start] ?? 0) & 0xc0) === 0x80) start++;
-  return CUT_MARK + bytes.subarray(start).toString();
 }
