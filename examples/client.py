@@ -7,7 +7,12 @@ import json
 import os
 import socket
 import struct
+import sys
 from typing import Any, BinaryIO
+
+
+class Unanswered(Exception):
+    """Nobody decided. Its text says why."""
 
 
 def send(link: BinaryIO, message: dict[str, Any]) -> None:
@@ -26,7 +31,7 @@ def ask(content_type: str, payload: Any, last_message: str) -> Any:
     """Returns the reply's payload, or None if there is no bridge."""
     if not (endpoint := os.environ.get("PI_SUBAGENT_UI_BRIDGE_ROOT_SOCKET")):
         return None
-    token = os.environ["PI_SUBAGENT_UI_BRIDGE_AUTH_TOKEN"]
+    token = os.environ.get("PI_SUBAGENT_UI_BRIDGE_AUTH_TOKEN", "")
     path = json.loads(os.environ.get("PI_SUBAGENT_UI_BRIDGE_AGENT_PATH") or "[]")
     meta = {"agentName": os.environ.get("PI_SUBAGENT_CHILD_AGENT"), "agentPath": path, "lastMessage": last_message}
     with socket.socket(socket.AF_UNIX) as root, root.makefile("rwb") as link:
@@ -39,11 +44,16 @@ def ask(content_type: str, payload: Any, last_message: str) -> Any:
         send(link, {"id": "1", "type": "request", **request})
         while (response := receive(link))["id"] != "1" or response.get("type") != "response":
             pass
+    if response.get("errorCode") == "no_handler":
+        raise Unanswered("the root has no person, rule or handler for this question")
     if response.get("error") is not None or response.get("errorCode") is not None:
-        raise RuntimeError(response.get("error"))
+        raise Unanswered(response.get("error"))
     return response.get("payload")
 
 
 if __name__ == "__main__":
-    reply = ask("ui.confirm", {"title": "Publish the package?"}, "All **tests** pass.")
+    try:
+        reply = ask("ui.confirm", {"title": "Publish the package?"}, "All **tests** pass.")
+    except (Unanswered, OSError) as error:
+        sys.exit(f"Nobody could be asked: {error}")
     print("publishing" if reply == {"confirmed": True} else "not publishing")

@@ -19,7 +19,14 @@ fn the_python_client_asks_and_never_takes_a_failure_for_yes() {
         python
     };
     client().run().exits(0).prints("not publishing\n");
-    client().envs(world.host(&[]).vars()).run().exits(1).prints("").says("No handler registered");
+    client()
+        .envs(world.host(&[]).vars())
+        .run()
+        .exits(1)
+        .prints("")
+        .says("Nobody could be asked: the root has no");
+    let dead = client().env(pi_bridge_core::var::SOCKET, world.endpoint()).run();
+    assert!(dead.exits(1).stderr.starts_with("Nobody could be asked: ") && dead.stderr.lines().count() == 1);
 
     let host = world.host(&["--ui", "inbox"]);
     let mut asked = client().envs(host.vars()).start();
