@@ -19,7 +19,6 @@ mod web;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use pi_bridge_core::Bridge;
 
 use crate::commands::Cli;
@@ -38,7 +37,7 @@ fn main() -> ExitCode {
     if askpass::is_called() {
         run_to_exit(askpass::run());
     }
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::from_arguments() {
         Ok(cli) => cli,
         Err(error) => {
             _ = error.print();

@@ -10,7 +10,9 @@ use pi_bridge_root::Role;
 use crate::history::{self, Filter};
 use crate::{console, exit, hosts};
 
-/// Check this process's bridge, your hosts, your rules and each agent's setup, and say how to fix each problem
+/// Check your setup, and say how to fix each problem
+///
+/// It checks this process's bridge, your hosts, your rules and each agent's settings.
 #[derive(clap::Args)]
 #[command(after_help = "\
 It exits 1 if it finds a problem.

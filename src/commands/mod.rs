@@ -25,7 +25,7 @@ mod sidecar;
 mod steer;
 mod web;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::exit;
 
@@ -39,9 +39,34 @@ pub(crate) struct Cli {
 
 const EXAMPLES: &str = "\
 Examples:
-  pi-bridge run \"clean the build\" --gate
+  pi-bridge setup pi
+  pi-bridge attach
   pi-bridge host -- pi-bridge ask confirm \"Can you see this?\"
-  pi-bridge attach";
+
+`pi-bridge COMMAND --help` says more about each.";
+
+/// The commands as `--help` lists them, with those that a newcomer needs first.
+const GROUPS: [(&str, &[&str]); 5] = [
+    ("Start here", &["setup", "attach", "web", "rules", "doctor"]),
+    ("See and answer your agents", &["ps", "tell", "stop", "pending", "answer", "log"]),
+    ("Run Pi headless", &["run", "batch", "chain", "report", "review"]),
+    ("Ask from your own scripts", &["host", "ask", "env"]),
+    ("For agents' and shells' settings", &["hook", "mcp", "extension", "completions"]),
+];
+
+/// Clap has headings for options, but none for commands.
+fn grouped_help(cli: &clap::Command) -> String {
+    let line = |name: &&str| {
+        let about = cli.find_subcommand(name).and_then(clap::Command::get_about);
+        format!("  {name:<13}{}\n", about.map(ToString::to_string).unwrap_or_default())
+    };
+    let groups =
+        GROUPS.map(|(heading, names)| format!("{heading}:\n{}", names.iter().map(line).collect::<String>()));
+    format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{}\nOptions:\n{{options}}{{after-help}}",
+        groups.join("\n")
+    )
+}
 
 #[derive(Subcommand)]
 enum Command {
@@ -75,6 +100,12 @@ enum Command {
 }
 
 impl Cli {
+    pub(crate) fn from_arguments() -> Result<Self, clap::Error> {
+        let cli = Self::command();
+        let template = grouped_help(&cli);
+        Self::from_arg_matches_mut(&mut cli.help_template(template).try_get_matches()?)
+    }
+
     pub(crate) async fn run(self) -> exit::Result {
         match self.command {
             Command::Run(command) => Box::pin(command.run()).await,
@@ -103,5 +134,20 @@ impl Cli {
             Command::Web(command) => command.run().await,
             Command::Attach(command) => command.run().await,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn help_lists_every_command_that_is_not_hidden() {
+        let cli = Cli::command();
+        let shown = cli.get_subcommands().filter(|it| !it.is_hide_set()).map(clap::Command::get_name);
+        let grouped = GROUPS.iter().flat_map(|(_, names)| names.iter().copied());
+        assert_eq!(grouped.collect::<BTreeSet<_>>(), shown.collect());
     }
 }

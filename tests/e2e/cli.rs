@@ -13,8 +13,14 @@ use crate::support::{World, handler, helper};
 fn every_help_has_an_example_and_misuse_exits_4() {
     let world = World::new();
     let subcommands = |help: &str| -> Vec<String> {
-        let listed =
-            help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let is_other = |group: &&str| {
+            ["Options:", "Arguments:", "Example", "Usage:"].iter().any(|it| group.starts_with(it))
+        };
+        let is_top = help.contains("Start here:");
+        let groups = help
+            .split("\n\n")
+            .filter(|group| if is_top { !is_other(group) } else { group.starts_with("Commands:") });
+        let listed = groups.flat_map(str::lines);
         let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
         names.filter(|name| !["", "help"].contains(name)).map(Into::into).collect()
     };
