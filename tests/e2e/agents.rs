@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::support::World;
 use crate::support::process::Launch;
-use crate::support::pty::Pty;
-use crate::support::{World, until};
+#[cfg(unix)]
+use crate::support::{pty::Pty, until};
 
 /// This process stands in for Claude Code. Returns what its hook prints.
 fn report(world: &World, session: &str, event: &str, mut more: Value) -> String {
@@ -60,6 +61,7 @@ fn a_report_that_cant_be_written_fails_no_agent() {
 }
 
 #[test]
+#[cfg(unix)]
 fn attach_lists_the_agents_beside_its_requests_and_replies_to_one() {
     let world = World::new();
     begin(&world, "Fix the cart", 0);
@@ -79,6 +81,7 @@ fn attach_lists_the_agents_beside_its_requests_and_replies_to_one() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_end_of_a_long_turn_rings_and_notifies_and_that_of_a_short_one_does_not() {
     let world = World::new();
     for (session, seconds) in [("over", 60), ("long", 60), ("breaks", 60), ("short", 0)] {

@@ -4,6 +4,8 @@
 
 #![allow(clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, reason = "it is test code")]
 
+#[cfg(windows)]
+mod console;
 mod script;
 
 use std::io;
@@ -17,6 +19,8 @@ fn main() {
         "handle" => handle(&args[1..]),
         #[cfg(unix)]
         "terminal" => act_as_terminal(&args[1..]),
+        #[cfg(windows)]
+        "console" => console::run(&args[1..]),
         "--version" => println!("9.9.9"),
         _ => act_as_pi(),
     }

@@ -35,6 +35,7 @@ pub(crate) fn run(script: &str) {
             println!("{argument} {:?}", client.confirm(argument).map_err(|error| error.outcome()));
         }
         "sh" => assert!(Command::new("sh").args(["-c", argument]).status().unwrap().success()),
+        "start" => drop(Command::new(argument).spawn()),
         "shout" => {
             (0..100).for_each(|_| Client::from_env().notify(&Notify::new("x".repeat(10_000))).unwrap())
         }

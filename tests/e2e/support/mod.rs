@@ -47,7 +47,8 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
 }
 
 pub(crate) fn repo(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    // Under Wine that folder has no drive.
+    std::path::absolute(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
 
 pub(crate) fn example(name: &str) -> String {
@@ -137,14 +138,12 @@ impl World {
     }
 
     /// What git prints in `folder`.
-    #[cfg(unix)]
     #[track_caller]
     pub(crate) fn git(&self, folder: &str, args: &str) -> String {
         self.program("git").args(["-C", folder]).args(args.split(' ')).run().exits(0).stdout.trim_end().into()
     }
 
     /// Makes `folder` a repository, with one commit of what it holds and a file `notes`.
-    #[cfg(unix)]
     pub(crate) fn repository(&self, folder: &str) {
         self.write(&format!("{folder}/notes"), "start\n");
         for args in [
@@ -184,14 +183,12 @@ impl World {
         Host { world: self, endpoint: values.next().unwrap(), token: values.next().unwrap(), process }
     }
 
-    #[cfg(unix)]
     pub(crate) fn agents(&self) -> Vec<Value> {
         serde_json::from_value(self.cli(&["ps", "--json"]).run().exits(0).json()).unwrap()
     }
 
     /// Waits for an agent that has each of these fields, or a text that holds it. Returns its id.
     #[track_caller]
-    #[cfg(unix)]
     pub(crate) fn await_agent(&self, fields: &Value) -> String {
         let fits = |have: &Value, want: &Value| {
             have == want || have.as_str().zip(want.as_str()).is_some_and(|(have, want)| have.contains(want))

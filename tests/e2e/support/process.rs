@@ -87,7 +87,6 @@ impl Process {
         self.stderr.await_text(wanted)
     }
 
-    #[cfg(unix)]
     pub(crate) fn tell(&mut self, line: &impl std::fmt::Display) {
         writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
     }
