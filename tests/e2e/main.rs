@@ -6,7 +6,6 @@
 
 mod support;
 
-#[cfg(unix)]
 mod agents;
 mod approvals;
 mod ask;
@@ -16,6 +15,7 @@ mod ci;
 mod cli;
 #[cfg(unix)]
 mod dialogs;
+mod docs;
 mod effects;
 mod faults;
 mod history;
@@ -29,7 +29,7 @@ mod library;
 #[cfg(unix)]
 mod overnight;
 mod policy;
-#[cfg(unix)]
+#[cfg_attr(windows, expect(dead_code, reason = "most of its helpers serve the tests for Unix"))]
 mod real;
 mod report;
 mod run;
@@ -43,6 +43,8 @@ mod stalls;
 mod stored;
 mod typescript_root;
 mod web;
+#[cfg(windows)]
+mod windows;
 mod wire;
 #[cfg(unix)]
 mod worktrees;

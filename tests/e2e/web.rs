@@ -10,7 +10,7 @@ use crate::support::{World, repo, until};
 
 const PUBLIC: &str = "https://desk.example";
 
-struct Web {
+pub(crate) struct Web {
     process: Process,
     address: String,
     origin: String,
@@ -19,11 +19,19 @@ struct Web {
 
 impl Web {
     fn start(world: &World, options: &[&str]) -> Self {
-        let process = world.cli(&["web", "--port=0"]).args(options).start();
+        Self::of(world.cli(&["web", "--port=0"]).args(options).start())
+    }
+
+    pub(crate) fn of(process: Process) -> Self {
         let said = process.await_stderr("listening at ");
         let address = said.split_once("listening at ").unwrap().1.lines().next().unwrap().to_owned();
         let origin = process.await_stdout("/#").split_once("/#").unwrap().0.to_owned();
         Self { process, address, origin, codes_taken: 0 }
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn printed(&self) -> String {
+        self.process.await_stderr("listening") + &self.process.await_stdout("#")
     }
 
     fn next_code(&mut self) -> String {
@@ -33,7 +41,7 @@ impl Web {
         })
     }
 
-    fn pair(&mut self, name: &str) -> String {
+    pub(crate) fn pair(&mut self, name: &str) -> String {
         let body = json!({ "code": self.next_code(), "name": name });
         self.call("POST /api/pair", "", &body).1["token"].as_str().unwrap().into()
     }
@@ -49,7 +57,7 @@ impl Web {
     }
 
     /// As the page makes it.
-    fn call(&self, route: &str, token: &str, body: &Value) -> (u16, Value) {
+    pub(crate) fn call(&self, route: &str, token: &str, body: &Value) -> (u16, Value) {
         let host = self.origin.split_once("://").unwrap().1;
         let headers = format!("Host: {host}\r\nOrigin: {}\r\nAuthorization: Bearer {token}", self.origin);
         let body = if body.is_null() { String::new() } else { body.to_string() };
@@ -62,7 +70,7 @@ impl Web {
     }
 
     /// The route that answers the only waiting request.
-    fn await_request(&self, token: &str) -> String {
+    pub(crate) fn await_request(&self, token: &str) -> String {
         until("a request", || {
             let state = self.call("GET /api/state/0", token, &Value::Null).1;
             Some(format!("POST /api/requests/{}/answer", state["waiting"][0]["id"].as_str()?))

@@ -3,9 +3,11 @@
 #[cfg(target_os = "linux")]
 mod agents;
 mod browser;
+mod front_page;
 #[cfg(target_os = "linux")]
 mod install;
 #[cfg(target_os = "linux")]
 mod namespace;
+mod powershell;
 #[cfg(target_os = "linux")]
 mod service;

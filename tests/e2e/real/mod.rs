@@ -1,19 +1,35 @@
 //! Against other people's programs: Pi, the MCP SDK, Python and OpenSSH.
 
+#[cfg(unix)]
 mod gate;
+#[cfg(unix)]
 mod guards;
+#[cfg(unix)]
+mod guide;
+#[cfg(unix)]
 mod headless;
+#[cfg(unix)]
 mod mcp;
+#[cfg(unix)]
 mod mirrors;
 pub(crate) mod model;
+#[cfg(unix)]
 mod night;
+#[cfg(unix)]
 mod packages;
+#[cfg(unix)]
 mod remote;
+#[cfg(unix)]
 pub(crate) mod root;
+#[cfg(unix)]
 mod rules;
+#[cfg(unix)]
 mod screens;
+#[cfg(unix)]
 mod sessions;
+#[cfg(unix)]
 mod steering;
+#[cfg(unix)]
 mod verdicts;
 
 use std::path::Path;
@@ -28,7 +44,7 @@ use crate::support::{BINARY, World, repo};
 
 const SETTINGS: &str = ".pi/agent/settings.json";
 
-fn pi_example(name: &str) -> String {
+pub(crate) fn pi_example(name: &str) -> String {
     let path = repo("node_modules/@earendil-works/pi-coding-agent/examples/extensions").join(name);
     assert!(path.exists(), "Pi is not installed here; run these tests through scripts/test");
     path.to_str().unwrap().to_owned()
@@ -42,7 +58,7 @@ fn package(name: &str) -> String {
 }
 
 /// Changes the settings of the world's Pi.
-fn configure(world: &World, change: impl FnOnce(&mut Value)) {
+pub(crate) fn configure(world: &World, change: impl FnOnce(&mut Value)) {
     let mut settings: Value = fs::read_to_string(world.path(SETTINGS)).unwrap().parse().unwrap();
     change(&mut settings);
     world.write(SETTINGS, settings.to_string());
@@ -54,7 +70,7 @@ pub(crate) fn install(world: &World, packages: &[String]) {
     world.cli(&["setup", "pi"]).run().exits(0);
 }
 
-fn fixture(name: &str) -> String {
+pub(crate) fn fixture(name: &str) -> String {
     repo("tests/fixtures").join(name).to_str().unwrap().to_owned()
 }
 
