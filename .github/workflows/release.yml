@@ -75,6 +75,7 @@ jobs:
         env:
           NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
         run: |
+          scripts/with-node tsc --project npm/client.json
           node npm/pack.mjs dist
           for tarball in "$RUNNER_TEMP"/out/npm/*.tgz ./dist/*.tgz; do
             name=$(basename "$tarball" "-${GITHUB_REF_NAME#v}.tgz")
