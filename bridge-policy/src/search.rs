@@ -1,7 +1,8 @@
 //! Which watched files a recursive command would come upon.
 
+use std::collections::VecDeque;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -12,6 +13,13 @@ use crate::rule::WatchedPaths;
 
 /// How many of a folder's own entries are looked at.
 const ENTRIES: usize = 20_000;
+
+/// Folders below it are opened, nearest first, to this depth and until so many entries have been seen.
+const DEPTH: usize = 3;
+const DEEPER_ENTRIES: usize = 5_000;
+
+/// Other people's files, whose samples of keys and settings would stop every search.
+const NOT_OPENED: [&str; 4] = [".git", "node_modules", ".venv", "venv"];
 
 /// What a recursive command skips, and what it would then find.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,20 +41,18 @@ pub(crate) enum Filter {
 }
 
 impl Search {
-    /// Looks directly in `folder`, and at the literal paths of the patterns.
+    /// Looks at what is near the top of `folder`, and at the literal paths of the patterns.
     pub(crate) fn look(&mut self, folder: &Target, watched: &[Arc<WatchedPaths>], places: &Places) {
         let path = &folder.real().full;
-        let entries = fs::read_dir(path).into_iter().flatten().flatten().take(ENTRIES);
-        let mut candidates: Vec<_> = entries.map(|entry| entry.path()).collect();
+        let mut candidates = entries_near(path);
         for start in watched.iter().flat_map(|paths| &paths.literal_starts) {
             let bases = [&places.start, &places.top].into_iter().flatten();
-            candidates
-                .extend(bases.map(|base| base.join(start)).filter(|it| it.starts_with(path) && it != path));
+            let inside = bases.map(|base| base.join(start)).filter(|it| it.starts_with(path) && it != path);
+            candidates.extend(inside.filter_map(|it| Some((fs::symlink_metadata(&it).ok()?.is_dir(), it))));
         }
-        for candidate in candidates {
-            let Ok(found) = fs::symlink_metadata(&candidate) else { continue };
+        for (is_folder, candidate) in candidates {
             let names = slashed(candidate.strip_prefix(path).unwrap_or(&candidate));
-            let target = folder.below(&names, if found.is_dir() { Entry::Folder } else { Entry::File });
+            let target = folder.below(&names, if is_folder { Entry::Folder } else { Entry::File });
             if watched.iter().any(|paths| paths.touches(&target))
                 && !self.skips(&names, &target, path, places)
             {
@@ -85,27 +91,51 @@ impl Search {
     }
 }
 
+/// Each with whether it is a folder. Links aren't followed.
+fn entries_near(folder: &Path) -> Vec<(bool, PathBuf)> {
+    let mut entries = Vec::new();
+    let mut waiting = VecDeque::from([(folder.to_owned(), 0)]);
+    while entries.len() < DEEPER_ENTRIES
+        && let Some((folder, depth)) = waiting.pop_front()
+    {
+        let is_foreign = |folder: &Path| NOT_OPENED.iter().any(|name| folder.ends_with(name));
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(ENTRIES) {
+            let (is_folder, path) = (entry.file_type().is_ok_and(|it| it.is_dir()), entry.path());
+            if is_folder && depth < DEPTH && !is_foreign(&folder) && !is_foreign(&path) {
+                waiting.push_back((path.clone(), depth + 1));
+            }
+            entries.push((is_folder, path));
+        }
+    }
+    entries
+}
+
 fn may_match(glob: &str, name: &str) -> bool {
     let glob = glob.rsplit('/').next().unwrap_or(glob);
     globset::Glob::new(glob).map_or(true, |glob| glob.compile_matcher().is_match(name))
 }
 
-/// By the `.gitignore` of the searched folder, or else of the project's top.
+/// By the nearest `.gitignore` that speaks of it, or of a folder on the way to it from the searched one.
 fn is_ignored(target: &Target, folder: &Path, places: &Places) -> bool {
     let Some(top) = places.top.as_deref().filter(|top| folder.starts_with(top) && top.join(".git").exists())
     else {
         return false;
     };
-    let says = |folder: &Path| {
-        let file = folder.join(".gitignore");
-        let mut builder = GitignoreBuilder::new(folder);
+    let says = |owner: &Path, path: &Path, is_folder| {
+        let file = owner.join(".gitignore");
+        let mut builder = GitignoreBuilder::new(owner);
         // Opening a pipe could wait for ever.
         if file.is_file() {
             builder.add(file);
         }
         let patterns = builder.build().unwrap_or_else(|_| Gitignore::empty());
-        let matched = patterns.matched(&target.real().full, target.entry == Entry::Folder);
+        let matched = patterns.matched(path, is_folder);
         (!matched.is_none()).then(|| matched.is_ignore())
     };
-    says(folder).or_else(|| says(top)).unwrap_or(false)
+    let full = &target.real().full;
+    full.ancestors().take_while(|path| path.starts_with(folder) && *path != folder).any(|path| {
+        let is_folder = path != full || target.entry == Entry::Folder;
+        let mut owners = path.ancestors().skip(1).take_while(|owner| owner.starts_with(top));
+        owners.find_map(|owner| says(owner, path, is_folder)).unwrap_or(false)
+    })
 }

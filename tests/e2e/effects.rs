@@ -45,7 +45,14 @@ fn check_prints_what_the_manual_shows() {
 fn the_starter_file_allows_reading_asks_about_secrets_and_is_never_overwritten() {
     let world = with_project();
     world.cli(&["rules", "init", "rules.toml"]).run().exits(0);
-    for (command, decision) in [("git log | head", "allow"), ("cat .env", "ask"), ("touch a", "ask")] {
+    world.write("app/api/.env.staging", "");
+    for (command, decision) in [
+        ("git log | head", "allow"),
+        ("cat .env.example", "allow"),
+        ("cat .env", "ask"),
+        ("grep -r KEY .", "ask"),
+        ("touch a", "ask"),
+    ] {
         assert_eq!(check(&world, "app", command)["decision"], decision, "{command}");
     }
     world.cli(&["rules", "init"]).run().exits(0);

@@ -75,6 +75,22 @@ fn a_denied_path_holds_for_commands_too() {
 }
 
 #[test]
+fn a_search_finds_a_denied_file_a_few_folders_down_but_not_among_packages() {
+    let project = all_but("path = '*.pem'");
+    let write = |path: &str, text| {
+        let path = project.top().join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    };
+    write("node_modules/tls/sample.pem", "");
+    project.expect("allow", &["grep -r KEY .", "rm -r node_modules"]);
+    write("apps/web/keys/site.pem", "");
+    project.expect("deny", &["grep -r KEY .", "rg KEY", "cp -r apps x"]).expect("allow", &["rg KEY src"]);
+    write("apps/.gitignore", "keys/\n");
+    project.expect("allow", &["rg KEY"]).expect("deny", &["grep -r KEY .", "rg KEY apps/web/keys"]);
+}
+
+#[test]
 fn a_search_reads_a_denied_file_unless_it_skips_it() {
     let project = all_but("path = '.env'");
     project.expect(
