@@ -163,7 +163,9 @@ impl Followed {
         let path = self.path.display();
         match flaw {
             _ if flaw == self.flaw.as_deref() => {}
-            Some(cause) => warn(format!("{path}: {cause}. No rule allows anything until it is mended")),
+            Some(cause) => warn(format!(
+                "{path}: {cause}. Until it is mended, no rule allows anything, and a deny or an ask that you have just added doesn't hold"
+            )),
             None => warn(format!("{path} is mended")),
         }
     }

@@ -13,7 +13,11 @@ const SOURCES: &[(&str, &str, &str)] = &[
         "[[rule]]\nanswer = false",
     ),
     ("An `[[ask]]`", "ask", "[[ask]]\ncommand = 'make *'"),
-    ("A deny or an ask that may be about this call", "ask", "[[deny]]\ncommand = 'make all'"),
+    (
+        "A deny or an ask that might match, where pi-bridge can't tell",
+        "ask",
+        "[[deny]]\ncommand = 'make all'",
+    ),
     ("A `[[rule]]` with `action = \"ask\"`", "ask", "[[rule]]\naction = 'ask'"),
     ("A `[[rule]]` with any other answer", "allow", "[[rule]]\ntype = 'ui.approval'\nanswer = true"),
     ("An `[[allow]]`", "allow", "[[allow]]\ncommand = 'make *'"),
