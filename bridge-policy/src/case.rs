@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::effect::{Effect, Folder, Reach, Run};
 use crate::places::{Disk, Places, shown};
 use crate::rule::{Sketch, WatchedPaths};
-use crate::shell::{Word, tokens};
+use crate::shell::{Word, cmdlet_names, tokens};
 use crate::{Rulebook, guard, tools};
 
 /// A request, with all that the rules need to know of the disk.
@@ -124,6 +124,11 @@ impl Case {
     pub(crate) fn tokens(&self) -> &[String] {
         self.tokens.get_or_init(|| {
             match self.inquiry.approval().and_then(|approval| approval.command.as_ref()) {
+                Some(command) if tools::may_run_powershell(self.tool()) => {
+                    let other_names =
+                        tokens(command).flat_map(|token| cmdlet_names(&token)).map(String::from);
+                    tokens(command).chain(other_names).collect()
+                }
                 Some(command) => tokens(command).collect(),
                 None => self.texts().iter().flat_map(|text| tokens(text)).collect(),
             }

@@ -23,17 +23,11 @@ pub(crate) fn effects(approval: &Approval, places: &Places) -> Vec<Effect> {
     };
     let mut effects = Vec::new();
     if let Some(command) = &approval.command {
-        let dialects: &[_] = match &*tool {
-            "bash" => &[Dialect::Bash],
-            "sh" => &[Dialect::Sh],
-            "powershell" | "pwsh" => &[Dialect::PowerShell],
-            "bash-or-powershell" => &[Dialect::Bash, Dialect::PowerShell],
-            _ => {
-                let why = format!("is for {}, whose commands rules can't read", approval.tool);
-                effects.push(Effect::unknown(why, Hides::Code));
-                &[Dialect::Bash]
-            }
-        };
+        let dialects = dialects_of(&tool).unwrap_or_else(|| {
+            let why = format!("is for {}, whose commands rules can't read", approval.tool);
+            effects.push(Effect::unknown(why, Hides::Code));
+            &[Dialect::Bash]
+        });
         for &dialect in dialects {
             effects.extend(shell::effects(command, dialect, folder.as_deref(), places));
         }
@@ -101,4 +95,19 @@ pub(crate) fn commands_in(approval: &Approval) -> Vec<String> {
         text => text.as_str().map(Into::into),
     };
     COMMAND_FIELDS.iter().filter_map(command).collect()
+}
+
+/// The shells that may run this tool's commands.
+fn dialects_of(tool: &str) -> Option<&'static [Dialect]> {
+    match tool {
+        "bash" => Some(&[Dialect::Bash]),
+        "sh" => Some(&[Dialect::Sh]),
+        "powershell" | "pwsh" => Some(&[Dialect::PowerShell]),
+        "bash-or-powershell" => Some(&[Dialect::Bash, Dialect::PowerShell]),
+        _ => None,
+    }
+}
+
+pub(crate) fn may_run_powershell(tool: &str) -> bool {
+    dialects_of(&tool.to_lowercase()).is_some_and(|dialects| dialects.contains(&Dialect::PowerShell))
 }

@@ -142,7 +142,7 @@ impl WatchPattern {
         self.pieces[1..].iter().all(|piece| match piece {
             Piece::AnyWords => true,
             Piece::Word(option) if option.starts_with('-') => {
-                arguments.clone().any(Word::may_hide_option)
+                arguments.clone().any(|word| word.may_hide_option() || is_parameter(run, option, &word.text))
                     || may_have_option(&arguments.clone().map(|word| &*word.text), option)
             }
             Piece::Word(wanted)
@@ -195,6 +195,14 @@ impl WatchPattern {
     pub(crate) fn is_named_in(&self, tokens: &[String]) -> bool {
         tokens.iter().any(|token| self.pieces[0].fits_program(token))
     }
+}
+
+/// A cmdlet takes the start of a parameter's name for the whole, in any letter case.
+fn is_parameter(run: &Run, option: &str, given: &str) -> bool {
+    let (option, given) = (option.to_lowercase(), given.to_lowercase());
+    !run.other_names.is_empty()
+        && given.len() > 1
+        && (option.starts_with(&given) || given.starts_with(&option))
 }
 
 /// Whether `option` may be among the words in another spelling, as `-rf` is in `-f --recursive`.

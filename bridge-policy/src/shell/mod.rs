@@ -20,6 +20,7 @@ use std::thread;
 use pi_bridge_protocol::text::is_visible;
 
 pub(crate) use self::expand::pattern_words;
+pub(crate) use self::powershell::cmdlet_names;
 pub(crate) use self::redirect::is_stream;
 use self::walk::Walker;
 pub(crate) use self::word::{ANY_NUMBER, ANY_TEXT, Word, tokens};

@@ -81,7 +81,12 @@ impl Walker<'_> {
 
     /// A path of this shell's as the system spells it.
     pub(super) fn native<'p>(&self, path: &'p str) -> Cow<'p, str> {
-        if self.dialect == Dialect::PowerShell { path.into() } else { from_posix(path) }
+        match self.dialect {
+            // On Unix too, its cmdlets take a backslash for a slash.
+            Dialect::PowerShell if cfg!(unix) => path.replace('\\', "/").into(),
+            Dialect::PowerShell => path.into(),
+            _ => from_posix(path),
+        }
     }
 
     /// `None` if the path isn't known.

@@ -120,3 +120,47 @@ fn always_offers_a_wildcard_for_a_program_and_none_for_a_cmdlet_that_destroys() 
         &["Remove-Item src", "ls | Remove-Item target"],
     );
 }
+
+#[test]
+fn a_denied_path_holds_for_a_listing_that_is_read_and_for_a_whole_folder() {
+    Project::new("allow = [{ tool = 'powershell' }]\ndeny = [{ path = ['.env', 'deploy/**'] }]")
+        .expect_of(
+            SHELL,
+            "deny",
+            &[
+                "Get-ChildItem -Recurse | Select-String k",
+                "gci -r -Depth 2 | Sort-Object Name | gc",
+                "gci -Recurse -Filter *.yml | sls k",
+                "gci *.yml -Recurse | gc",
+                "Copy-Item . ../x -Rec",
+                r"Get-Content .\.env",
+                r"Get-Content deploy\prod.yml",
+            ],
+        )
+        .expect_of(
+            SHELL,
+            "allow",
+            &["gci -Recurse | select -First 5", "gci src -Recurse | sls k", "rm -r src"],
+        );
+}
+
+#[test]
+fn a_deny_asks_about_an_alias_in_what_is_not_read_and_about_a_shortened_parameter() {
+    Project::new("allow = [{ tool = 'powershell' }]\ndeny = [{ command = 'Remove-Item -Recurse *' }]")
+        .expect_of(
+            SHELL,
+            "ask",
+            &["rm -Recurse a, b", "if (Test-Path a) { del -Recurse a }", "rm -r a", "Remove-Item a -Rec"],
+        )
+        .expect_of(SHELL, "allow", &["rm a", "echo $x"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn on_unix_a_backslash_leads_out_too_and_sort_is_the_program() {
+    Project::new("allow = [{ tool = 'read', path = '**' }]").expect_of(
+        SHELL,
+        "ask",
+        &[r"Get-Content ..\other\x", r"cd ..\; cat x", "sort ../other/x", "sort notes '-o' x"],
+    );
+}

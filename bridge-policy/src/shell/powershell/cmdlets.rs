@@ -88,7 +88,14 @@ pub(super) const CMDLETS: &[Cmdlet] = &[
 pub(super) fn find(name: &str) -> Option<&'static Cmdlet> {
     let name = name.to_lowercase();
     let name = if name.starts_with("microsoft.powershell.") { name.rsplit('\\').next()? } else { &name };
-    CMDLETS.iter().find(|cmdlet| cmdlet.names().any(|known| known == name))
+    // On Unix that is the system's program, which reads and writes files.
+    let is_program = cfg!(unix) && name == "sort";
+    CMDLETS.iter().find(|cmdlet| !is_program && cmdlet.names().any(|known| known == name))
+}
+
+/// All the names of the cmdlet that this word calls.
+pub(crate) fn cmdlet_names(word: &str) -> impl Iterator<Item = &'static str> + use<> {
+    find(word).into_iter().flat_map(Cmdlet::names)
 }
 
 impl Cmdlet {

@@ -8,6 +8,7 @@ mod lexer;
 
 use std::path::Path;
 
+pub(crate) use self::cmdlets::cmdlet_names;
 use self::cmdlets::{Cmdlet, Does};
 use self::lexer::{Command, Joiner, Token};
 use super::command::Invocation;
@@ -15,8 +16,9 @@ use super::state::{Ends, State};
 use super::walk::Walker;
 use super::{Dialect, SCRIPT_BYTES, Word, has_hidden_character};
 use crate::effect::{Effect, Hides, Nature, Reach, Run};
-use crate::places::{Places, slashed};
+use crate::places::{Entry, Places, slashed};
 use crate::programs::{Form, Use, plain_name};
+use crate::search::{Filter, Search};
 
 /// `cmd` reads a batch file's words again: `npm test 'a&calc'` starts a calculator.
 const SPECIAL_TO_CMD: [char; 8] = ['&', '|', '<', '>', '^', '%', '!', '\n'];
@@ -61,10 +63,23 @@ fn is_on_other_drive(path: &str) -> bool {
     })
 }
 
+/// What a cmdlet has to do with the rest of its pipeline.
+#[derive(Clone, Copy)]
+struct Piping {
+    /// What comes down the pipe may be files, which it would take as its paths.
+    gets_files: bool,
+    /// A later cmdlet may open the files that this one lists.
+    feeds_reader: bool,
+}
+
 impl Walker<'_> {
     fn powershell_pipeline(&mut self, commands: &[Command<'_>], state: &State) -> Ends {
         let mut ends = Ends::either_way(state.clone());
-        // Whether what goes down the pipe may be files, which the next cmdlet would then take as its paths.
+        let opens_files = |command: &Command<'_>| {
+            cmdlets::find(command.words[0].text)
+                .is_some_and(|it| matches!(it.does, Does::Read | Does::Search | Does::Other))
+        };
+        let last_reader = commands.iter().rposition(opens_files).unwrap_or(0);
         let mut has_files = false;
         for (at, command) in commands.iter().enumerate() {
             self.has_input = at > 0;
@@ -72,11 +87,13 @@ impl Walker<'_> {
             if commands.len() > 1 && cmdlet.is_some_and(|it| it.does == Does::Enter) {
                 self.doubt("changes its folder within a pipeline");
             }
+
+            let piping = Piping { gets_files: has_files, feeds_reader: at < last_reader };
             let in_folder = |folder| {
                 let state = State { folders: vec![folder], ..state.clone() };
                 match cmdlet {
                     _ if !self.step() => Ends::either_way(state),
-                    Some(cmdlet) => self.cmdlet(cmdlet, command, has_files, &state),
+                    Some(cmdlet) => self.cmdlet(cmdlet, command, piping, &state),
                     None => self.program(command, state),
                 }
             };
@@ -114,11 +131,11 @@ impl Walker<'_> {
         Ends::either_way(state)
     }
 
-    fn cmdlet(&mut self, cmdlet: &Cmdlet, command: &Command<'_>, has_files: bool, state: &State) -> Ends {
+    fn cmdlet(&mut self, cmdlet: &Cmdlet, command: &Command<'_>, piping: Piping, state: &State) -> Ends {
         let mut words: Vec<_> = command.words.iter().map(|word| self.powershell_word(word)).collect();
         let takes_paths_from_input = match cmdlet.does {
             Does::Print => false,
-            Does::Search => self.has_input && has_files,
+            Does::Search => self.has_input && piping.gets_files,
             _ => self.has_input,
         };
         words.extend(takes_paths_from_input.then(Word::anything));
@@ -132,6 +149,13 @@ impl Walker<'_> {
         let as_word = |text| self.powershell_word(&Token { text, is_quoted: true });
         let path = paths.map(|paths| paths.first().copied().map(as_word));
         let mut ends = Ends::either_way(state.clone());
+        let is_recursive =
+            |word: &Token<'_>| word.text.len() > 1 && "-recurse".starts_with(&word.text.to_lowercase());
+        if (cmdlet.does == Does::List && piping.feeds_reader)
+            || (cmdlet.does == Does::Other && command.words.iter().any(is_recursive))
+        {
+            self.note_trees(&mut run, &command.words[1..], cmdlet.does, &invocation);
+        }
         match (cmdlet.does, path) {
             (Does::Enter, Some(Some(folder))) => {
                 (run.nature, run.form.runs_no_argument) = (Nature::Free, true);
@@ -160,6 +184,42 @@ impl Walker<'_> {
             self.note_use(run, Use::Read(word, reach.clone()), invocation);
         }
         self.note_reach(run);
+    }
+
+    /// Notes the folders whose files a cmdlet goes through.
+    fn note_trees(
+        &mut self,
+        run: &mut Run,
+        arguments: &[Token<'_>],
+        does: Does,
+        invocation: &Invocation<'_>,
+    ) {
+        let mut search = Search::default();
+        let mut words = Vec::new();
+        let mut before = String::new();
+        for argument in arguments {
+            let word = self.powershell_word(argument);
+            // `ls *.rs -Recurse` looks for that name at every depth.
+            let is_bare_glob = does == Does::List && word.is_glob && !word.text.contains(['/', '\\']);
+            match &*before {
+                "-exclude" => {}
+                "-filter" | "-include" => search.filters.push(Filter::Include(word.text.to_lowercase())),
+                _ if is_bare_glob => search.filters.push(Filter::Include(word.text.to_lowercase())),
+                _ => words.push(word),
+            }
+            before = argument.text.to_lowercase();
+        }
+        let entry =
+            |word: &Word| self.access(word, invocation.folder(), Reach::One).map(|it| it.target.entry);
+        let mut places = self.fill_globs(&words, invocation.folder());
+        places.retain(|word| entry(word).is_some_and(|it| it != Entry::Nothing));
+        if does == Does::List && places.is_empty() {
+            places.push(Word::plain("."));
+        }
+        for place in places {
+            let used = if run.program == "remove-item" { Use::Write } else { Use::Read };
+            self.note_use(run, used(place, Reach::Contents(search.clone())), invocation);
+        }
     }
 
     fn note_other(&mut self, run: &mut Run, words: &[Token<'_>], invocation: &Invocation<'_>) {
