@@ -15,6 +15,7 @@ export const READY_EVENT = "pi-subagent-ui-bridge:ready";
 const FRAME_BYTES = 10 * 1024 * 1024;
 const CONTENT_TYPE_CHARS = 256;
 export const CONNECT_MS = 2500;
+const CONNECT_STEPS = 10;
 
 export interface Meta {
   /** The call needs nobody, unless a rule speaks against it. */
@@ -169,7 +170,11 @@ export class Connection {
     const deframer = new Deframer(frameBytes);
     let failure: Error = new Unreachable(`the root at ${endpoint} refused the token`);
     const silent = new Error(`the root at ${endpoint} did not answer within ${CONNECT_MS} ms`);
-    const timer = setTimeout(() => socket.destroy(silent), CONNECT_MS);
+    // In steps, so that a program that blocks, as in `spawnSync`, doesn't use the root's time up.
+    let stepsLeft = CONNECT_STEPS;
+    const timer = setInterval(() => {
+      if (--stepsLeft === 0) socket.destroy(silent);
+    }, CONNECT_MS / CONNECT_STEPS);
     const socket = connect({ path: endpoint });
     socket.write(encode({ id: randomUUID(), type: "event", contentType: "auth", payload: { token } }));
     socket.on("data", (chunk: Buffer) => {
@@ -182,7 +187,7 @@ export class Connection {
             this.#calls.get(requestId)?.live?.input?.(input);
           } else if (message.contentType !== "auth_ack") this.onEvent(message);
           else {
-            clearTimeout(timer);
+            clearInterval(timer);
             const { features } = (message.payload ?? {}) as { features?: unknown };
             if (Array.isArray(features)) this.features = new Set(features);
             failure = new Error("lost the connection to the root");
@@ -201,7 +206,7 @@ export class Connection {
       else if (!error.syscall) failure = error;
     });
     socket.on("close", () => {
-      clearTimeout(timer);
+      clearInterval(timer);
       for (const waiter of [ready, ...this.#calls.values()]) waiter.reject(failure);
       closed.resolve(failure);
     });

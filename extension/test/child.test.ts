@@ -10,7 +10,7 @@ import { Client } from "../src/child/client.ts";
 import { describe } from "../src/child/describe.ts";
 import { supervise } from "../src/child/supervisors.ts";
 import { superviseSessions } from "../src/pi-internals/sessions.ts";
-import { Deframer, decode, encode, SOCKET, TOKEN } from "../src/wire.ts";
+import { CONNECT_MS, Deframer, decode, encode, SOCKET, TOKEN } from "../src/wire.ts";
 
 /** A child of a root as old as the TypeScript bridge's, which responds with what `respond` returns. */
 function childOf(t, respond, env = {}) {
@@ -134,5 +134,11 @@ test("a root that refuses while it has a lock file is tried again", {
   const features = client.features();
   await setImmediate();
   renameSync(`${path}.live`, path);
+  assert.ok((await features).has("dialogs"));
+});
+
+test("a program that blocks while it joins still reaches the root", async (t) => {
+  const features = childOf(t, echoMeta).features();
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, CONNECT_MS + 100);
   assert.ok((await features).has("dialogs"));
 });
