@@ -131,7 +131,9 @@ test("what can't be shown whole can't be allowed", async (t) => {
   const diff = "+a line\n".repeat(200_000);
   const asked = run(["ask", "approval", "--tool=write", "--path=a", "--diff-file=-"], variables, diff);
   await sees(page, "too large");
-  assert.deepEqual(await page.locator(":is(.pane, .bar) button").allTextContents(), ["Dismiss"]);
+  assert.deepEqual(await page.locator(":is(.pane, .caption, .actions) button").allTextContents(), [
+    "Dismiss",
+  ]);
   await button(page, "Dismiss").tap();
   assert.equal((await asked)[0], 3);
 });

@@ -114,7 +114,7 @@ fn a_night_that_was_killed_half_way_is_resumed_with_all_its_work() {
     for id in ["kept", "killed"] {
         world.git("shop", &format!("worktree add {folder}/{id} pi-bridge/{id}"));
     }
-    let files = repo("tests/fixtures/release-0.2.0/night/worktrees/.");
+    let files = repo("tests/fixtures/release-0.2.0/night/worktrees").join(".");
     world.program("cp").arg("-R").arg(files).arg(&folder).run().exits(0);
     for name in ["tasks.jsonl", "results.jsonl", "results.jsonl.spent"] {
         world.write(name, night(name).replace("/tmp/home/.pi-bridge/worktrees/f6b12e2a", &folder));
