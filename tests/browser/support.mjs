@@ -141,10 +141,12 @@ export async function tapAt(page, { x, y, width, height }) {
 /** As a person who reads it all. */
 export async function readThrough(page) {
   const step = async (pane) => {
-    pane.scrollBy(0, pane.clientHeight / 2);
+    // A scroll that came just before must be drawn first, or the two together skip a part.
     await new Promise(requestAnimationFrame);
     pane.dispatchEvent(new Event("scroll"));
-    return pane.scrollTop + pane.clientHeight < pane.scrollHeight - 1;
+    const hasMore = pane.scrollTop + pane.clientHeight < pane.scrollHeight - 1;
+    pane.scrollBy(0, pane.clientHeight / 2);
+    return hasMore;
   };
   while (await page.locator(".pane").evaluate(step));
 }
