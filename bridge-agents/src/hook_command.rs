@@ -41,7 +41,9 @@ pub(crate) fn parse_ours(command: &str) -> Option<(PathBuf, Vec<String>)> {
         .and_then(|(_, rest)| rest.rsplit_once("' hook"))
         .filter(|_| is_powershell);
     let undoubled = |text: &str| {
-        "'‘’‚‛".chars().fold(text.to_owned(), |text, c| text.replace(&format!("{c}{c}"), &c.to_string()))
+        POWERSHELL_QUOTES
+            .iter()
+            .fold(text.to_owned(), |text, c| text.replace(&format!("{c}{c}"), &c.to_string()))
     };
     let program = &quoted.map_or_else(|| program.clone(), |(text, _)| undoubled(text));
     let rest = rest.iter().take_while(|&word| word != ";").cloned().collect();
@@ -83,8 +85,11 @@ pub(crate) fn for_agent(agent: &str, shell: Shell, old: Option<&str>) -> io::Res
 }
 
 /// PowerShell ends a string at a typographic quote too.
+const POWERSHELL_QUOTES: [char; 5] = ['\'', '‘', '’', '‚', '‛'];
+
+/// The text as one word for PowerShell.
 pub fn powershell_string(text: &str) -> String {
-    let copies = |c| if matches!(c, '\'' | '\u{2018}'..='\u{201b}') { 2 } else { 1 };
+    let copies = |c| if POWERSHELL_QUOTES.contains(&c) { 2 } else { 1 };
     format!("'{}'", text.chars().flat_map(|c| std::iter::repeat_n(c, copies(c))).collect::<String>())
 }
 
