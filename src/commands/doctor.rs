@@ -84,7 +84,7 @@ fn check_rules(report: &mut Checkup) {
             return report.problem(
                 "rules",
                 error,
-                "mend it. Until then its last good denies hold, and nothing is allowed unasked",
+                "mend it. Until then its last good denies hold, but no allow does, nor a new deny",
             );
         }
     };

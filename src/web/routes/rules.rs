@@ -76,21 +76,23 @@ fn files() -> anyhow::Result<Vec<RulesFile>> {
 
 fn file(path: &FilePath, hosts: Vec<String>) -> RulesFile {
     // Reading a pipe would wait, or take its text from the host.
-    let (text, problem) =
-        match path.is_file().then(|| (read_text(path).unwrap_or_default(), PendingEdit::of(path))) {
-            None => (String::new(), Some("It is a pipe or has gone, so its rules can't be shown.".into())),
-            Some((text, Ok(None))) => (text, None),
-            Some((text, Ok(Some(_)))) => {
-                let command = format!("pi-bridge rules accept {}", path.display());
-                (text, Some(format!("An edit loosens it. What that allows counts only after `{command}`.")))
-            }
-            Some((text, Err(error))) => (
-                text,
-                Some(format!(
-                    "{error}. Until it is mended, its last good denies hold, and nothing is allowed unasked."
-                )),
-            ),
-        };
+    let (text, problem) = match path
+        .is_file()
+        .then(|| (read_text(path).unwrap_or_default(), PendingEdit::of(path)))
+    {
+        None => (String::new(), Some("It is a pipe or has gone, so its rules can't be shown.".into())),
+        Some((text, Ok(None))) => (text, None),
+        Some((text, Ok(Some(_)))) => {
+            let command = format!("pi-bridge rules accept {}", path.display());
+            (text, Some(format!("An edit loosens it. What that allows counts only after `{command}`.")))
+        }
+        Some((text, Err(error))) => (
+            text,
+            Some(format!(
+                "{error}. Until it is mended, its last good denies hold, but no allow does, nor a new deny."
+            )),
+        ),
+    };
     RulesFile {
         path: words::path(path),
         hosts,
